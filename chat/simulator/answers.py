@@ -1,0 +1,137 @@
+"""What the simulator says when nothing is scripted."""
+
+import re
+from dataclasses import dataclass
+
+from . import demos
+from .media import Attachment
+from .request import Request
+from .tool_demos import ToolUse
+from .usage import CHARACTERS_PER_TOKEN, tokens_of
+from .wire import Json, text_block, thinking_block
+
+_SIDES = {"You write titles": "title", "You write summaries": "summary"}
+_FALLBACK_MODEL = "claude-opus-4-8"
+
+
+@dataclass
+class Draft:
+    content: list[Json]
+    stop_reason: str = "end_turn"
+
+
+def side_of(body: Json) -> str:
+    """Whether this asks for a "title" or a "summary". The body need not be valid."""
+    match body.get("system"):
+        case str(system) | [{"text": str(system)}, *_]:
+            return next((side for start, side in _SIDES.items() if system.startswith(start)), "")
+    return ""
+
+
+def default_draft(request: Request, attachments: list[Attachment], use: ToolUse) -> Draft:
+    texts = [
+        item.block["text"]
+        for item in request.last_prompt.blocks
+        if item.kind == "text" and item.role == "user"
+    ]
+    if side := side_of(request.body):
+        write = _title if side == "title" else _summary
+        return Draft([text_block(write("\n".join(texts)))])
+
+    # Clients add context, such as the date, in tagged blocks of its own.
+    typed = [text for text in texts if not re.fullmatch(r"<([\w-]+)\b.*</\1>\s*", text, re.DOTALL)]
+    prompt = "\n".join(typed or texts)
+    start = _first_words(prompt, 16) or "(no text)"
+    thought = thinking_block(
+        f"The message begins “{start}”. I am only the simulator, so I will say so, "
+        "and show what a reply of this kind looks like."
+    )
+    if request.turns[-1] is not request.last_prompt:
+        return Draft([thinking_block("The results are in, so I can finish."), *use.finish()])
+    if demos.mentions(prompt, "refuse"):
+        return _refusal(request, thought)
+    if steps := use.demonstrate(prompt, start):
+        paused = steps[-1]["type"] == "server_tool_use"
+        return Draft([thought, *steps], "pause_turn" if paused else "end_turn")
+    opening = f"> {start}\n\n"
+    if cited := _cite(request, attachments):
+        return Draft([thought, text_block(f"{opening}The document says: "), *cited])
+    turn = sum(turn.is_prompt for turn in request.turns)
+    return Draft([thought, text_block(opening + demos.answer(prompt, turn))])
+
+
+def fit(draft: Draft, max_tokens: int) -> Draft:
+    """Cut a draft off in the text where `max_tokens` runs out."""
+    for index, block in enumerate(draft.content):
+        if block["type"] == "text" and tokens_of(block) > max_tokens:
+            text = block["text"][: max(0, max_tokens) * CHARACTERS_PER_TOKEN]
+            cut = [block | {"text": text}] if text.strip() else []
+            return Draft(draft.content[:index] + cut, "max_tokens")
+        if block["type"] in ("text", "thinking"):
+            max_tokens -= tokens_of(block)
+    return draft
+
+
+def _first_words(text: str, count: int) -> str:
+    return " ".join(text.split(maxsplit=count)[:count])[: count * 10].strip()
+
+
+def _tagged(name: str, text: str) -> str:
+    return text.partition(f"<{name}>")[2].partition(f"</{name}>")[0]
+
+
+def _title(prompt: str) -> str:
+    words = _first_words(_tagged("message", prompt) or prompt, 5).rstrip(".,:;!?")
+    return words[:1].upper() + words[1:] or "A simulated chat"
+
+
+def _summary(prompt: str) -> str:
+    opening, earlier = "A simulated summary.", _tagged("summary", prompt)
+    transcript = _tagged("transcript", prompt) or prompt.rpartition("</summary>")[2]
+    # Without its own opening, the start of the first summary survives any number of rounds.
+    carried = _first_words(earlier.strip().removeprefix(opening), 30)
+    covered = f"The transcript begins: {_first_words(transcript, 20)}"
+    return " ".join(filter(None, (opening, carried, covered)))
+
+
+def _refusal(request: Request, thought: Json) -> Draft:
+    if not request.body.get("fallbacks") or request.model.line == "haiku":
+        return Draft([thought, text_block("I can start on that, but")], "refusal")
+    handover = {
+        "type": "fallback",
+        "from": {"model": request.model.id},
+        "to": {"model": _FALLBACK_MODEL},
+        "trigger": {"type": "refusal", "category": "general_harms"},
+    }
+    text = "The first model declined, so another took over. Both are simulated."
+    return Draft([handover, thought, text_block(text)])
+
+
+def _cite(request: Request, attachments: list[Attachment]) -> list[Json]:
+    documents = [attachment for attachment in attachments if not attachment.is_image]
+    for index, document in enumerate(documents):
+        if not document.is_citable or document.item.turn != request.last_prompt.index:
+            continue
+        source = document.block["source"]
+        text = "" if document.pages else document.content[:800].decode(errors="ignore")
+        sentence = re.match(r"\s*[^\n.!?]{0,160}[.!?]?", text)
+        quote = sentence[0] if sentence else ""
+        if document.pages:
+            quote = "Simulated text from the first page."
+            place = {"type": "page_location", "start_page_number": 1, "end_page_number": 2}
+        elif source["type"] == "content":
+            place = {"type": "content_block_location", "start_block_index": 0, "end_block_index": 1}
+        else:
+            place = {"type": "char_location", "start_char_index": 0, "end_char_index": len(quote)}
+        if source["type"] == "file":
+            place["file_id"] = source["file_id"]
+        citation = place | {
+            "cited_text": quote,
+            "document_index": index,
+            "document_title": document.block.get("title"),
+        }
+        return [
+            text_block(f"“{quote.strip()}”") | {"citations": [citation]},
+            text_block("\n\nThis reply is simulated: it cites the opening and reads no further."),
+        ]
+    return []

@@ -1,0 +1,173 @@
+"""The Messages API without HTTP: admit a request, then make its message."""
+
+import copy
+from collections import deque
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from .answers import Draft, default_draft, fit
+from .catalog import find_model
+from .encrypted import check_encrypted, encrypt
+from .history import check_history, pause_mark
+from .media import Attachment, check_media
+from .parameters import check_parameters
+from .request import Request
+from .schema import BINDING_BETA, check_schema
+from .scripting import Script, Switches
+from .signing import Signer
+from .storage import Storage
+from .thinking import Chain, check_thinking, sign_thinking
+from .tool_demos import ToolUse
+from .tools import Tools, check_tools
+from .usage import Cache, Piece, lay_out, tokens_of
+from .wire import THINKING, ApiError, Json, is_server_result, new_id, text_block, thinking_block
+
+
+@dataclass
+class Admitted:
+    """A request that passed every check, with what the checks found out."""
+
+    request: Request
+    tools: Tools
+    waiting: list[Json]
+    attachments: list[Attachment]
+    chain: Chain
+    pieces: list[Piece]
+
+    @property
+    def tokens(self) -> int:
+        return sum(piece.tokens for piece in self.pieces)
+
+
+class Service:
+    def __init__(self, secret: bytes, switches: Switches) -> None:
+        self.switches = switches
+        self.signer = Signer(secret)
+        self.storage = Storage()
+        self._cache = Cache()
+        self._pauses: deque[str] = deque(maxlen=100)
+
+    def apply_expiry(self) -> None:
+        if self.switches.expire_files:
+            self.storage.expire_files()
+            self.switches.expire_files = False
+        if self.switches.expire_containers:
+            self.storage.containers.clear()
+            self.switches.expire_containers = False
+
+    def admit(
+        self, body: Json, account: str, betas: Collection[str], *, counting: bool = False
+    ) -> Admitted:
+        switches = self.switches
+        check_schema(body, betas, counting=counting)
+        request = Request(body, find_model(body["model"], switches), account, betas)
+        check_parameters(request)
+        waiting = check_history(request, switches, self._pauses)
+        tools = check_tools(request)
+        self.storage.check_container(account, _container_id(body))
+        attachments = check_media(request, self.storage, switches)
+        check_encrypted(request, self.signer)
+        chain = check_thinking(request, self.signer, switches)
+        pieces = lay_out(request, chain.dropped, attachments)
+        admitted = Admitted(request, tools, waiting, attachments, chain, pieces)
+        window = switches.context_window or request.model.window
+        if not counting and admitted.tokens > window:
+            raise ApiError(f"prompt is too long: {admitted.tokens} tokens > {window} maximum")
+        return admitted
+
+    def answer(self, admitted: Admitted, script: Script) -> tuple[Json, Json]:
+        """The whole message, and its usage as it stands when the stream opens."""
+        request = admitted.request
+        draft = self._draft(admitted, script)
+        content = draft.content
+        thinking_tokens = sum(tokens_of(block) for block in content if block["type"] in THINKING)
+        encrypt(content, request.account, self.signer)
+        withhold = script.blocks is None and not request.shows_thinking
+        sign_thinking(content, admitted.chain, request, self.signer, withhold=withhold)
+        stop_reason = script.stop_reason or draft.stop_reason
+        if stop_reason == "pause_turn" and content:
+            self._pauses.append(pause_mark(content[-1]))
+
+        opening = self._cache.use(request, admitted.pieces)
+        opening |= {"output_tokens": 1, "service_tier": "standard", "inference_geo": "global"}
+        container = None
+        if any("code_execution" in block["type"] + block.get("name", "") for block in content):
+            container = self.storage.open_container(request.account, _container_id(request.body))
+        message = {
+            "id": new_id("msg"),
+            "type": "message",
+            "role": "assistant",
+            "model": request.model.id,
+            "content": content,
+            "stop_reason": stop_reason,
+            "stop_sequence": None,
+            "stop_details": script.stop_details or _stop_details(stop_reason),
+            "container": container,
+            "usage": _final_usage(opening, content, thinking_tokens, admitted),
+        }
+        if BINDING_BETA in request.betas:
+            message["input_transformations"] = admitted.chain.transformations
+        return message, opening
+
+    def _draft(self, admitted: Admitted, script: Script) -> Draft:
+        request = admitted.request
+        if script.blocks is not None:
+            content = copy.deepcopy(list(script.blocks))
+            calls_client = any(block["type"] == "tool_use" for block in content)
+            return Draft(content, "tool_use" if calls_client else "end_turn")
+        use = ToolUse(request, admitted.tools, self.storage)
+        opening = [*map(use.result, reversed(admitted.waiting)), *use.listings()]
+        if script.text is None:
+            draft = default_draft(request, admitted.attachments, use)
+        else:
+            said = [text_block(script.text)] if script.text else []
+            draft = Draft([thinking_block("I will answer as I was asked to."), *said])
+        content = draft.content
+        if script.thinking is not None:
+            rest = [block for block in content if block["type"] != "thinking"]
+            content = [*map(thinking_block, script.thinking), *rest]
+        run = next((i for i, block in enumerate(content) if block["type"] != "thinking"), None)
+        run = len(content) if run is None else run
+        content[run:run] = [{"type": "redacted_thinking"} for _ in range(script.redacted)]
+        draft.content = opening + [
+            b for b in content if request.thinks or b["type"] not in THINKING
+        ]
+        return fit(draft, request.body["max_tokens"]) if script.text is None else draft
+
+
+def _container_id(body: Json) -> str | None:
+    container = body.get("container")
+    return container.get("id") if isinstance(container, dict) else container
+
+
+def _stop_details(stop_reason: str) -> Json | None:
+    if stop_reason != "refusal":
+        return None
+    explanation = "This is a simulated refusal. Edit the message, or go on with another."
+    return {"type": "refusal", "category": "general_harms", "explanation": explanation}
+
+
+def _final_usage(opening: Json, content: list[Json], thinking: int, admitted: Admitted) -> Json:
+    results = [block for block in content if is_server_result(block)]
+    said = [b for b in content if b["type"] not in THINKING and not is_server_result(b)]
+    usage = opening | {
+        # Each round of a server tool reads the prompt again.
+        "input_tokens": opening["input_tokens"] * (1 + len(results)) + sum(map(tokens_of, results)),
+        "output_tokens": thinking + sum(map(tokens_of, said)),
+        "output_tokens_details": {"thinking_tokens": thinking},
+    }
+    if results:
+        succeeded = [b["type"] for b in results if "error_code" not in (b.get("content") or ())]
+        usage["server_tool_use"] = {
+            f"{name}_requests": succeeded.count(f"{name}_tool_result")
+            for name in ("web_search", "web_fetch")
+        }
+    for block in content:
+        if block["type"] == "fallback":
+            counts = {name: value for name, value in usage.items() if name.endswith("_tokens")}
+            usage["iterations"] = [
+                {**counts, "type": "message", "model": admitted.request.model.id}
+                | {"output_tokens": 0},
+                {**counts, "type": "fallback_message", "model": block["to"]["model"]},
+            ]
+    return usage

@@ -1,0 +1,120 @@
+"""Token estimates and the prompt cache."""
+
+import hashlib
+import json
+import math
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .media import Attachment
+from .request import Placed, Request
+from .wire import THINKING, ApiError, Json, blocks_of
+
+CHARACTERS_PER_TOKEN = 4
+# A summary is shorter than the reasoning behind it, which is what gets billed.
+_HIDDEN_REASONING = 24
+_LOOKBACK = 20
+_MAX_CACHED = 4096
+_LIFETIMES = {"5m": 300, "1h": 3600}
+
+
+class Piece(NamedTuple):
+    """A step of the prompt, in the order in which the cache reads it."""
+
+    content: object
+    tokens: int
+    mark: str | None = None
+
+
+def tokens_of(block: Json) -> int:
+    if block.get("type") in THINKING:
+        return _HIDDEN_REASONING + len(block.get("thinking", "")) // CHARACTERS_PER_TOKEN
+    text = block["text"] if block.get("type") == "text" else json.dumps(block)
+    return math.ceil(len(text) / CHARACTERS_PER_TOKEN)
+
+
+def _mark(holder: Json) -> str | None:
+    mark = holder.get("cache_control")
+    if not isinstance(mark, dict):
+        return None
+    return "1h" if mark.get("ttl") == "1h" else "5m"
+
+
+def _piece(role: str, block: Json, tokens: int | None = None, extra: int = 0) -> Piece:
+    bare = {name: value for name, value in block.items() if name != "cache_control"}
+    return Piece((role, bare), extra + (tokens or tokens_of(bare)), _mark(block))
+
+
+def lay_out(request: Request, dropped: set[Placed], attachments: list[Attachment]) -> list[Piece]:
+    """The prompt as the model gets it. Refuses cache marks that break the rules."""
+    body = request.body
+    attached: Counter[Placed] = Counter()
+    for attachment in attachments:
+        attached[attachment.item] += attachment.tokens
+    pieces = [_piece("tool", tool, extra=100) for tool in body.get("tools") or ()]
+    pieces += [_piece("system", block) for block in blocks_of(body.get("system"))]
+    thinking = request.thinking
+    pieces.append(Piece((thinking["type"], thinking.get("budget_tokens"), request.effort), 4))
+    forgets = request.model.version < (4, 6)
+    for item in request.blocks():
+        forgotten = forgets and item.kind in THINKING and item.turn < request.last_prompt.index
+        if item not in dropped and not forgotten:
+            framing = 0 if item.offset else 3
+            pieces.append(_piece(item.role, item.block, attached[item], framing))
+
+    marks = [mark for mark in (*(piece.mark for piece in pieces), _mark(body)) if mark]
+    if len(marks) > 4:
+        raise ApiError(
+            f"A maximum of 4 blocks with cache_control may be provided. Found {len(marks)}."
+        )
+    if marks != sorted(marks):
+        raise ApiError("A ttl='1h' cache_control block must not come after a ttl='5m' one.")
+    pieces[-1] = pieces[-1]._replace(mark=pieces[-1].mark or _mark(body))
+    return pieces
+
+
+@dataclass
+class Cache:
+    """Hashes of the prefixes that were marked, each with its lifetime and last use."""
+
+    entries: dict[bytes, tuple[int, float]] = field(default_factory=dict)
+
+    def use(self, request: Request, pieces: list[Piece]) -> Json:
+        """Read the longest cached prefix, write the marked ones, and return the input usage."""
+        marked = [index for index, piece in enumerate(pieces) if piece.mark]
+        running = hashlib.sha256(f"{request.account} {request.model.id}".encode())
+        now = time.monotonic()
+        total, read, hit = 0, 0, None
+        writes: list[tuple[bytes, int, str]] = []
+        for index, piece in enumerate(pieces[: max(marked, default=-1) + 1]):
+            running.update(json.dumps(piece.content).encode())
+            total += piece.tokens
+            if not any(0 <= mark - index <= _LOOKBACK for mark in marked):
+                continue
+            key = running.digest()
+            if key in self.entries and sum(self.entries[key]) > now:
+                read, hit = total, key
+            if piece.mark and total >= request.model.min_cacheable:
+                writes.append((key, total, piece.mark))
+
+        if hit:
+            self._keep(hit, self.entries[hit][0], now)
+        written, covered = dict.fromkeys(_LIFETIMES, 0), read
+        for key, tokens, ttl in writes:
+            self._keep(key, _LIFETIMES[ttl], now)
+            written[ttl] += max(0, tokens - covered)
+            covered = max(covered, tokens)
+        return {
+            "input_tokens": sum(piece.tokens for piece in pieces) - covered,
+            "cache_creation_input_tokens": covered - read,
+            "cache_read_input_tokens": read,
+            "cache_creation": {f"ephemeral_{ttl}_input_tokens": n for ttl, n in written.items()},
+        }
+
+    def _keep(self, key: bytes, lifetime: int, now: float) -> None:
+        self.entries.pop(key, None)
+        self.entries[key] = (lifetime, now)
+        if len(self.entries) > _MAX_CACHED:
+            del self.entries[next(iter(self.entries))]

@@ -1,0 +1,1 @@
+"""Content blocks to HTML, finished and live. See docs/rendering.md."""

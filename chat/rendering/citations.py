@@ -1,0 +1,109 @@
+"""Numbered citations: a button in the text that shows the quotation, and a list of sources."""
+
+import re
+from dataclasses import dataclass
+from hashlib import blake2s
+from html import escape
+
+from chat.rendering.values import (
+    Block,
+    dict_of,
+    list_of,
+    shorten,
+    text_of,
+    titled_link,
+    web_address,
+)
+
+MAX_QUOTE = 600
+MAX_PER_BLOCK = 50
+
+_CLOSING_FENCE = re.compile(r"[ \t>]*(?:```+|~~~+)")
+
+
+@dataclass(frozen=True)
+class Source:
+    title: str
+    address: str
+    document: int | None  # Two attachments may have the same title.
+
+
+class Citations:
+    """The citations of one reply. Each source has one number, in order of first use."""
+
+    def __init__(self) -> None:
+        self.sources: dict[Source, int] = {}
+        self.html: list[str] = []
+
+    def numbers(self, block: Block) -> dict[int, list[Block]]:
+        """The block's citations by the number of their source."""
+        numbered: dict[int, list[Block]] = {}
+        for citation in filter(None, map(dict_of, list_of(block.get("citations"))[:MAX_PER_BLOCK])):
+            number = self.sources.setdefault(_source(citation), len(self.sources) + 1)
+            numbered.setdefault(number, []).append(citation)
+        return numbered
+
+    def add(self, block: Block) -> range:
+        """Render the block's citations, and return where they are in `html`."""
+        start = len(self.html)
+        for number, citations in self.numbers(block).items():
+            self.html.append(_button(number, citations, len(self.html)))
+        return range(start, len(self.html))
+
+    def source_list(self) -> str:
+        if not self.sources:
+            return ""
+        items = "".join(f"<li>{titled_link(s.title, s.address)}</li>" for s in self.sources)
+        return f'<div class="sources"><p>Sources</p><ol>{items}</ol></div>'
+
+    def source_list_markdown(self) -> str:
+        lines = [f"{number}. {_markdown_link(source)}" for source, number in self.sources.items()]
+        return "\n".join(["Sources:", "", *lines]) if lines else ""
+
+
+def attach(text: str, marks: str) -> str:
+    """Put marks after the last word of a text, where they break no table row or code fence."""
+    if not marks:
+        return text
+    words = text.rstrip(" \t\r\n|")
+    if _CLOSING_FENCE.fullmatch(words, words.rfind("\n") + 1):
+        return f"{words}\n{marks}{text[len(words) :]}"
+    return words + marks + text[len(words) :]
+
+
+def _source(citation: Block) -> Source:
+    address = web_address(citation.get("url") or citation.get("source"))
+    index = citation.get("document_index")
+    document = index if isinstance(index, int) and 0 <= index < 10_000 else None
+    names = (text_of(citation.get(key)) for key in ("title", "document_title", "source", "url"))
+    title = shorten(next(filter(None, names), ""), 200)
+    return Source(title or f"Document {(document or 0) + 1}", address, document)
+
+
+def _button(number: int, citations: list[Block], position: int) -> str:
+    source = _source(citations[0])
+    quotes = "".join(dict.fromkeys(map(_quote, citations)))
+    card = f'<span class="cite-source">{titled_link(source.title, source.address)}</span>{quotes}'
+    # Cards that share an id on a page also say the same.
+    card_id = "cite-" + blake2s(f"{position}{card}".encode(), digest_size=5).hexdigest()
+    return (
+        f'<button type="button" class="cite" popovertarget="{card_id}" '
+        f'aria-label="Source {number}: {escape(source.title)}">{number}</button>'
+        f'<span class="cite-card" id="{card_id}" popover="auto">{card}</span>'
+    )
+
+
+def _quote(citation: Block) -> str:
+    quote = shorten(text_of(citation.get("cited_text")), MAX_QUOTE)
+    html = f"<q>{escape(quote)}</q>" if quote else ""
+    first, end = citation.get("start_page_number"), citation.get("end_page_number")
+    if isinstance(first, int) and isinstance(end, int) and 0 < first <= end < 10**6:
+        pages = f"Pages {first}–{end - 1}" if end - 1 > first else f"Page {first}"
+        html += f'<span class="site">{pages}</span>'
+    return html
+
+
+def _markdown_link(source: Source) -> str:
+    title = re.sub(r"[\\`*_\[\]<>]", r"\\\g<0>", source.title)
+    address = re.sub(r"[()<>\\]", lambda found: f"%{ord(found[0]):02X}", source.address)
+    return f"[{title}]({address})" if address else title

@@ -1,0 +1,83 @@
+"""The frame around a block of code, and the blocks that can be previewed."""
+
+import re
+from dataclasses import dataclass
+from html import escape, unescape
+from typing import Literal
+
+from chat.rendering.values import shorten
+
+# Long code is cut into pieces, so that a browser lays out only those in view.
+# static/css/code.css reserves this many lines for each.
+PIECE_LINES = 50
+
+_PIECE = re.compile(rf"(?:[^\n]*+\n){{1,{PIECE_LINES}}}+|[^\n]+")
+_TITLE = re.compile(r"<title[^<>]*>([^<]+)<", re.IGNORECASE)
+_EXTENSIONS = {
+    "": "txt",
+    "bash": "sh",
+    "c#": "cs",
+    "c++": "cpp",
+    "console": "txt",
+    "csharp": "cs",
+    "elixir": "ex",
+    "golang": "go",
+    "haskell": "hs",
+    "javascript": "js",
+    "julia": "jl",
+    "kotlin": "kt",
+    "latex": "tex",
+    "markdown": "md",
+    "mermaid": "mmd",
+    "perl": "pl",
+    "plaintext": "txt",
+    "powershell": "ps1",
+    "python": "py",
+    "ruby": "rb",
+    "rust": "rs",
+    "shell": "sh",
+    "text": "txt",
+    "typescript": "ts",
+}
+
+
+@dataclass(frozen=True)
+class Artifact:
+    language: Literal["html", "svg"]
+    title: str
+    source: str
+
+
+def as_artifact(code: str, language: str) -> Artifact | None:
+    is_svg = language == "svg" or (language == "xml" and "<svg" in code[:300])
+    if not (is_svg or language == "html") or not code.strip():
+        return None
+    title = shorten(unescape(found[1]), 80) if (found := _TITLE.search(code)) else ""
+    if is_svg:
+        return Artifact("svg", title or "SVG image", code)
+    return Artifact("html", title or "HTML page", code)
+
+
+def code_block(html: str, language: str, *, buttons: bool, artifact: int | None = None) -> str:
+    """Frame code that is already HTML, with no element that spans lines."""
+    extension = _EXTENSIONS.get(language, language if language.isalnum() else "txt")
+    bar = f'<span class="code-language">{escape(language or "text")}</span>'
+    if buttons:
+        if artifact is not None:
+            bar += (
+                f'<button type="button" class="code-preview" data-artifact="{artifact}">'
+                "Open preview</button>"
+            )
+        bar += (
+            '<button type="button" data-code="copy">Copy</button>'
+            '<button type="button" data-code="download">Download</button>'
+        )
+    pieces = "".join(f'<span class="lines">{piece}</span>' for piece in _pieces(html))
+    return (
+        f'<div class="code" data-filename="code.{escape(extension)}">'
+        f'<div class="code-bar">{bar}</div><pre tabindex="0"><code>{pieces}</code></pre></div>'
+    )
+
+
+def _pieces(html: str) -> list[str]:
+    return _PIECE.findall(html) or [""]

@@ -1,0 +1,102 @@
+"""Colouring code with Pygments, as a few short classes and as few elements as will do."""
+
+from functools import cache, lru_cache
+from html import escape
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
+
+MAX_CODE = 120_000
+MAX_LINE = 2000  # Some lexers take quadratic time over one line.
+MAX_LIVE_CODE = 2000
+
+# The first prefix that matches a token's name gives its class in static/css/code.css.
+_CLASSES = {
+    "Comment.Preproc": "k",
+    "Comment": "c",
+    "Keyword.Constant": "n",
+    "Keyword.Type": "t",
+    "Keyword": "k",
+    "Operator.Word": "k",
+    "Literal.String": "s",
+    "Literal.Number": "n",
+    "Name.Function": "f",
+    "Name.Decorator": "f",
+    "Name.Attribute": "f",
+    "Name.Class": "t",
+    "Name.Exception": "t",
+    "Name.Builtin": "t",
+    "Name.Tag": "k",
+    "Name.Constant": "n",
+    "Generic.Inserted": "s",
+    "Generic.Deleted": "d",
+    "Generic.Heading": "f",
+    "Generic.Subheading": "f",
+    "Generic.Prompt": "c",
+}
+
+_lexers: dict[str, "Lexer"] = {}
+
+
+def highlight(code: str, language: str) -> str | None:
+    """HTML in which no element spans lines, or None for code that stays plain."""
+    if len(code) > MAX_CODE or max(map(len, code.split("\n"))) > MAX_LINE:
+        return None
+    if language not in _lexers and not _load_lexer(language):
+        return None
+    return (_remembered if len(code) <= MAX_LIVE_CODE else _colour)(code, language)
+
+
+def is_quick(code: str, language: str) -> bool:
+    """Whether the event loop can afford this. Loading a lexer alone takes tens of milliseconds."""
+    return len(code) <= MAX_LIVE_CODE and language in _lexers
+
+
+def _load_lexer(language: str) -> bool:
+    from pygments.lexers import get_lexer_by_name
+
+    # Asking for an unknown name would search every installed package for plug-ins.
+    if language not in _known_languages():
+        return False
+    _lexers[language] = get_lexer_by_name(language, startinline=True)
+    return True
+
+
+@cache
+def _known_languages() -> frozenset[str]:
+    from pygments.lexers import get_all_lexers
+
+    return frozenset(name for lexer in get_all_lexers(plugins=False) for name in lexer[1])
+
+
+def _colour(code: str, language: str) -> str | None:
+    runs: list[tuple[str, list[str]]] = []
+    current = None
+    for _, token, text in _lexers[language].get_tokens_unprocessed(code):
+        if (name := _class_of(token)) != current:
+            current, texts = name, [text]
+            runs.append((name, texts))
+        else:
+            texts.append(text)
+    joined = [(name, "".join(texts)) for name, texts in runs]
+    # A few lexers drop or rewrite text, and the code matters more than its colours.
+    if "".join(text for _, text in joined) != code:
+        return None
+    return "".join(_span(name, escape(text, quote=False)) for name, text in joined)
+
+
+# What was coloured while a reply streamed is not coloured again when it ends.
+_remembered = lru_cache(maxsize=2048)(_colour)
+
+
+def _span(name: str, html: str) -> str:
+    if not name:
+        return html
+    return "\n".join(line and f'<span class="{name}">{line}</span>' for line in html.split("\n"))
+
+
+@cache
+def _class_of(token: tuple[str, ...]) -> str:
+    name = ".".join(token)
+    return next((short for prefix, short in _CLASSES.items() if name.startswith(prefix)), "")

@@ -1,0 +1,252 @@
+"""Everything in a reply that is neither text nor thinking, folded to a line each."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+
+from chat.rendering.markdown import Markdown
+from chat.rendering.parts import PROSE, is_call, is_result
+from chat.rendering.values import (
+    Block,
+    dict_of,
+    list_of,
+    shorten,
+    text_of,
+    titled_link,
+    web_address,
+)
+
+MAX_OUTPUT = 10_000
+MAX_ITEMS = 100
+MAX_DEPTH = 8
+MAX_VALUES = 1000
+
+# What a tool is doing, what it has done, and which of its inputs says to what.
+_TOOLS = {
+    "web_search": ("Searching for", "Searched for", "query"),
+    "web_fetch": ("Reading", "Read", "url"),
+    "bash_code_execution": ("Running", "Ran", "command"),
+    "code_execution": ("Running", "Ran", "code"),
+    "text_editor_code_execution": ("Editing", "Edited", "path"),
+}
+_EDITOR = {"view": ("Viewing", "Viewed", "path"), "create": ("Writing", "Wrote", "path")}
+_BEFORE_INPUT = {"web_search": "Searching", "web_fetch": "Opening a page"}
+_ERRORS = {
+    "execution_time_exceeded": "It ran out of time.",
+    "invalid_tool_input": "The tool did not accept its input.",
+    "max_uses_exceeded": "The tool was used as often as one reply allows.",
+    "query_too_long": "The query was too long.",
+    "too_many_requests": "The tool had too many requests.",
+    "unavailable": "The tool was not available.",
+    "unsupported_content_type": "The tool cannot read this kind of file.",
+    "url_not_accessible": "The page could not be reached.",
+    "url_not_allowed": "This address is not allowed.",
+    "url_not_in_prior_context": "Only addresses already in the conversation can be opened.",
+}
+_PRIVATE_KEY = re.compile(
+    r"signature|^encrypted|^data$|^container$|(?:file|container)_?ids?$", re.I
+)
+_PRIVATE_ID = re.compile(r"\b(?:file|container)_(?=[a-z]*[0-9A-Z])[0-9A-Za-z]{16,}")
+
+
+@dataclass(frozen=True)
+class FileLink:
+    name: str
+    url: str
+    is_image: bool
+
+
+def step_html(
+    blocks: Sequence[object], markdown: Markdown, files: Mapping[str, FileLink] | None
+) -> str:
+    """A step from its one or two blocks. `files` is None while the reply is running."""
+    first, last = dict_of(blocks[0]), dict_of(blocks[-1])
+    running = files is None
+    if is_call(first) or is_result(first):
+        call, result = (first if is_call(first) else {}), (last if is_result(last) else {})
+        html = _tool(call, result, running=running and not result)
+        if files is not None:
+            html += _files(result, files)
+    elif first.get("type") == "fallback":
+        html = _fallback(first)
+    elif first.get("type") == "compaction":
+        summary = markdown.render(text_of(first.get("content"))[: MAX_OUTPUT if running else None])
+        if running and not summary:
+            html = _fold("Summarising earlier messages…", "", "", " data-running")
+        else:
+            html = _fold("Summarised earlier messages", "", summary and PROSE.format(summary))
+    elif first.get("type") == "mcp_tool_listing":
+        html = _fold("Listed the connected tools", "", _data("", first))
+    else:
+        kind = shorten(text_of(first.get("type")), 60).replace("_", " ")
+        html = _fold("Other content", kind, _data("", blocks[0]))
+    return f'<div class="step">{html}</div>'
+
+
+def _fold(label: str, subject: str, detail: str, state: str = "", outcome: str = "") -> str:
+    line = f"<span>{escape(label)}</span>"
+    if subject:
+        line += f' <bdi class="step-subject">{escape(shorten(_hide_ids(subject), 160))}</bdi>'
+    if outcome:
+        line += f' <span class="step-outcome">{outcome}</span>'
+    if not detail:
+        return f"<p{state}>{line}</p>"
+    return (
+        f'<details{state}><summary>{line}</summary><div class="step-detail">{detail}</div>'
+        "</details>"
+    )
+
+
+def _fallback(block: Block) -> str:
+    before, after = (
+        shorten(text_of(dict_of(block.get(side)).get("model")), 80) for side in ("from", "to")
+    )
+    return _fold(f"{before or 'One model'} declined, so {after or 'another'} took over", "", "")
+
+
+def _tool(call: Block, result: Block, *, running: bool) -> str:
+    name, given = text_of(call.get("name")), dict_of(call.get("input"))
+    if call.get("type") == "server_tool_use" and name in _TOOLS:
+        doing, done, key = _TOOLS[name]
+        if key == "path":
+            doing, done, key = _EDITOR.get(text_of(given.get("command")), _TOOLS[name])
+        subject, detail = text_of(given.get(key)), _known_input(key, given)
+        if not subject:
+            doing, done = _BEFORE_INPUT.get(name, "Writing code"), "Used"
+            subject = "" if running else name.replace("_", " ")
+    else:
+        doing, done = "Using", "Used"
+        subject = " · ".join(filter(None, (text_of(call.get("server_name")), name))) or "a tool"
+        detail = _data("Input", call["input"]) if call.get("input") else ""
+    if running:
+        return _fold(doing if subject else f"{doing}…", subject, detail, " data-running")
+    if not result:
+        return _fold(doing if done != "Used" else "Called", subject, detail, outcome="no result")
+    content = result.get("content")
+    detail += _output(content)
+    if result.get("is_error") or any(map(dict_of(content).get, ("error_code", "return_code"))):
+        label = done if done in ("Used", "Ran") else doing
+        return _fold(label, subject, detail, " data-failed", "failed")
+    outcome = ""
+    if result.get("type") == "web_search_tool_result":
+        count = len(list_of(content))
+        outcome = f"{count} result{'' if count == 1 else 's'}"
+    return _fold(done, subject, detail, outcome=outcome)
+
+
+def _known_input(key: str, given: Block) -> str:
+    labels = {"file_text": "Content", "old_str": "Before", "new_str": "After"}
+    if key != "path":
+        labels = {key: "Address" if key == "url" else key.capitalize()}
+    return "".join(_text(label, text_of(given.get(field))) for field, label in labels.items())
+
+
+def _output(content: object) -> str:
+    if isinstance(content, str):
+        return _text("Result", text_of(content))
+    if isinstance(content, list):
+        return _output_list(content)
+    result = dict_of(content)
+    kind = text_of(result.get("type"))
+    if code := shorten(text_of(result.get("error_code")), 80):
+        reason = _ERRORS.get(code, f"The tool reported “{code}”.")
+        return f"<p>{escape(reason)}</p>" + _text("Error", text_of(result.get("error_message")))
+    if kind == "web_fetch_result":
+        document = dict_of(result.get("content"))
+        source = dict_of(document.get("source"))
+        title = shorten(text_of(document.get("title")), 200)
+        # The page's text is in a field named `data`, and no such field goes to the browser.
+        size = len(text_of(source.get("data"))) if source.get("type") == "text" else 0
+        read = f'<p class="step-label">{size:,} characters read</p>' if size else ""
+        return f"<p>{titled_link(title, web_address(result.get('url')))}</p>{read}"
+    if kind.endswith("code_execution_result"):
+        return _run_output(result)
+    if kind.startswith("text_editor_code_execution"):
+        is_text = result.get("file_type", "text") == "text"
+        return _text("Content", text_of(result.get("content"))) if is_text else ""
+    return "" if content is None else _data("Result", content)
+
+
+def _run_output(result: Block) -> str:
+    html = _text("Output", text_of(result.get("stdout")))
+    html += _text("Errors", text_of(result.get("stderr")))
+    if result.get("encrypted_stdout"):
+        html += "<p>The output is encrypted, so it can’t be shown.</p>"
+    if isinstance(status := result.get("return_code"), int) and 0 < abs(status) < 2**32:
+        html += f'<p class="step-label">Exit status {status}</p>'
+    return html
+
+
+def _output_list(items: list[object]) -> str:
+    links, texts, others = [], [], []
+    for item in items[:MAX_ITEMS]:
+        block = dict_of(item)
+        if block.get("type") == "web_search_result":
+            title = shorten(text_of(block.get("title")), 200)
+            links.append(f"<li>{titled_link(title, web_address(block.get('url')))}</li>")
+        elif block.get("type") == "text":
+            texts.append(text_of(block.get("text")))
+        else:
+            others.append(item)
+    html = f'<ul class="results">{"".join(links)}</ul>' if links else ""
+    html += _text("Result", "\n".join(texts)) + (_data("Result", others) if others else "")
+    if len(items) > MAX_ITEMS:
+        html += f'<p class="step-label">{len(items) - MAX_ITEMS:,} more items are not shown</p>'
+    return html
+
+
+def _text(label: str, text: str) -> str:
+    if not text or text.isspace():
+        return ""
+    html = f'<p class="step-label">{label}</p>' if label else ""
+    html += f'<pre tabindex="0"><code>{escape(_hide_ids(text[:MAX_OUTPUT]))}</code></pre>'
+    if len(text) > MAX_OUTPUT:
+        html += f'<p class="step-label">{len(text) - MAX_OUTPUT:,} more characters not shown</p>'
+    return html
+
+
+def _data(label: str, value: object) -> str:
+    public = _public(value, MAX_DEPTH, iter(range(MAX_VALUES, 0, -1)))
+    return _text(label, json.dumps(public, indent=2, ensure_ascii=False))
+
+
+def _public(value: object, depth: int, allowance: Iterator[int]) -> object:
+    """A bounded copy without signatures, payloads, and the ids that open files and containers."""
+    if not depth or not next(allowance, 0):
+        return "…"
+    if isinstance(value, dict):
+        private_id = value.get("type") in ("file", "container")
+        return {
+            text_of(key): _public(item, depth - 1, allowance)
+            for key, item in list(value.items())[:MAX_ITEMS]
+            if not _PRIVATE_KEY.search(text_of(key)) and not (private_id and key == "id")
+        }
+    if isinstance(value, list):
+        items = [_public(item, depth - 1, allowance) for item in value[:MAX_ITEMS]]
+        return items + ["…"] * (len(value) > MAX_ITEMS)
+    if value is None or isinstance(value, int | float):
+        return value
+    return text_of(value)
+
+
+def _hide_ids(text: str) -> str:
+    return _PRIVATE_ID.sub("…", text)
+
+
+def _files(result: Block, files: Mapping[str, FileLink]) -> str:
+    outputs = list_of(dict_of(result.get("content")).get("content"))
+    ids = filter(None, (text_of(dict_of(output).get("file_id")) for output in outputs))
+    html = "".join(_file(files.get(file_id)) for file_id in dict.fromkeys(ids))
+    return f'<div class="made-files">{html}</div>' if html else ""
+
+
+def _file(file: FileLink | None) -> str:
+    if file is None:
+        return '<span class="made-file">A file made here is not available</span>'
+    name, url = escape(text_of(file.name)), escape(text_of(file.url))
+    link = f'<a class="made-file" href="{url}" download="{name}" dir="auto">{name}</a>'
+    if file.is_image:
+        return f'<figure><img src="{url}" alt="Generated image {name}">{link}</figure>'
+    return link

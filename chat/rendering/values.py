@@ -1,0 +1,58 @@
+"""Reading values of unknown shape: blocks come from other servers and from imports too."""
+
+import re
+from html import escape
+from typing import Any
+
+Block = dict[str, Any]
+
+# Unicode keeps these two for a program's internal use. The renderer marks places with them.
+MARK = "\ufdd0"
+GUARD = "\ufdd1"
+
+_UNUSABLE = re.compile(f"[\0\ud800-\udfff{MARK}{GUARD}]")
+_WEB_ADDRESS = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE)
+
+
+def text_of(value: object) -> str:
+    """A string that UTF-8, HTML and databases all take. Anything else reads as empty."""
+    if not isinstance(value, str):
+        return ""
+    if value.isascii() and "\0" not in value:
+        return value
+    return _UNUSABLE.sub("\ufffd", value)
+
+
+def dict_of(value: object) -> Block:
+    return value if isinstance(value, dict) else {}
+
+
+def list_of(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` characters."""
+    line = " ".join(text[: limit * 2].split())
+    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def web_address(value: object) -> str:
+    address = text_of(value)
+    return address if len(address) <= 4000 and _WEB_ADDRESS.fullmatch(address) else ""
+
+
+def site_of(address: str) -> str:
+    host = re.split(r"[/\\?#]", address.partition("://")[2], maxsplit=1)[0]
+    return shorten(host.rpartition("@")[2].removeprefix("www."), 80)
+
+
+def titled_link(title: str, address: str) -> str:
+    """A title that links to its web address, if it has one, with the site's name after it."""
+    if not address:
+        return f"<bdi>{escape(title)}</bdi>"
+    return (
+        f'<a href="{escape(address)}" target="_blank" rel="noopener noreferrer" dir="auto">'
+        f"{escape(title or shorten(address, 100))}</a> "
+        f'<span class="site">{escape(site_of(address))}</span>'
+    )

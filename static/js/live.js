@@ -1,0 +1,75 @@
+// Applies the changes of a reply that is still arriving. chat/rendering/live.py describes them.
+
+import { morphNodes, parse } from "./morph.js";
+
+export class LiveBody {
+  #element;
+  #texts = new Map();
+
+  constructor(element) {
+    this.#element = element;
+  }
+
+  apply(ops) {
+    for (const [kind, position, ...args] of ops) {
+      if (kind === "part") this.#setPart(position, ...args);
+      else this.#text(position)[kind](...args);
+    }
+  }
+
+  #setPart(position, html) {
+    const part = this.#element.children[position] ?? null;
+    const prose = this.#texts.get(position)?.element;
+    prose?.toggleAttribute("data-keep", true);
+    morphNodes(this.#element, part, part && part.nextSibling, parse(html));
+    prose?.removeAttribute("data-keep");
+  }
+
+  #text(position) {
+    if (!this.#texts.has(position)) {
+      const part = this.#element.children[position];
+      this.#texts.set(position, new LiveText(part.querySelector(".prose") ?? part));
+    }
+    return this.#texts.get(position);
+  }
+}
+
+class LiveText {
+  #lastSettled = null;
+  #html = "";
+
+  constructor(element) {
+    this.element = element;
+  }
+
+  open(keep, html) {
+    this.#html = this.#html.slice(0, keep) + html;
+    const first = this.#lastSettled ? this.#lastSettled.nextSibling : this.element.firstChild;
+    morphNodes(this.element, first, null, parse(this.#html));
+  }
+
+  settle(keep, html) {
+    this.open(keep, html);
+    this.#lastSettled = this.element.lastChild;
+    this.#html = "";
+  }
+
+  text(text) {
+    const end = this.#end();
+    if (end.nodeType === Node.TEXT_NODE) end.appendData(text);
+    else end.append(text);
+  }
+
+  piece(text) {
+    const last = this.#end().parentElement;
+    const piece = last.cloneNode();
+    piece.append(text);
+    last.after(piece);
+  }
+
+  #end() {
+    let node = this.element;
+    while (node.lastChild) node = node.lastChild;
+    return node;
+  }
+}

@@ -4,7 +4,10 @@ import os
 from pathlib import Path
 
 import dj_database_url
+import django_stubs_ext
 import platformdirs
+
+django_stubs_ext.monkeypatch()  # Lets annotations subscript Django's classes at run time.
 
 PACKAGE_DIR = Path(__file__).resolve().parent
 # A wheel carries the templates and static files inside this package.
@@ -43,6 +46,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "chat.views.context.site",
             ]
         },
     }

@@ -1,0 +1,5 @@
+"""The Messages API without Django. Everything here is pure, except `client`."""
+
+from chat.claude.blocks import strip_thinking_blocks
+
+__all__ = ["strip_thinking_blocks"]

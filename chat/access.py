@@ -1,0 +1,51 @@
+"""One door to each kind of object, always through its owner, for pages and sockets alike.
+
+Someone else's object looks exactly like a missing one, to administrators too.
+"""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+
+from chat.models import Attachment, Conversation, Message, Project, SavedPrompt
+
+
+def conversations(user_id: int) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(owner_id=user_id, deleted_at=None)
+
+
+def conversation(user_id: int, conversation_id: UUID, *, lock: bool = False) -> Conversation:
+    """With `lock`, other changes to the conversation wait for the caller's transaction."""
+    owned = conversations(user_id)
+    return get_object_or_404(owned.select_for_update() if lock else owned, pk=conversation_id)
+
+
+def deleted_conversation(user_id: int, conversation_id: UUID) -> Conversation:
+    deleted = Conversation.objects.filter(owner_id=user_id).exclude(deleted_at=None)
+    return get_object_or_404(deleted, pk=conversation_id)
+
+
+def message(conversation: Conversation, message_id: int) -> Message:
+    return get_object_or_404(conversation.messages.defer("html"), pk=message_id)
+
+
+def project(user_id: int, project_id: UUID) -> Project:
+    return get_object_or_404(Project, owner_id=user_id, pk=project_id)
+
+
+def saved_prompt(user_id: int, prompt_id: int) -> SavedPrompt:
+    return get_object_or_404(SavedPrompt, owner_id=user_id, pk=prompt_id)
+
+
+def attachment(user_id: int, attachment_id: UUID) -> Attachment:
+    return get_object_or_404(Attachment, owner_id=user_id, pk=attachment_id)
+
+
+def attachments(user_id: int, attachment_ids: Sequence[UUID]) -> list[Attachment]:
+    found = Attachment.objects.filter(owner_id=user_id).in_bulk(attachment_ids)
+    if len(found) < len(set(attachment_ids)):
+        raise Http404
+    return [found[attachment_id] for attachment_id in dict.fromkeys(attachment_ids)]

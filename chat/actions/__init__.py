@@ -1,0 +1,1 @@
+"""One function for each change that a person can ask for: check, write, then announce."""

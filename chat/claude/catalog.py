@@ -1,0 +1,151 @@
+"""What each model can do, from the Models API and from what its server has refused before."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any, Self
+
+EFFORTS = ("low", "medium", "high", "xhigh", "max")
+CLAUDE_ID = re.compile(r"claude-(opus|sonnet|haiku|fable|mythos)-(\d{1,2})(?:[-.](\d{1,2}))?(?!\d)")
+# Asked for when a gateway names no limit. A server that allows less says so, and we remember.
+UNLISTED_CLAUDE_OUTPUT = 32_000
+UNLISTED_OUTPUT = 8192
+
+
+class Feature(StrEnum):
+    """The parts of a request that a model or gateway may lack."""
+
+    THINKING = "thinking"  # Only ever lacked: it stands for both modes.
+    ADAPTIVE_THINKING = "adaptive_thinking"
+    THINKING_BUDGET = "thinking_budget"
+    THINKING_DISPLAY = "thinking_display"
+    BLOCK_BINDING = "block_binding"
+    BETAS = "betas"
+    EFFORT = "effort"
+    CACHING = "caching"
+    SYSTEM_MESSAGES = "system_messages"
+    INLINE_TOOLS = "inline_tools"
+    FALLBACKS = "fallbacks"
+    IMAGES = "images"
+    PDFS = "pdfs"
+    CITATIONS = "citations"
+    WEB_SEARCH = "web_search"
+    WEB_FETCH = "web_fetch"
+    DYNAMIC_FILTERING = "dynamic_filtering"
+    CODE_EXECUTION = "code_execution"
+    MCP = "mcp"
+
+
+THINKING_MODES = {Feature.ADAPTIVE_THINKING, Feature.THINKING_BUDGET}
+NEEDS = {
+    Feature.THINKING: THINKING_MODES,
+    Feature.BETAS: {Feature.BLOCK_BINDING, Feature.INLINE_TOOLS, Feature.FALLBACKS, Feature.MCP},
+    Feature.SYSTEM_MESSAGES: {Feature.INLINE_TOOLS},
+}
+
+
+@dataclass(frozen=True)
+class Model:
+    id: str
+    name: str
+    line: str = ""
+    created_at: str = ""
+    context_window: int | None = None
+    max_output: int = UNLISTED_OUTPUT
+    efforts: tuple[str, ...] = ()
+    features: frozenset[Feature] = frozenset()
+
+    def has(self, feature: Feature) -> bool:
+        return feature in self.features
+
+    def without(self, lacks: Collection[str]) -> Self:
+        """Apply what a server lacks: feature names, `effort:LEVEL` and `max_tokens:N`."""
+        if not lacks:
+            return self
+        gone = {*lacks, *(feature for name in NEEDS if name in lacks for feature in NEEDS[name])}
+        limits = [int(lack.partition(":")[2]) for lack in lacks if lack.startswith("max_tokens:")]
+        efforts = () if Feature.EFFORT in gone else self.efforts
+        # A model that refuses a thinking budget is newer than we took it for.
+        newer = {Feature.ADAPTIVE_THINKING} if Feature.THINKING_BUDGET in lacks else set()
+        return replace(
+            self,
+            features=frozenset(feature for feature in self.features | newer if feature not in gone),
+            efforts=tuple(level for level in efforts if f"effort:{level}" not in gone),
+            max_output=min([self.max_output, *limits]),
+        )
+
+
+def read_models(listing: Iterable[dict[str, Any]]) -> list[Model]:
+    """The models in use, newest first."""
+    models = [read_model(entry) for entry in listing if entry.get("lifecycle") != "retired"]
+    return sorted(models, key=lambda model: model.created_at, reverse=True)
+
+
+def read_model(entry: dict[str, Any]) -> Model:
+    """Gateways list little more than an id: a Claude id then implies the basics, others nothing."""
+    model_id = str(entry["id"])
+    claude = CLAUDE_ID.search(model_id)
+    line = claude[1] if claude else ""
+    version = (int(claude[2]), int(claude[3] or 0)) if claude else (0, 0)
+    capabilities = entry.get("capabilities")
+    efforts: tuple[str, ...] = ()
+    if isinstance(capabilities, dict):
+        features = _listed_features(capabilities)
+        efforts = tuple(level for level in EFFORTS if _supports(capabilities, "effort", level))
+    elif claude:
+        features = {*THINKING_MODES, Feature.CACHING, Feature.IMAGES, Feature.PDFS}
+        if version >= (4, 6):
+            features |= {Feature.THINKING_DISPLAY, Feature.BETAS, Feature.BLOCK_BINDING}
+            efforts = ("low", "medium", "high", "max")
+        else:
+            features.remove(Feature.ADAPTIVE_THINKING)
+    else:
+        # A server that cannot see images says so, whereas documents may vanish without a word.
+        features = {Feature.IMAGES}
+    # The Models API does not report system messages, so these versions are from the documentation.
+    if version >= ((5, 5) if line in ("sonnet", "haiku") else (4, 8)):
+        features.add(Feature.SYSTEM_MESSAGES)
+        if Feature.BETAS in features:
+            features.add(Feature.INLINE_TOOLS)
+    return Model(
+        id=model_id,
+        name=entry.get("display_name") or model_id,
+        line=entry.get("line") or line,
+        created_at=str(entry.get("created_at") or ""),
+        context_window=entry.get("max_input_tokens"),
+        max_output=entry.get("max_tokens")
+        or (UNLISTED_CLAUDE_OUTPUT if claude else UNLISTED_OUTPUT),
+        efforts=efforts,
+        features=frozenset(features),
+    )
+
+
+def _listed_features(capabilities: dict[str, Any]) -> set[Feature]:
+    reported = {
+        Feature.THINKING_BUDGET: ["thinking", "types", "enabled"],
+        Feature.BLOCK_BINDING: ["thinking"],
+        Feature.ADAPTIVE_THINKING: ["thinking", "types", "adaptive"],
+        Feature.THINKING_DISPLAY: ["thinking", "types", "adaptive"],
+        Feature.IMAGES: ["image_input"],
+        Feature.PDFS: ["pdf_input"],
+        Feature.CITATIONS: ["citations"],
+        Feature.WEB_SEARCH: ["server_tools", "web_search"],
+        Feature.WEB_FETCH: ["server_tools", "web_search"],
+        Feature.MCP: ["server_tools"],
+        Feature.CODE_EXECUTION: ["server_tools", "code_execution"],
+        # Despite its name, this means that sandbox code may call other tools.
+        Feature.DYNAMIC_FILTERING: ["code_execution"],
+    }
+    features = {feature for feature, path in reported.items() if _supports(capabilities, *path)}
+    return features | {Feature.BETAS, Feature.CACHING, Feature.FALLBACKS}
+
+
+def _supports(capabilities: Any, *path: str) -> bool:
+    for name in (*path, "supported"):
+        capabilities = capabilities.get(name) if isinstance(capabilities, dict) else None
+    return capabilities is True
+
+
+def newest(models: Iterable[Model], line: str) -> Model | None:
+    return next((model for model in models if model.line == line), None)

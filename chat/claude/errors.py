@@ -1,0 +1,21 @@
+from dataclasses import dataclass
+from typing import Self
+
+
+@dataclass(eq=False)
+class ApiError(Exception):
+    """Any failed call: a refusal, an error event (status 200), or no answer at all (status 0)."""
+
+    status: int
+    body: str
+    request_id: str = ""
+    retry_after: float | None = None
+    should_retry: bool | None = None
+
+    @classmethod
+    def unreachable(cls, reason: str) -> Self:
+        return cls(0, reason)
+
+    def __str__(self) -> str:
+        # The body may quote a conversation, so it stays out of logs and tracebacks.
+        return f"status {self.status}, request {self.request_id or 'unknown'}"

@@ -1,0 +1,258 @@
+"""A branch and its remedies, as the system prompt, tools and messages of a request.
+
+The opening context goes at the top and later changes are appended, so the text before a thinking
+block never differs from what that block was made with. Every wording in this module is part of
+stored conversations' requests, and so must never change.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from chat.claude.blocks import (
+    ATTACHMENT,
+    Block,
+    attachments_of,
+    is_thinking,
+    strip_thinking_blocks,
+    text_block,
+)
+from chat.claude.catalog import Feature, Model
+from chat.claude.plain import plain_text
+from chat.claude.replay import NO_REPLY, Omission, owed_results, replay, with_answer
+from chat.claude.tools import tool_changes
+from chat.claude.turns import Context, Kind, Remedy, Span, Turn
+
+NO_PROMPT = "(No message.)"
+SUMMARY = "This conversation began earlier. A summary of it so far:\n\n<summary>\n{}\n</summary>"
+CUT = "(The earlier part of this conversation is not available.)"
+FILE_LEFT_OUT = "[The file {} was attached here and is no longer available.]"
+FILES_WITHDRAWN = "[These project files were removed or replaced; stop relying on them: {}]"
+NEW_INSTRUCTIONS = "The user's standing instructions are now, in full:\n\n{}"
+NO_INSTRUCTIONS = "The user has withdrawn their standing instructions."
+DATE = "[Today's date is {}.]"
+
+
+@dataclass(slots=True)
+class Entry:
+    """One message of the request. Attachments are still references here."""
+
+    position: int
+    role: str
+    content: list[Block]
+
+
+@dataclass
+class History:
+    system: str
+    position: int  # Of the reply that is being asked for.
+    tools: list[Block] = field(default_factory=list)
+    active_tools: list[Block] = field(default_factory=list)  # After the appended changes.
+    entries: list[Entry] = field(default_factory=list)
+    shared_blocks: int = 0  # How many blocks of the first message a whole project has in common.
+    uploads: dict[str, str] = field(default_factory=dict)
+    summary: Remedy | None = None
+    omissions: dict[int, set[Omission]] = field(default_factory=dict)
+
+    def thinking_counts(self) -> dict[int, int]:
+        """How many thinking blocks are sent for each reply that has any."""
+        counts = {
+            entry.position: sum(map(is_thinking, entry.content))
+            for entry in self.entries
+            if entry.role == "assistant"
+        }
+        return {position: count for position, count in counts.items() if count}
+
+    def attachments(self) -> list[tuple[int, Block]]:
+        return [
+            (entry.position, block)
+            for entry in self.entries
+            if entry.role == "user"
+            for block in attachments_of(entry.content)
+        ]
+
+
+def current_context(turns: Iterable[Turn]) -> Context:
+    context = Context()
+    for turn in turns:
+        context.update(turn.context)
+    return context
+
+
+def covered(spans: Iterable[Span | None], positions: Sequence[int]) -> set[int]:
+    """Those of the sorted `positions` that any span covers, in one pass however many overlap."""
+    found: set[int] = set()
+    reached = 0
+    for first, last in sorted(span for span in spans if span):
+        start, end = max(reached, bisect_left(positions, first)), bisect_right(positions, last)
+        found.update(positions[start:end])
+        reached = max(reached, end)
+    return found
+
+
+def build_history(
+    system: str, turns: Sequence[Turn], model: Model, pending: Iterable[Remedy] = ()
+) -> History:
+    """`turns` ends with the reply being asked for, which has blocks only if it was paused."""
+    remedies = [*(remedy for turn in turns for remedy in turn.remedies), *pending]
+    return _Builder(system, turns, model, remedies).build()
+
+
+class _Builder:
+    def __init__(
+        self, system: str, turns: Sequence[Turn], model: Model, remedies: list[Remedy]
+    ) -> None:
+        self.turns = [turn for turn in turns if turn.role != "note"]
+        self.model = model
+        self.history = History(system, turns[-1].position)
+        self.files: list[Block] = []
+        self.owed: list[Block] = []
+
+        positions = [turn.position for turn in turns]
+
+        def of(*kinds: Kind) -> list[Remedy]:
+            return [remedy for remedy in remedies if remedy.kind in kinds]
+
+        self.no_thinking = covered((remedy.thinking for remedy in remedies), positions)
+        self.plain = covered((remedy.turns for remedy in of(Kind.PLAIN)), positions)
+        self.no_uploads = covered((remedy.turns for remedy in of(Kind.UPLOADS)), positions)
+        # Citations count documents from the start of the request, so these changes void them.
+        renumbering = of(Kind.ATTACHMENTS, Kind.SUMMARY, Kind.CUT)
+        self.no_citations = covered((remedy.thinking for remedy in renumbering), positions)
+        self.left_out_files = of(Kind.ATTACHMENTS)
+        self.history.summary = next(reversed(of(Kind.SUMMARY, Kind.CUT)), None)
+        self.tools_replaced_at = max(
+            (turn.position for turn in turns if turn.context.get("replaces_tools")), default=0
+        )
+
+    def build(self) -> History:
+        summary = self.history.summary
+        start = summary.turns[1] + 1 if summary and summary.turns else 0
+        sent = [turn for turn in self.turns if turn.position >= start]
+        first_reply = next(turn for turn in sent if turn.role == "assistant")
+        self._open(first_reply.position)
+        for turn in sent:
+            if turn.role == "user":
+                self._add_prompt(turn)
+            else:
+                self._add_reply(turn, opening=turn is first_reply)
+        if not self.model.has(Feature.INLINE_TOOLS):
+            self.history.tools = self.history.active_tools
+        return self.history
+
+    def _open(self, position: int) -> None:
+        """What held at the first reply that is sent goes at the top, also after a summary."""
+        history = self.history
+        opening = current_context(turn for turn in self.turns if turn.position <= position)
+        parts = (history.system, opening.get("instructions"))
+        history.system = "\n\n".join(filter(None, parts))
+        tools_from = max(position, self.tools_replaced_at)
+        frozen = current_context(turn for turn in self.turns if turn.position <= tools_from)
+        history.tools = history.active_tools = frozen.get("tools", [])
+        self.files = opening.get("files", [])
+        content = [self._file(file, None) for file in self.files]
+        history.shared_blocks = len(content)
+        if history.summary:
+            text = history.summary.summary
+            content.append(text_block(SUMMARY.format(text) if text else CUT))
+        if date := opening.get("date"):
+            content.append(text_block(DATE.format(date)))
+        self.owed = content
+
+    def _add_prompt(self, turn: Turn) -> None:
+        entries = self.history.entries
+        if entries and entries[-1].role == "user":
+            # Roles always alternate, so that the positions in an error are the ones we sent.
+            entries.append(Entry(turn.position - 1, "assistant", [text_block(NO_REPLY)]))
+        blocks = turn.blocks
+        if turn.imported or turn.position in self.plain:
+            text = plain_text(block for block in blocks if block.get("type") != ATTACHMENT)
+            blocks = [*attachments_of(blocks), *([text_block(text)] if text else [])]
+        content = [
+            self._file(block, turn.position) if block.get("type") == ATTACHMENT else block
+            for block in blocks
+        ]
+        entries.append(
+            Entry(turn.position, "user", self.owed + (content or [text_block(NO_PROMPT)]))
+        )
+        self.owed = []
+
+    def _add_reply(self, turn: Turn, *, opening: bool) -> None:
+        entries = self.history.entries
+        if not entries or entries[-1].role != "user":
+            self._add_prompt(Turn(turn.position - 1, "user", []))
+        if turn.context:
+            self._add_uploads(turn, entries[-1])
+            if not opening:
+                self._add_changes(turn, entries[-1])
+        if turn is self.turns[-1]:
+            if turn.blocks:  # A paused turn goes back as it is, open call and all.
+                entries.append(Entry(turn.position, "assistant", turn.blocks))
+            return
+        blocks = self._reply_blocks(turn)
+        entries.append(Entry(turn.position, "assistant", with_answer(blocks)))
+        self.owed = owed_results(blocks)
+
+    def _reply_blocks(self, turn: Turn) -> list[Block]:
+        if (turn.imported or turn.position in self.plain) and not turn.refused:
+            return [text_block(plain_text(turn.blocks))]
+        result = replay(turn.blocks, complete=turn.complete, refused=turn.refused)
+        if result.omissions:
+            self.history.omissions[turn.position] = result.omissions
+        blocks = result.blocks
+        if turn.position in self.no_thinking:
+            blocks = strip_thinking_blocks([{"content": blocks}])[0]["content"]
+        if turn.position in self.no_citations:
+            blocks = [_without_document_citations(block) for block in blocks]
+        return blocks
+
+    def _add_uploads(self, turn: Turn, prompt: Entry) -> None:
+        uploads = turn.context.get("uploads", {})
+        if turn.position in self.no_uploads or turn.imported:
+            return
+        self.history.uploads |= uploads
+        if self.model.has(Feature.CODE_EXECUTION):
+            prompt.content += [{"type": "container_upload", "file_id": i} for i in uploads.values()]
+
+    def _add_changes(self, turn: Turn, prompt: Entry) -> None:
+        context, history = turn.context, self.history
+        announced: list[Block] = []
+        if "files" in context:
+            prompt.content += self._changed_files(context["files"])
+        if "date" in context:
+            prompt.content.append(text_block(DATE.format(context["date"])))
+        if "instructions" in context:
+            text = context["instructions"]
+            notice = text_block(NEW_INSTRUCTIONS.format(text) if text else NO_INSTRUCTIONS)
+            (announced if self.model.has(Feature.SYSTEM_MESSAGES) else prompt.content).append(
+                notice
+            )
+        if "tools" in context and turn.position > self.tools_replaced_at:
+            if self.model.has(Feature.INLINE_TOOLS):
+                announced += tool_changes(history.active_tools, context["tools"])
+            history.active_tools = context["tools"]
+        if announced:
+            history.entries.append(Entry(turn.position, "system", announced))
+
+    def _changed_files(self, files: list[Block]) -> list[Block]:
+        before, self.files = self.files, files
+        blocks = [self._file(file, None) for file in files if file not in before]
+        if withdrawn := [file["name"] for file in before if file not in files]:
+            blocks.insert(0, text_block(FILES_WITHDRAWN.format(", ".join(withdrawn))))
+        return blocks
+
+    def _file(self, file: Block, position: int | None) -> Block:
+        """A project's file has no position: once left out, it is so wherever it would appear."""
+        for remedy in self.left_out_files:
+            first, last = remedy.turns or (0, 0)
+            if file["sha256"] in remedy.files and (position is None or first <= position <= last):
+                return text_block(FILE_LEFT_OUT.format(file["name"]))
+        return file
+
+
+def _without_document_citations(block: Block) -> Block:
+    citations: list[dict[str, Any]] = block.get("citations") or []
+    if block.get("type") != "text" or not any("document_index" in item for item in citations):
+        return block
+    return text_block(block["text"])

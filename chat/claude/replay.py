@@ -1,0 +1,132 @@
+"""One stored reply as it can be sent back: verbatim, less what the API is known to refuse.
+
+The result depends on the reply alone, so it is the same in every later request, and the thinking
+that follows it stays valid. For the same reason the placeholder texts must never change.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from chat.claude.blocks import CALL_TYPES, Block, is_blank_text, is_signed, is_thinking, text_block
+
+NO_REPLY = "(No reply.)"
+NO_RESULT = "This tool is not available, so the call was not run."
+
+
+class Omission(StrEnum):
+    UNSIGNED_THINKING = "unsigned_thinking"
+    UNANSWERED_CALL = "unanswered_call"
+    BEFORE_FALLBACK = "before_fallback"
+    REFUSED_REPLY = "refused_reply"
+
+
+@dataclass(slots=True)
+class Replay:
+    blocks: list[Block]
+    omissions: set[Omission]
+
+
+def replay(blocks: list[Block], *, complete: bool = True, refused: bool = False) -> Replay:
+    if refused:
+        return Replay([], {Omission.REFUSED_REPLY} if blocks else set())
+    if complete and all(map(_is_ordinary, blocks)):
+        return Replay(blocks, set())
+    omitted = _omitted(blocks, complete)
+    kept = [_as_parameter(block) for index, block in enumerate(blocks) if index not in omitted]
+    return Replay(_without_empty_text(kept), set(omitted.values()))
+
+
+def with_answer(blocks: list[Block]) -> list[Block]:
+    """The API refuses a reply that is empty or blank, or that ends in thinking."""
+    end = len(blocks)
+    while end and is_blank_text(blocks[end - 1]):
+        end -= 1
+    if end and not is_thinking(blocks[end - 1]):
+        return blocks
+    return [*blocks[:end], text_block(NO_REPLY)]
+
+
+def owed_results(blocks: list[Block]) -> list[Block]:
+    """We run no tools ourselves, but every such call needs an answer in the next prompt."""
+    return [
+        {
+            "type": "tool_result",
+            "tool_use_id": call.get("id"),
+            "content": NO_RESULT,
+            "is_error": True,
+        }
+        for call in blocks
+        if call.get("type") == "tool_use"
+    ]
+
+
+def _is_ordinary(block: Block) -> bool:
+    if block.get("type") == "text":
+        return bool(block.get("text")) and "citations" not in block
+    return is_thinking(block) and is_signed(block)
+
+
+def _omitted(blocks: list[Block], complete: bool) -> dict[int, Omission]:
+    answered = {block.get("tool_use_id") for block in blocks}
+    handover = max((i for i, b in enumerate(blocks) if b.get("type") == "fallback"), default=0)
+    omitted = {}
+    unsound_from = len(blocks)  # Thinking from here on is not sent.
+    for index, block in enumerate(blocks):
+        kind = block.get("type")
+        unanswered = kind in CALL_TYPES and block.get("id") not in answered
+        if index < handover and (is_thinking(block) or kind == "connector_text" or unanswered):
+            omitted[index] = Omission.BEFORE_FALLBACK
+        elif unanswered and not (kind == "tool_use" and complete):
+            omitted[index] = Omission.UNANSWERED_CALL
+            unsound_from = min(unsound_from, index)
+        elif is_thinking(block) and not is_signed(block):
+            unsound_from = min(unsound_from, _run_start(blocks, index))
+    if not complete:
+        # A run is valid only whole, and nothing shows that a run at the very end was.
+        unsound_from = min(unsound_from, _run_start(blocks, len(blocks)))
+    for index in range(unsound_from, len(blocks)):
+        if is_thinking(blocks[index]):
+            omitted.setdefault(index, Omission.UNSIGNED_THINKING)
+    return omitted | _orphans(blocks, omitted)
+
+
+def _run_start(blocks: list[Block], index: int) -> int:
+    while index and is_thinking(blocks[index - 1]):
+        index -= 1
+    return index
+
+
+def _orphans(blocks: list[Block], omitted: dict[int, Omission]) -> dict[int, Omission]:
+    """Calls that sandbox code made, and their results, go when the call that ran it goes."""
+    gone = {blocks[index].get("id") for index in omitted} - {None}
+    orphans = {}
+    for index, block in enumerate(blocks):
+        caller = block.get("caller") or {}
+        if caller.get("tool_id") in gone or block.get("tool_use_id") in gone:
+            orphans[index] = Omission.UNANSWERED_CALL
+            gone |= {block.get("id")} - {None}
+    return orphans
+
+
+def _as_parameter(block: Block) -> Block:
+    """Document citations come with a `file_id` that requests do not take."""
+    citations = block.get("citations")
+    if not isinstance(citations, list) or not any("file_id" in item for item in citations):
+        return block
+    cleaned = [{k: v for k, v in item.items() if k != "file_id"} for item in citations]
+    return {**block, "citations": cleaned}
+
+
+def _without_empty_text(blocks: list[Block]) -> list[Block]:
+    """The API emits empty text and then refuses it. Blank text is no part of a signature."""
+    kept: list[Block] = []
+    gap = False
+    for block in blocks:
+        if block.get("type") == "text" and not block.get("text"):
+            gap = True
+            continue
+        if gap and kept and is_thinking(kept[-1]) and is_thinking(block):
+            kept.append(text_block(" "))  # Two runs that merged would count as modified.
+        kept.append(block)
+        gap = False
+    return kept

@@ -1,0 +1,162 @@
+"""The one function that builds a request, whether for a reply, a summary or a title."""
+
+import base64
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from chat.claude.blocks import ATTACHMENT, Block, text_block
+from chat.claude.catalog import Feature, Model
+from chat.claude.history import Entry, History
+
+BINDING_BETA = "thinking-binding-controls-2026-08-01"
+INLINE_TOOLS_BETA = "inline-tools-2026-09-15"
+MCP_BETA = "mcp-client-2026-09-15"
+FALLBACK_BETA = "server-side-fallback-2026-07-01"
+
+LONGEST_REPLY = 64_000
+THINKING_BUDGET = 16_000
+SMALLEST_THINKING_BUDGET = 1024
+CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
+CACHE_LOOKBACK = 15  # The API looks for an earlier cache entry only 20 blocks back.
+CACHEABLE_SYSTEM = 2000  # Characters; a shorter prompt is below every model's minimum.
+
+ReadFile = Callable[[Block], bytes]
+
+
+@dataclass(frozen=True)
+class Options:
+    effort: str = ""
+    thinking: bool = True
+    caching: bool = True
+    max_tokens: int = LONGEST_REPLY
+    container: str = ""
+    fallbacks: bool = False
+    mcp_servers: Sequence[dict[str, str]] = ()  # With their tokens, which are never stored.
+
+
+@dataclass(frozen=True)
+class Request:
+    body: dict[str, Any]
+    betas: tuple[str, ...]
+
+    @cached_property
+    def payload(self) -> bytes:
+        # Escaped to ASCII, as stored, so that any text at all survives the trip.
+        return json.dumps(self.body, separators=(",", ":")).encode()
+
+
+def _no_files(file: Block) -> bytes:
+    raise LookupError(file["name"])
+
+
+def build_request(
+    history: History, model: Model, options: Options, read_file: ReadFile = _no_files
+) -> Request:
+    max_tokens = min(options.max_tokens, model.max_output)
+    messages = [_message(entry, model, read_file) for entry in history.entries]
+    body: dict[str, Any] = {"model": model.id, "max_tokens": max_tokens, "stream": True}
+    betas = []
+    if history.system:
+        body["system"] = history.system
+    if history.tools:
+        body["tools"] = history.tools
+    body["messages"] = messages
+    if options.thinking and (thinking := _thinking(model, max_tokens)):
+        body["thinking"] = thinking
+        if "block_binding" in thinking:
+            betas.append(BINDING_BETA)
+    if options.effort in model.efforts:
+        body["output_config"] = {"effort": options.effort}
+    if options.caching and model.has(Feature.CACHING):
+        _mark_for_caching(body, history.shared_blocks)
+    if options.container and history.active_tools:
+        body["container"] = options.container
+    if options.fallbacks and model.has(Feature.FALLBACKS):
+        body["fallbacks"] = "default"
+        betas.append(FALLBACK_BETA)
+    changes = [b for e in history.entries if e.role == "system" for b in e.content if "tool" in b]
+    if changes:
+        betas.append(INLINE_TOOLS_BETA)
+    definitions = [*history.tools, *(change["tool"].get("definition", {}) for change in changes)]
+    named = {definition.get("mcp_server_name") for definition in definitions}
+    if servers := [server for server in options.mcp_servers if server["name"] in named]:
+        body["mcp_servers"] = servers
+    if servers or (model.has(Feature.MCP) and _holds_mcp_blocks(history)):
+        betas.append(MCP_BETA)
+    return Request(body, tuple(betas))
+
+
+def single_prompt(system: str, text: str) -> History:
+    return History(system, position=1, entries=[Entry(0, "user", [text_block(text)])])
+
+
+def _thinking(model: Model, max_tokens: int) -> dict[str, Any]:
+    thinking: dict[str, Any]
+    budget = min(THINKING_BUDGET, max_tokens // 2)
+    if model.has(Feature.ADAPTIVE_THINKING):
+        thinking = {"type": "adaptive"}
+        if model.has(Feature.THINKING_DISPLAY):
+            thinking["display"] = "summarized"
+    elif model.has(Feature.THINKING_BUDGET) and budget >= SMALLEST_THINKING_BUDGET:
+        thinking = {"type": "enabled", "budget_tokens": budget}
+    else:
+        return {}
+    if model.has(Feature.BLOCK_BINDING):
+        # Left unset, some models would drop reasoning behind our back.
+        thinking["block_binding"] = {"prefix_mismatch_behavior": "error"}
+    return thinking
+
+
+def _message(entry: Entry, model: Model, read_file: ReadFile) -> dict[str, Any]:
+    content = entry.content
+    if entry.role == "user":
+        content = [
+            _file_block(block, model, read_file(block)) if block["type"] == ATTACHMENT else block
+            for block in content
+        ]
+    return {"role": entry.role, "content": content}
+
+
+def _file_block(file: Block, model: Model, content: bytes) -> Block:
+    if file["kind"] != "text":
+        data = base64.b64encode(content).decode()
+        source = {"type": "base64", "media_type": file["media_type"], "data": data}
+        if file["kind"] == "image":
+            return {"type": "image", "source": source}
+    elif model.has(Feature.CITATIONS):
+        source = {"type": "text", "media_type": "text/plain", "data": content.decode()}
+    else:
+        # Servers without citations tend to drop documents without a word.
+        return text_block(f"<file name={json.dumps(file['name'])}>\n{content.decode()}\n</file>")
+    document = {"type": "document", "source": source, "title": file["name"]}
+    return document | ({"citations": {"enabled": True}} if model.has(Feature.CITATIONS) else {})
+
+
+def _mark_for_caching(body: dict[str, Any], shared_blocks: int) -> None:
+    body |= CACHE_MARK
+    messages = body["messages"]
+    # What a project's conversations have in common is cached once for all of them.
+    if shared_blocks:
+        _mark(messages[0], shared_blocks - 1)
+    elif len(body.get("system", "")) > CACHEABLE_SYSTEM:
+        body["system"] = [text_block(body["system"]) | CACHE_MARK]
+    prompts = [index for index, message in enumerate(messages) if message["role"] == "user"]
+    if len(prompts) > 1:
+        since = messages[prompts[-2] + 1 :]
+        if sum(len(message["content"]) for message in since) > CACHE_LOOKBACK:
+            _mark(messages[prompts[-2]], -1)
+
+
+def _mark(message: dict[str, Any], index: int) -> None:
+    message["content"][index] = message["content"][index] | CACHE_MARK
+
+
+def _holds_mcp_blocks(history: History) -> bool:
+    return any(
+        block.get("type") in ("mcp_tool_use", "mcp_tool_listing")
+        for entry in history.entries
+        for block in entry.content
+    )

@@ -1,0 +1,165 @@
+"""Server-sent events in, content blocks out, with nothing added, dropped or reordered.
+
+The SDK's own accumulator would cost three times as much, and treats a stream that merely ends as
+a finished reply.
+"""
+
+import json
+from typing import Any
+
+from chat.claude.blocks import Block
+from chat.claude.errors import ApiError
+
+STRAY_BYTES_KEPT = 4096
+GROWING_FIELDS = {"text_delta": "text", "thinking_delta": "thinking"}
+decode_json = json.JSONDecoder().decode
+
+
+class Assembly:
+    """One reply as it arrives. A paused turn spans several responses, which join up here."""
+
+    def __init__(self) -> None:
+        self.open_blocks: set[int] = set()
+        self.container = ""
+        # Event lines not yet checkpointed. Feeding them to a new assembly rebuilds this one.
+        self.journal: list[bytes] = []
+        self._blocks: list[Block] = []
+        self._growth: dict[tuple[int, str], list[str]] = {}
+        self._tool_input: dict[int, list[str]] = {}
+        self.expect_response()
+
+    def expect_response(self) -> None:
+        self._rest: list[bytes] = []
+        self._stray = b""
+        self._reset_response()
+
+    def _reset_response(self) -> None:
+        self.started = False
+        self.ended = False
+        self.model = ""
+        self.stop_reason = ""
+        self.stop_details: dict[str, Any] = {}
+        self.opening_usage: dict[str, Any] = {}
+        self.usage: dict[str, Any] = {}
+        self.transformations: list[dict[str, Any]] = []
+        self.first_block = len(self._blocks)
+
+    @property
+    def blocks(self) -> list[Block]:
+        # Joining on demand keeps a long reply from being copied for every delta.
+        for (index, name), pieces in self._growth.items():
+            block = self._blocks[index]
+            block[name] = (block.get(name) or "") + "".join(pieces)
+        self._growth.clear()
+        return self._blocks
+
+    @property
+    def response_has_content(self) -> bool:
+        return len(self._blocks) > self.first_block
+
+    def feed(self, chunk: bytes) -> None:
+        """Take the next bytes of the response. Raises `ApiError` for an error event."""
+        *lines, rest = chunk.split(b"\n")
+        if lines and self._rest:
+            lines[0] = b"".join([*self._rest, lines[0]])
+            self._rest.clear()
+        if rest:
+            self._rest.append(rest)
+        for line in lines:
+            if line.startswith(b"data:"):
+                self._read(line)
+            elif not self.started and len(self._stray) < STRAY_BYTES_KEPT:
+                self._stray += line
+
+    def close(self) -> None:
+        """The body is over. Without `message_stop` it has failed, however cleanly it closed."""
+        if self.ended:
+            return
+        if b"".join(self._rest).rstrip().endswith(b"}") or not self.started:
+            self.feed(b"\n")
+        if self.ended:
+            return
+        if self._stray and not self._stray.startswith((b":", b"event:")):
+            raise ApiError(200, self._stray.decode(errors="replace"))
+        raise ApiError.unreachable("The stream ended before the reply was complete.")
+
+    def _read(self, line: bytes) -> None:
+        if self.ended and line.rstrip().endswith(b"[DONE]"):
+            return
+        try:
+            event = decode_json(line[5:].decode())
+            if "error" in event and event.get("type", "error") == "error":
+                raise ApiError(200, line[5:].decode().strip())
+            self._apply(event)
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise ApiError.unreachable("The stream held an event that cannot be read.") from error
+        self.journal.append(line)
+
+    def _apply(self, event: dict[str, Any]) -> None:
+        match event.get("type"):
+            case "content_block_delta":
+                self._grow(self.first_block + event["index"], event["delta"])
+            case "content_block_start":
+                if self.first_block + event["index"] != len(self._blocks):
+                    raise IndexError("blocks must start in order")
+                self._blocks.append(dict(event["content_block"]))
+                self.open_blocks.add(len(self._blocks) - 1)
+            case "content_block_stop":
+                self._close_block(self.first_block + event["index"])
+            case "message_start":
+                self._start(event["message"])
+            case "message_delta":
+                self._update(event)
+            case "message_stop":
+                for index in sorted(self.open_blocks):
+                    self._close_block(index)
+                self.ended = True
+
+    def _grow(self, index: int, delta: dict[str, Any]) -> None:
+        block = self._blocks[index]
+        kind = delta["type"]
+        if name := GROWING_FIELDS.get(kind):
+            self._growth.setdefault((index, name), []).append(delta[name] or "")
+        elif kind == "signature_delta":
+            block["signature"] = delta["signature"]
+        elif kind == "citations_delta":
+            block["citations"] = [*(block.get("citations") or []), delta["citation"]]
+        elif kind == "input_json_delta":
+            self._tool_input.setdefault(index, []).append(delta["partial_json"])
+        elif kind == "compaction_delta":
+            block.update({name: value for name, value in delta.items() if name != "type"})
+
+    def _close_block(self, index: int) -> None:
+        self.open_blocks.discard(index)
+        if arguments := "".join(self._tool_input.pop(index, [])):
+            try:
+                self._blocks[index]["input"] = json.loads(arguments)
+            except ValueError:
+                # `max_tokens` cut the call short. It has no result, so it is never sent back.
+                self._blocks[index].setdefault("input", {})
+
+    def _start(self, message: dict[str, Any]) -> None:
+        self._reset_response()
+        self.started = True
+        self.model = message.get("model") or ""
+        self.opening_usage = message.get("usage") or {}
+        self.usage = dict(self.opening_usage)
+        self.transformations = message.get("input_transformations") or []
+        self._keep_container(message)
+
+    def _update(self, event: dict[str, Any]) -> None:
+        delta = event.get("delta") or {}
+        self.stop_reason = delta.get("stop_reason") or self.stop_reason
+        self.stop_details = delta.get("stop_details") or self.stop_details
+        # These counts are cumulative: they replace the opening ones and never add to them.
+        usage = event.get("usage") or {}
+        self.usage.update({name: value for name, value in usage.items() if value is not None})
+        for holder in (event, delta):
+            self.transformations = holder.get("input_transformations") or self.transformations
+        for iteration in usage.get("iterations") or []:
+            if iteration.get("type") == "fallback_message":
+                self.model = iteration.get("model") or self.model
+        self._keep_container(delta)
+
+    def _keep_container(self, holder: dict[str, Any]) -> None:
+        self.container = (holder.get("container") or {}).get("id") or self.container

@@ -1,0 +1,55 @@
+"""The tools that Anthropic runs on its side, as a request defines them."""
+
+from collections.abc import Iterable
+
+from chat.claude.blocks import Block
+from chat.claude.catalog import Feature, Model
+
+SEARCHES_PER_REPLY = 20  # Each is paid for.
+BUILT_IN: dict[Feature, Block] = {
+    Feature.WEB_SEARCH: {"type": "web_search_20260318", "max_uses": SEARCHES_PER_REPLY},
+    Feature.WEB_FETCH: {"type": "web_fetch_20260318", "max_uses": SEARCHES_PER_REPLY},
+    Feature.CODE_EXECUTION: {"type": "code_execution_20260521"},
+}
+MCP_PREFIX = "mcp:"
+
+
+def built_in_tool(feature: Feature, model: Model) -> Block:
+    definition = {**BUILT_IN[feature], "name": feature.value}
+    if feature is Feature.WEB_FETCH and model.has(Feature.CITATIONS):
+        definition["citations"] = {"enabled": True}
+    if feature is not Feature.CODE_EXECUTION and not model.has(Feature.DYNAMIC_FILTERING):
+        definition["allowed_callers"] = ["direct"]
+    return definition
+
+
+def mcp_toolset(server: str, allowed: Iterable[str]) -> Block:
+    """The API asks no approval before a call, so everything that is not allowed is off."""
+    return {
+        "type": "mcp_toolset",
+        "mcp_server_name": server,
+        "default_config": {"enabled": False},
+        "configs": {name: {"enabled": True} for name in sorted(allowed)},
+    }
+
+
+def tool_key(definition: Block) -> str:
+    """The name of a tool's switch."""
+    return str(definition.get("name") or MCP_PREFIX + definition["mcp_server_name"])
+
+
+def tool_changes(before: list[Block], after: list[Block]) -> list[Block]:
+    """The blocks of a system message that turn one list into the other."""
+    removals = [{"type": "tool_removal", "tool": _reference(t)} for t in before if t not in after]
+    additions = [
+        {"type": "tool_addition", "tool": {"type": "tool_definition", "definition": definition}}
+        for definition in after
+        if definition not in before
+    ]
+    return [*removals, *additions]
+
+
+def _reference(definition: Block) -> Block:
+    if "mcp_server_name" in definition:
+        return {"type": "mcp_toolset_reference", "server_name": definition["mcp_server_name"]}
+    return {"type": "tool_reference", "name": definition["name"]}

@@ -1,0 +1,74 @@
+"""The record that requests are built from: turns, and the remedies decided along the way."""
+
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any, Self, TypedDict
+
+from chat.claude.blocks import Block
+
+Span = tuple[int, int]  # The first and last position, both included.
+
+
+class Kind(StrEnum):
+    THINKING = "thinking"  # Leave out thinking, and nothing else.
+    PLAIN = "plain"  # Send `turns` as plain text.
+    ATTACHMENTS = "attachments"  # Send a placeholder for each of `files` in `turns`.
+    UPLOADS = "uploads"  # Stop handing the sandbox the files of `turns`.
+    SUMMARY = "summary"  # Send `summary` in place of `turns`.
+    CUT = "cut"  # Send nothing of `turns`.
+    CONTAINER = "container"  # Stop asking for the earlier sandbox.
+    MODEL = "model"  # Another model took over. Nothing is left out.
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """What later requests leave out.
+
+    It names turns by their position in the branch, which a fork or an edit does not change, and
+    only ever turns before the place where it was decided.
+    """
+
+    kind: Kind
+    # Every change to a turn invalidates the thinking made after it, so most kinds have this too.
+    thinking: Span | None = None
+    turns: Span | None = None
+    files: tuple[str, ...] = ()
+    summary: str = ""
+    # For the note only.
+    thinking_blocks: int = 0
+    names: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        fields = {k: tuple(v) if isinstance(v, list) else v for k, v in data.items()}
+        return cls(**{**fields, "kind": Kind(data["kind"])})
+
+
+class Context(TypedDict, total=False):
+    """What changed around the conversation just before a reply. Absent means unchanged.
+
+    Signatures bind the system prompt and the tool list, so changes are appended to the history
+    and stored here, with the reply that first saw them.
+    """
+
+    instructions: str
+    date: str
+    files: list[Block]  # The project's files: all of them, as they now are.
+    tools: list[Block]  # Tool definitions: all of them, as they now are.
+    replaces_tools: bool  # The list itself was rewritten, at the cost of earlier thinking.
+    uploads: dict[str, str]  # Files handed to the sandbox: content hash to file id.
+
+
+@dataclass(slots=True)
+class Turn:
+    position: int
+    role: str  # "user", "assistant", or "note" for a place that only holds remedies.
+    blocks: list[Block]
+    complete: bool = True  # False for a reply that was stopped or cut.
+    refused: bool = False
+    imported: bool = False
+    context: Context = field(default_factory=lambda: Context())
+    remedies: list[Remedy] = field(default_factory=list)

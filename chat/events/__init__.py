@@ -1,0 +1,27 @@
+"""Events for whoever is watching. The database is the truth; these only say where to look."""
+
+from chat.events.hub import Event, Listener, hub
+from chat.events.topics import (
+    announce,
+    conversation_changed,
+    conversation_topic,
+    list_changed,
+    runner_topic,
+    signed_out,
+    stop_reply,
+    user_topic,
+)
+
+__all__ = [
+    "Event",
+    "Listener",
+    "announce",
+    "conversation_changed",
+    "conversation_topic",
+    "hub",
+    "list_changed",
+    "runner_topic",
+    "signed_out",
+    "stop_reply",
+    "user_topic",
+]

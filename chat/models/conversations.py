@@ -1,0 +1,177 @@
+"""The record. No `__str__` here shows a title or text, because the admin would print it."""
+
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from chat.claude.turns import Remedy
+from chat.models.fields import VerbatimJSONField
+
+TITLE_LENGTH = 200
+
+
+class Conversation(models.Model):
+    """A tree of messages, with a pointer to the end of the branch in view."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    owner = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, related_name="conversations", db_index=False
+    )
+    project = models.ForeignKey(
+        "Project", models.SET_NULL, null=True, blank=True, related_name="conversations"
+    )
+    leaf = models.ForeignKey("Message", models.DO_NOTHING, null=True, related_name="+")
+    title = models.CharField(max_length=TITLE_LENGTH, blank=True)
+    has_final_title = models.BooleanField(default=False)
+    # Frozen at the start, because signatures bind it. Changes travel in `Message.context`.
+    system = VerbatimJSONField(default=str)
+
+    # The choices for the next reply.
+    model = models.CharField(max_length=200, blank=True)
+    effort = models.CharField(max_length=10, blank=True)
+    instructions = models.TextField(blank=True)
+    tools = models.JSONField(default=list, blank=True)
+
+    is_pinned = models.BooleanField(default=False)
+    is_archived = models.BooleanField(default=False)
+    is_temporary = models.BooleanField(default=False)
+    deleted_at = models.DateTimeField(null=True, blank=True)  # While deleting can be undone.
+    imported_from = models.CharField(max_length=40, blank=True)  # The other tool's name.
+    import_key = models.CharField(max_length=64, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index("owner", "is_pinned", "updated_at", name="conversation_list")]
+        constraints = [
+            models.UniqueConstraint(
+                "owner", "import_key", condition=~Q(import_key=""), name="imported_once"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Conversation {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("conversation", args=[self.pk])
+
+
+class Message(models.Model):
+    """A prompt, a reply, or a note that marks where something was decided.
+
+    The blocks of a finished message are never written again.
+    """
+
+    class Role(models.TextChoices):
+        USER = "user"
+        ASSISTANT = "assistant"
+        NOTE = "note"  # Shown and never sent: a compaction, or another tool's error record.
+
+    class State(models.TextChoices):
+        RUNNING = "running"
+        DONE = "done"
+        STOPPED = "stopped"
+        FAILED = "failed"
+        INTERRUPTED = "interrupted"
+
+    conversation = models.ForeignKey(
+        Conversation, models.CASCADE, related_name="messages", db_index=False
+    )
+    # Messages go only with their conversation; a cascade here would recurse down the whole branch.
+    parent = models.ForeignKey("self", models.DO_NOTHING, null=True, related_name="children")
+    position = models.PositiveIntegerField()  # The number of ancestors.
+    role = models.CharField(max_length=9, choices=Role)
+    state = models.CharField(max_length=11, choices=State, default=State.DONE)
+    revision = models.PositiveIntegerField(default=0)  # Rises whenever open pages must redraw it.
+    send_id = models.UUIDField(null=True, unique=True)  # Made by the browser, so it can resend.
+    is_imported = models.BooleanField(default=False)  # Sent as plain text and attachments only.
+    import_key = models.CharField(max_length=64, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    model = models.CharField(max_length=200, blank=True)
+    stop_reason = models.CharField(max_length=50, blank=True)
+    container = models.CharField(max_length=200, blank=True)
+    context_tokens = models.PositiveIntegerField(default=0)  # How full the window is after it.
+    lease = models.UUIDField(null=True)
+    lease_until = models.DateTimeField(null=True)
+    files = models.ManyToManyField("Attachment", blank=True, related_name="messages")
+
+    # The large columns come last, so that SQLite can read the others without passing them.
+    context = VerbatimJSONField(default=dict)  # A `claude.turns.Context`.
+    notices = VerbatimJSONField(default=list)  # Sentences about what Claude was or wasn't given.
+    failure = VerbatimJSONField(null=True)  # A `replies.failure.Failure`.
+    usage = VerbatimJSONField(default=dict)  # A `usage.Tally`, summed over the reply's calls.
+    generated = VerbatimJSONField(default=dict)  # The sandbox's file ids to our attachment ids.
+    blocks = VerbatimJSONField(default=list)
+    html_version = models.PositiveIntegerField(default=0)
+    html = models.TextField(blank=True)  # A cache of the rendered blocks.
+
+    class Meta:
+        indexes = [models.Index("conversation", "position", "parent", name="message_tree")]
+        constraints = [
+            models.UniqueConstraint(
+                "conversation", condition=Q(state="running"), name="one_running_reply"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Message {self.pk}"
+
+
+class Checkpoint(models.Model):
+    """The events that a running reply received in one second. Appending beats rewriting it."""
+
+    message = models.ForeignKey(Message, models.CASCADE, related_name="checkpoints")
+    events = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Checkpoint {self.pk}"
+
+
+class Repair(models.Model):
+    """What the requests for this message and its descendants leave out, and why."""
+
+    class Asker(models.TextChoices):
+        PERSON = "person"
+        PREFERENCE = "preference"
+        SITE = "site"  # It followed from a change of tools or a lost sandbox.
+
+    message = models.ForeignKey(Message, models.CASCADE, related_name="repairs")
+    kind = models.CharField(max_length=20)  # A `claude.turns.Kind`.
+    cause = models.CharField(max_length=30, blank=True)  # Empty when no error led to it.
+    asked_by = models.CharField(max_length=10, choices=Asker)
+    request_id = models.CharField(max_length=100, blank=True)
+    is_carried_over = models.BooleanField(default=False)  # Copied by a new version or a fork.
+    created_at = models.DateTimeField(default=timezone.now)
+    # These two may quote the conversation, so administrators never see them.
+    api_error = VerbatimJSONField(default=str)
+    details = VerbatimJSONField()
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Repair {self.pk}"
+
+    @property
+    def remedy(self) -> Remedy:
+        return Remedy.from_json(self.details)
+
+
+class QueuedPrompt(models.Model):
+    """A prompt that waits for the running reply to end."""
+
+    send_id = models.UUIDField(unique=True)
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="queue")
+    blocks = VerbatimJSONField()
+    files = models.ManyToManyField("Attachment", blank=True, related_name="queued_prompts")
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Queued prompt {self.pk}"

@@ -1,0 +1,42 @@
+import base64
+import hashlib
+import json
+from typing import Any
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.conf import settings
+from django.db import models
+
+
+class VerbatimJSONField(models.Field[Any, Any]):
+    """JSON as ASCII in a text column: `jsonb` would reorder keys and refuse NUL."""
+
+    def get_internal_type(self) -> str:
+        return "TextField"
+
+    def from_db_value(self, value: str | None, *_: object) -> Any:
+        return None if value is None else json.loads(value)
+
+    def get_prep_value(self, value: Any) -> str | None:
+        return None if value is None else json.dumps(value, separators=(",", ":"))
+
+    def value_to_string(self, obj: models.Model) -> Any:
+        return self.value_from_object(obj)
+
+
+class SecretField(models.TextField[str, str]):
+    """Encrypted with the secret key. Under another key it reads as empty, and is asked for anew."""
+
+    def from_db_value(self, value: str, *_: object) -> str:
+        try:
+            return _cipher().decrypt(value).decode() if value else ""
+        except InvalidToken:
+            return ""
+
+    def get_prep_value(self, value: str) -> str:
+        return _cipher().encrypt(value.encode()).decode() if value else ""
+
+
+def _cipher() -> Fernet:
+    key = hashlib.sha256(b"threadmend secrets" + settings.SECRET_KEY.encode()).digest()
+    return Fernet(base64.urlsafe_b64encode(key))

@@ -1,0 +1,52 @@
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from chat.claude.blocks import ATTACHMENT, Block
+
+
+class Attachment(models.Model):
+    """A named file of one owner. Its bytes are stored once per owner, under their hash."""
+
+    class Kind(models.TextChoices):
+        IMAGE = "image"
+        PDF = "pdf"
+        TEXT = "text"
+        OTHER = "other"  # Made by the sandbox; kept for download and never sent.
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="attachments")
+    name = models.CharField(max_length=200)
+    kind = models.CharField(max_length=5, choices=Kind)
+    # These describe the converted bytes, which are what Claude gets.
+    sha256 = models.CharField(max_length=64, db_index=True)
+    media_type = models.CharField(max_length=100)
+    size = models.PositiveBigIntegerField()
+    pages = models.PositiveIntegerField(default=1)
+    # A spreadsheet or document as it was uploaded, for the sandbox and for download.
+    original_sha256 = models.CharField(max_length=64, blank=True, db_index=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Attachment {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("file", args=[self.pk])
+
+    def as_block(self) -> Block:
+        fields = ("name", "kind", "sha256", "media_type", "size", "pages", "original_sha256")
+        return {"type": ATTACHMENT, "id": str(self.pk)} | {f: getattr(self, f) for f in fields}
+
+
+class RemoteFile(models.Model):
+    """A file in the Files API. Once no conversation holds it, it is deleted there too."""
+
+    file_id = models.CharField(max_length=200, unique=True)
+    server = models.CharField(max_length=64)  # A `KnownServer` fingerprint.
+    conversations = models.ManyToManyField("Conversation", related_name="remote_files")
+
+    def __str__(self) -> str:
+        return f"Remote file {self.pk}"

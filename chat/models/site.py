@@ -1,0 +1,78 @@
+from typing import Self
+
+from django.db import models
+
+from chat.models.fields import SecretField
+
+DEFAULT_SYSTEM_PROMPT = (
+    "You are Claude, talking with a person in Threadmend, a chat that shows Markdown, tables, "
+    "LaTeX maths and Mermaid diagrams. When you make a web page, a small app or a drawing, give "
+    "it as one self-contained `html` or `svg` code block that loads nothing from the network: "
+    "the person can open it beside the chat."
+)
+
+
+class SiteSettings(models.Model):
+    """What the administrator chooses. There is one row."""
+
+    use_simulator = models.BooleanField(default=False)
+    api_key = SecretField("API key", blank=True)
+    base_url = models.CharField("base URL", max_length=500, blank=True)
+    extra_headers = SecretField(blank=True)  # One `Name: value` a line.
+    typed_models = models.TextField(blank=True)  # One id a line, for a server that lists none.
+    lacks = models.JSONField(default=list, blank=True)  # Names from `claude.catalog.Feature`.
+
+    default_model = models.CharField(max_length=200, blank=True)
+    allowed_models = models.JSONField(default=list, blank=True)  # Empty allows every model.
+    system_prompt = models.TextField(
+        "default system prompt", default=DEFAULT_SYSTEM_PROMPT, blank=True
+    )
+    strip_thinking_on_error = models.BooleanField(default=False)
+    fallback_on_refusal = models.BooleanField(default=False)
+
+    web_search = models.BooleanField(default=True)
+    web_fetch = models.BooleanField(default=True)
+    code_execution = models.BooleanField(default=True)
+
+    site_cap = models.DecimalField(max_digits=10, decimal_places=2, null=True, blank=True)
+    personal_cap = models.DecimalField(max_digits=10, decimal_places=2, null=True, blank=True)
+    public_shares = models.BooleanField(default=False)
+    retention_days = models.PositiveIntegerField(null=True, blank=True)
+
+    class Meta:
+        verbose_name = verbose_name_plural = "site settings"
+        constraints = [models.CheckConstraint(condition=models.Q(pk=1), name="one_site")]
+
+    def __str__(self) -> str:
+        return "Site settings"
+
+    @classmethod
+    def load(cls) -> Self:
+        return next(iter(cls.objects.all()), None) or cls(pk=1)
+
+
+class KnownServer(models.Model):
+    """What we have learnt about one server and account."""
+
+    fingerprint = models.CharField(max_length=64, primary_key=True)
+    listing = models.TextField(default="[]")  # The Models API's answer, as JSON.
+    listed_at = models.DateTimeField(null=True)
+    lacks = models.JSONField(default=dict)  # Model id to the parameters refused for it.
+
+    def __str__(self) -> str:
+        return self.fingerprint
+
+
+class McpServer(models.Model):
+    name = models.SlugField(unique=True)
+    url = models.URLField("address", max_length=500)
+    token = SecretField(blank=True)
+    offered_tools = models.JSONField(default=list, blank=True)
+    allowed_tools = models.JSONField(default=list, blank=True)
+
+    class Meta:
+        verbose_name = "MCP server"
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name

@@ -67,7 +67,7 @@ class Record:
     disconnected: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
 class Switches:
     """The ways in which servers, gateways and accounts differ."""
 

@@ -1,6 +1,7 @@
 """The HTTP side: routes, keys, and the record of each request."""
 
 import asyncio
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from aiohttp import BodyPartReader, web
@@ -73,6 +74,8 @@ class Server:
             response = error_response(error, record)
         except web.HTTPException as error:
             response = error_response(ApiError(error.reason, error.status), record)
+        except RecursionError:
+            response = error_response(ApiError("The request body is nested too deeply"), record)
         except asyncio.CancelledError:
             record.disconnected = True
             raise
@@ -87,16 +90,18 @@ class Server:
         if http.method != "POST" or not http.path.startswith("/v1/messages"):
             return
         record.raw = await http.read()
-        record.body = parse(record.raw)
-        record.side = side_of(record.body)
+        # A body that is not JSON is refused later, since a fault or a wrong key comes first.
+        with suppress(ApiError):
+            record.body = parse(record.raw)
+            record.side = side_of(record.body)
 
     def _admission(self, http: web.Request) -> tuple[Json, str, list[str]]:
-        record, simulator = http[_RECORD], self._simulator
+        record, simulator, account = http[_RECORD], self._simulator, _account(http)
         if len(record.raw) > simulator.max_request_bytes:
             raise ApiError("Request exceeds the maximum size", 413)
         header = ",".join(http.headers.getall("anthropic-beta", ()))
         betas = [] if simulator.lose_beta_header else [beta.strip() for beta in header.split(",")]
-        return record.body, _account(http), betas
+        return record.body or parse(record.raw), account, betas
 
     async def _create_message(self, http: web.Request) -> web.StreamResponse:
         record, simulator, service = http[_RECORD], self._simulator, self._service

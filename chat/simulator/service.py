@@ -4,6 +4,7 @@ import copy
 from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import takewhile
 
 from .answers import Draft, default_draft, fit
 from .catalog import find_model
@@ -111,8 +112,9 @@ class Service:
 
     def _draft(self, admitted: Admitted, script: Script) -> Draft:
         request = admitted.request
+        said = [text_block(script.text)] if script.text else []
         if script.blocks is not None:
-            content = copy.deepcopy(list(script.blocks))
+            content = [*_with_thinking([], script), *copy.deepcopy(list(script.blocks)), *said]
             calls_client = any(block["type"] == "tool_use" for block in content)
             return Draft(content, "tool_use" if calls_client else "end_turn")
         use = ToolUse(request, admitted.tools, self.storage)
@@ -120,19 +122,22 @@ class Service:
         if script.text is None:
             draft = default_draft(request, admitted.attachments, use)
         else:
-            said = [text_block(script.text)] if script.text else []
             draft = Draft([thinking_block("I will answer as I was asked to."), *said])
-        content = draft.content
-        if script.thinking is not None:
-            rest = [block for block in content if block["type"] != "thinking"]
-            content = [*map(thinking_block, script.thinking), *rest]
-        run = next((i for i, block in enumerate(content) if block["type"] != "thinking"), None)
-        run = len(content) if run is None else run
-        content[run:run] = [{"type": "redacted_thinking"} for _ in range(script.redacted)]
+        content = _with_thinking(draft.content, script)
         draft.content = opening + [
-            b for b in content if request.thinks or b["type"] not in THINKING
+            block for block in content if request.thinks or block["type"] not in THINKING
         ]
         return fit(draft, request.body["max_tokens"]) if script.text is None else draft
+
+
+def _with_thinking(content: list[Json], script: Script) -> list[Json]:
+    """The content with the script's summaries for its own, and redacted blocks after those."""
+    if script.thinking is not None:
+        rest = [block for block in content if block["type"] != "thinking"]
+        content = [*map(thinking_block, script.thinking), *rest]
+    run = list(takewhile(lambda block: block["type"] == "thinking", content))
+    redacted = [{"type": "redacted_thinking"} for _ in range(script.redacted)]
+    return [*run, *redacted, *content[len(run) :]]
 
 
 def _container_id(body: Json) -> str | None:

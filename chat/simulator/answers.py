@@ -12,6 +12,8 @@ from .wire import Json, text_block, thinking_block
 
 _SIDES = {"You write titles": "title", "You write summaries": "summary"}
 _FALLBACK_MODEL = "claude-opus-4-8"
+# Clients add context, such as the date, in a tagged or bracketed block of its own.
+_ADDED_CONTEXT = re.compile(r"(<([\w-]{1,40})\b.*</\2>|\[.*\])\s*", re.DOTALL)
 
 
 @dataclass
@@ -38,8 +40,7 @@ def default_draft(request: Request, attachments: list[Attachment], use: ToolUse)
         write = _title if side == "title" else _summary
         return Draft([text_block(write("\n".join(texts)))])
 
-    # Clients add context, such as the date, in tagged blocks of its own.
-    typed = [text for text in texts if not re.fullmatch(r"<([\w-]+)\b.*</\1>\s*", text, re.DOTALL)]
+    typed = [text for text in texts if not _ADDED_CONTEXT.fullmatch(text)]
     prompt = "\n".join(typed or texts)
     start = _first_words(prompt, 16) or "(no text)"
     thought = thinking_block(

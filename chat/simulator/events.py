@@ -28,7 +28,7 @@ def event(kind: str, /, **fields: object) -> Event:
 
 def events_of(message: Json, opening_usage: Json) -> Iterator[Event]:
     ending = ("stop_reason", "stop_sequence", "stop_details", "container")
-    blank = {"content": [], "usage": opening_usage, **dict.fromkeys(ending)}
+    blank: Json = {"content": [], "usage": opening_usage, **dict.fromkeys(ending)}
     yield event("message_start", message=message | blank)
     yield event("ping")
     for index, block in enumerate(message["content"]):

@@ -60,16 +60,16 @@ class Server:
         await self._runner.cleanup()
 
     @web.middleware
-    async def _observe(self, http: web.Request, handler: Handler) -> web.StreamResponse:
-        record = http[_RECORD] = Record(http.method, http.path, http.headers)
+    async def _observe(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        record = request[_RECORD] = Record(request.method, request.path, request.headers)
         self._service.apply_expiry()
         try:
             try:
-                await self._read(http, record)
+                await self._read(request, record)
             finally:
                 if self._simulator.record:
                     self._simulator.requests.append(record)
-            response = await handler(http)
+            response = await handler(request)
         except ApiError as error:
             response = error_response(error, record)
         except web.HTTPException as error:

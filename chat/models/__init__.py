@@ -3,15 +3,21 @@ from chat.models.files import Attachment, RemoteFile
 from chat.models.people import Preferences
 from chat.models.projects import Project, SavedPrompt
 from chat.models.site import KnownServer, McpServer, SiteSettings
+from chat.models.usage import Charge, DailyTotal, ErrorRecord, PersonalTotal, Price
 
 __all__ = [
     "Attachment",
+    "Charge",
     "Checkpoint",
     "Conversation",
+    "DailyTotal",
+    "ErrorRecord",
     "KnownServer",
     "McpServer",
     "Message",
+    "PersonalTotal",
     "Preferences",
+    "Price",
     "Project",
     "QueuedPrompt",
     "RemoteFile",

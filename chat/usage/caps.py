@@ -1,0 +1,163 @@
+"""Monthly caps.
+
+A call may start while the month's spend, plus the most that the running calls can cost, is below
+the cap. Its own size does not count, so a small cap still buys a first message, and only the last
+call admitted can pass the cap.
+"""
+
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet, Sum
+
+from chat.models import Charge, DailyTotal, PersonalTotal, Preferences, SiteSettings
+from chat.refusal import Refusal
+from chat.usage import ledger
+from chat.usage.tally import Tally, dollars, in_dollars, in_nanodollars, money
+
+WARNING_SHARE = 80
+
+
+@dataclass(frozen=True)
+class Month:
+    """One person's spend, or the site's, against its cap."""
+
+    first_day: date
+    tally: Tally
+    cap: Decimal | None
+    simulated: Tally
+
+    @property
+    def spend(self) -> Decimal:
+        return Decimal(self.tally.get("cost") or 0)
+
+    @property
+    def share(self) -> int | None:
+        """The whole percent of the cap that is spent, 100 at most."""
+        return None if self.cap is None else share_of(self.spend, self.cap)
+
+    @property
+    def is_near_cap(self) -> bool:
+        return (self.share or 0) >= WARNING_SHARE
+
+    @property
+    def renews_on(self) -> date:
+        return ledger.month_after(self.first_day)
+
+    @property
+    def spend_text(self) -> str:
+        return dollars(self.tally)
+
+    @property
+    def cap_text(self) -> str:
+        return "" if self.cap is None else money(self.cap)
+
+    @property
+    def simulated_text(self) -> str:
+        return dollars(self.simulated) if self.simulated else ""
+
+
+def share_of(spend: Decimal, cap: Decimal) -> int:
+    return 100 if spend >= cap else int(100 * spend / cap)
+
+
+def month(user_id: int) -> Month:
+    first_day = ledger.this_month()
+    totals = PersonalTotal.objects.filter(month=first_day, user_id=user_id).values()
+    tallies = {total["is_simulated"]: ledger.tally_of(total) for total in totals}
+    cap = cap_for(Preferences.of(user_id).monthly_cap, SiteSettings.load())
+    return Month(first_day, tallies.get(False, {}), cap, tallies.get(True, {}))
+
+
+def cap_for(own_cap: Decimal | None, site: SiteSettings) -> Decimal | None:
+    return site.personal_cap if own_cap is None else own_cap
+
+
+def warning(user_id: int, site: SiteSettings) -> str:
+    """About the cap that is nearest to being used up."""
+    warnings = [(0, "")]
+    if (cap := cap_for(Preferences.of(user_id).monthly_cap, site)) is not None:
+        share = share_of(in_dollars(_spent(user_id)), cap)
+        near = f"You have used {share}% of your monthly cap of {money(cap)}. {_renewal()}"
+        warnings.append((share, near if share < 100 else _used_up(cap)))
+    if site.site_cap is not None:
+        share = share_of(in_dollars(_spent(None)), site.site_cap)
+        near = f"This site has used {share}% of its monthly cap. {_renewal()}"
+        warnings.append((share, near if share < 100 else _site_used_up()))
+    share, sentence = max(warnings)
+    return sentence if share >= WARNING_SHARE else ""
+
+
+def admit(charge: Charge, personal_cap: Decimal | None, site_cap: Decimal | None) -> None:
+    """Refuse a call that a cap has no room for. The caller saves it in the same transaction.
+
+    Locking the cap's owner makes simultaneous calls see each other's reservations. On SQLite the
+    transaction itself is that lock.
+    """
+    running = Charge.objects.filter(state=Charge.State.OPEN, is_simulated=False)
+    if charge.purpose == Charge.Purpose.TITLE:
+        # Its own reply may have reserved all that is left, and a title costs next to nothing.
+        running = running.filter(purpose=Charge.Purpose.TITLE)
+    if personal_cap is not None:
+        User.objects.select_for_update(no_key=True).filter(pk=charge.user_id).exists()
+        _check(
+            personal_cap,
+            charge.user_id,
+            running.filter(user_id=charge.user_id),
+            used_up=_used_up(personal_cap),
+            reserved="A reply that is still being written may use the rest of your monthly cap of "
+            f"{money(personal_cap)}. Try again when it has finished.",
+        )
+    if site_cap is not None:
+        SiteSettings.objects.select_for_update().exists()
+        _check(
+            site_cap,
+            None,
+            running,
+            used_up=_site_used_up(),
+            reserved="Replies that are still being written may use the rest of this site's "
+            "monthly cap. Try again in a minute.",
+        )
+
+
+def _check(
+    cap: Decimal, user_id: int | None, running: QuerySet[Charge], *, used_up: str, reserved: str
+) -> None:
+    # In this order, a call that closes between the two reads counts twice instead of not at all.
+    held = running.aggregate(held=Sum("reserved", default=0))["held"]
+    room = in_nanodollars(cap) - _spent(user_id)
+    if room <= held:
+        raise Refusal(used_up if room <= 0 else reserved)
+
+
+def _spent(user_id: int | None) -> int:
+    """This month's real spend of one person or, with None, of everyone."""
+    first_day = ledger.this_month()
+    totals = (
+        DailyTotal.objects.filter(day__gte=first_day)
+        if user_id is None
+        else PersonalTotal.objects.filter(month=first_day, user_id=user_id)
+    )
+    return int(totals.filter(is_simulated=False).aggregate(spent=Sum("cost", default=0))["spent"])
+
+
+def _used_up(cap: Decimal) -> str:
+    return f"You have reached your monthly cap of {money(cap)}. {_way_on()}"
+
+
+def _site_used_up() -> str:
+    return f"This site has reached its monthly cap. {_way_on()}"
+
+
+def _way_on() -> str:
+    return f"Ask an administrator to raise it, or wait until {_next_month()}."
+
+
+def _renewal() -> str:
+    return f"It starts afresh on {_next_month()}."
+
+
+def _next_month() -> str:
+    return f"1 {ledger.month_after(ledger.this_month()):%B}"

@@ -1,0 +1,12 @@
+from django.contrib.auth.models import User
+
+from chat.models import ErrorRecord
+
+
+def record_error(*, user_id: int, model_id: str, cause: str, request_id: str) -> None:
+    ErrorRecord.objects.create(
+        user=User.objects.filter(pk=user_id).first(),  # Deleting an account ends its replies.
+        model=model_id[:200],
+        cause=cause[:30],
+        request_id=request_id[:100],
+    )

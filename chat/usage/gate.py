@@ -1,0 +1,143 @@
+"""Every paid call is opened here before it is sent, and closed here when it has ended."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from chat.connection import Connection
+from chat.models import Charge
+from chat.refusal import Refusal
+from chat.usage import caps, ledger
+from chat.usage.metering import Part, read_usage
+from chat.usage.prices import prices_of
+from chat.usage.tally import COUNTS, Tally
+
+MODEL_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class Call:
+    charge_id: int
+
+
+def open_call(
+    *,
+    connection: Connection,
+    user_id: int,
+    model_id: str,
+    purpose: Literal["reply", "title", "summary"],
+    conversation_id: UUID | None,
+    input_tokens: int,
+    max_tokens: int,
+) -> Call:
+    """Check the person, the model and the caps, and charge an estimate that outlasts a crash."""
+    person = User.objects.filter(pk=user_id, is_active=True)
+    own_caps = list(person.values_list("preferences__monthly_cap", flat=True))
+    if not own_caps:
+        raise Refusal("Your account has been deactivated. Ask an administrator to restore it.")
+    if purpose != "title" and not connection.allows(model_id):
+        raise Refusal(f"This site does not allow the model {model_id}. Choose another one.")
+
+    price = prices_of([model_id]).get(model_id)
+    charge = Charge(
+        user_id=user_id,
+        conversation_id=conversation_id,
+        model=model_id[:MODEL_LENGTH],
+        purpose=purpose,
+        input=input_tokens,
+        is_estimate=True,
+        is_unpriced=price is None,
+        is_simulated=connection.source == "simulator",
+    )
+    if price:
+        charge.cost = Part(model_id, input=input_tokens).cost(price)
+        dearest = Part(model_id, cache_write=input_tokens, output=max_tokens)
+        charge.reserved = dearest.cost(price)
+
+    personal_cap, site_cap = caps.cap_for(own_caps[0], connection.site), connection.site.site_cap
+    if charge.is_simulated or (personal_cap is None and site_cap is None):
+        charge.save()
+        return Call(charge.pk)
+    if price is None:
+        raise Refusal(
+            f"The model {model_id} has no known price, so it cannot count towards the monthly "
+            "cap. Choose another model, or ask an administrator to enter its price."
+        )
+    ledger.settle_overdue()
+    with transaction.atomic():
+        caps.admit(charge, personal_cap, site_cap)
+        charge.save()
+    return Call(charge.pk)
+
+
+def close_call(
+    call: Call,
+    *,
+    usage: dict[str, Any] | None,
+    model_id: str = "",
+    estimated_output: int | None = None,
+) -> Tally:
+    """Replace the opening estimate with the API's `usage`, or with nothing if it refused (None).
+
+    A stopped or cut stream reports no output, so its caller gives `estimated_output`.
+    """
+    with transaction.atomic():
+        charge = Charge.objects.select_for_update().filter(pk=call.charge_id).first()
+        return _settle(charge, usage, model_id, estimated_output) if charge else {}
+
+
+def close_abandoned(
+    conversation_id: UUID, *, usage: dict[str, Any], estimated_output: int
+) -> Tally:
+    """After a crash, settle the conversation's last reply or summary from its checkpoints."""
+    calls = Charge.objects.filter(conversation_id=conversation_id).exclude(purpose="title")
+    with transaction.atomic():
+        charge = calls.select_for_update().order_by("pk").last()
+        if charge is None or charge.state == Charge.State.CLOSED:
+            return {}
+        return _settle(charge, usage, "", estimated_output)
+
+
+def _settle(
+    charge: Charge, usage: dict[str, Any] | None, model_id: str, estimated_output: int | None
+) -> Tally:
+    if charge.state != Charge.State.OPEN:
+        ledger.post(charge, -1)  # It was given up for dead, and now we know better.
+    if usage is None:
+        charge.delete()
+        return {}
+
+    asked, answered = charge.model, model_id or charge.model
+    *earlier, last = read_usage(usage, asked=asked, answered=answered)
+    charge.is_estimate = estimated_output is not None
+    if not last.prompt:  # Nothing arrived, or the server does not count.
+        last, charge.is_estimate = replace(last, input=charge.input), True
+    parts = [*earlier, replace(last, output=max(last.output, estimated_output or 0))]
+
+    _price(charge, parts)
+    for name in COUNTS:
+        setattr(charge, name, sum(getattr(part, name) for part in parts))
+    charge.state, charge.reserved = Charge.State.CLOSED, 0
+    charge.save()
+    ledger.post(charge)
+    return ledger.tally_of(ledger.sums_of(charge))
+
+
+def _price(charge: Charge, parts: list[Part]) -> None:
+    asked, answered = charge.model, parts[-1].model
+    prices = prices_of({asked, *(part.model for part in parts)})
+    charge.cost = charge.saved = 0
+    charge.is_unpriced = asked not in prices and any(part.model not in prices for part in parts)
+    if charge.is_unpriced:
+        return
+    for part in parts:
+        # A fallback or a gateway may answer with a model of no known price. It must not be free.
+        charge.is_estimate |= part.model not in prices
+        price = prices.get(part.model) or prices[asked]
+        charge.cost += part.cost(price)
+        charge.saved += part.saved(price)
+    if answered in prices:
+        charge.model = answered[:MODEL_LENGTH]

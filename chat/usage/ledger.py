@@ -1,0 +1,113 @@
+"""The ledger's rows, and the running totals that always equal those which are no longer open."""
+
+from collections.abc import Mapping
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Count, F, Q, QuerySet, Sum
+from django.utils import timezone
+
+from chat.models import Charge, DailyTotal, PersonalTotal
+from chat.usage.tally import COUNTS, Tally, in_dollars
+
+AMOUNTS = (*COUNTS, "cost", "saved")
+SUMS = (*AMOUNTS, "calls", "estimates", "unpriced")
+# A call that is open for longer has died with its process. The API ends a response within an hour.
+LONGEST_CALL = timedelta(minutes=65)
+LONGEST_TITLE = timedelta(minutes=5)
+
+Sums = Mapping[str, Any]  # Has a number for each name in `SUMS`.
+
+
+def day_of(moment: datetime) -> date:
+    """Days and months are UTC's, like Anthropic's own."""
+    return moment.astimezone(UTC).date()
+
+
+def this_month() -> date:
+    return day_of(timezone.now()).replace(day=1)
+
+
+def month_after(month: date) -> date:
+    return (month + timedelta(days=31)).replace(day=1)
+
+
+def sums_of(charge: Charge) -> dict[str, int]:
+    amounts = {name: getattr(charge, name) for name in AMOUNTS}
+    marks = {"estimates": int(charge.is_estimate), "unpriced": int(charge.is_unpriced)}
+    return {**amounts, **marks, "calls": 1}
+
+
+def charge_sums() -> dict[str, Sum | Count]:
+    """The aggregates that turn ledger rows into `Sums`, once `without_prefix` has named them."""
+    return {
+        **{f"sum_{name}": Sum(name, default=0) for name in AMOUNTS},
+        "sum_calls": Count("pk"),
+        "sum_estimates": Count("pk", filter=Q(is_estimate=True)),
+        "sum_unpriced": Count("pk", filter=Q(is_unpriced=True)),
+    }
+
+
+def without_prefix(row: Mapping[str, Any]) -> dict[str, Any]:
+    """Django will not name an aggregate after the field that it adds up."""
+    return {name.removeprefix("sum_"): value for name, value in row.items()}
+
+
+def tally_of(sums: Sums) -> Tally:
+    if not sums["calls"]:
+        return {}
+    is_unknown = sums["unpriced"] == sums["calls"]
+    tally: Tally = {
+        "cost": None if is_unknown else f"{in_dollars(sums['cost']):f}",
+        "estimated": bool(sums["estimates"]),
+    }
+    for name in COUNTS:
+        tally[name] = sums[name]
+    if sums["unpriced"] and not is_unknown:
+        tally["incomplete"] = True
+    return tally
+
+
+def conversation_total(conversation_id: UUID) -> Tally:
+    charges = Charge.objects.filter(conversation_id=conversation_id).exclude(state="open")
+    return tally_of(without_prefix(charges.aggregate(**charge_sums())))
+
+
+def post(charge: Charge, sign: int = 1) -> None:
+    """Add a charge to the totals, or take it out again. The caller holds a transaction."""
+    day = day_of(charge.created_at)
+    sums = {name: sign * value for name, value in sums_of(charge).items() if value}
+    _increase(DailyTotal, sums, day=day, model=charge.model, is_simulated=charge.is_simulated)
+    key = {"month": day.replace(day=1), "is_simulated": charge.is_simulated}
+    if charge.user_id is None:
+        # Deleted accounts have a row each, and nothing says any longer which is whose.
+        PersonalTotal.objects.create(**key, **sums)
+    else:
+        _increase(PersonalTotal, sums, user_id=charge.user_id, **key)
+
+
+def _increase(table: type[DailyTotal | PersonalTotal], sums: Sums, **key: object) -> None:
+    rows: QuerySet[Any] = table._default_manager.filter(**key)
+    increments = {name: F(name) + value for name, value in sums.items()}
+    if not rows.update(**increments):
+        rows.bulk_create([table(**key)], ignore_conflicts=True)
+        rows.update(**increments)
+
+
+def overdue() -> Q:
+    now = timezone.now()
+    title = Q(purpose=Charge.Purpose.TITLE, created_at__lt=now - LONGEST_TITLE)
+    return title | Q(created_at__lt=now - LONGEST_CALL)
+
+
+def settle_overdue() -> None:
+    """Charge the calls that nobody closed their opening estimate, and free what they reserved."""
+    open_charges = Charge.objects.filter(state=Charge.State.OPEN)
+    for pk in list(open_charges.filter(overdue()).values_list("pk", flat=True)):
+        with transaction.atomic():
+            for charge in open_charges.select_for_update().filter(pk=pk):
+                charge.state, charge.reserved = Charge.State.LAPSED, 0
+                charge.save(update_fields=["state", "reserved"])
+                post(charge)

@@ -1,5 +1,7 @@
 import uuid
+from decimal import Decimal
 
+import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
@@ -79,6 +81,101 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Price",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("model", models.CharField(max_length=200, unique=True, verbose_name="model id")),
+                (
+                    "input",
+                    models.DecimalField(
+                        decimal_places=4,
+                        max_digits=8,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                        verbose_name="input",
+                    ),
+                ),
+                (
+                    "output",
+                    models.DecimalField(
+                        decimal_places=4,
+                        max_digits=8,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                        verbose_name="output",
+                    ),
+                ),
+                (
+                    "cache_read",
+                    models.DecimalField(
+                        decimal_places=4,
+                        max_digits=8,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                        verbose_name="cache read",
+                    ),
+                ),
+                (
+                    "cache_write",
+                    models.DecimalField(
+                        blank=True,
+                        decimal_places=4,
+                        help_text="Empty: 1.25 times the input.",
+                        max_digits=8,
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                        verbose_name="cache write, 5 minutes",
+                    ),
+                ),
+                (
+                    "cache_write_hour",
+                    models.DecimalField(
+                        blank=True,
+                        decimal_places=4,
+                        help_text="Empty: twice the input.",
+                        max_digits=8,
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                        verbose_name="cache write, 1 hour",
+                    ),
+                ),
+                (
+                    "searches",
+                    models.DecimalField(
+                        decimal_places=4,
+                        default=Decimal("10"),
+                        max_digits=8,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                        verbose_name="1,000 web searches",
+                    ),
+                ),
+                (
+                    "long_prompt_tokens",
+                    models.PositiveIntegerField(
+                        blank=True,
+                        help_text="In tokens. Empty: one price for every length.",
+                        null=True,
+                        verbose_name="a prompt is long above",
+                    ),
+                ),
+                (
+                    "long_prompt_factor",
+                    models.DecimalField(
+                        decimal_places=4,
+                        default=Decimal("1"),
+                        max_digits=8,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                        verbose_name="token prices are then multiplied by",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["model"],
+            },
+        ),
+        migrations.CreateModel(
             name="Attachment",
             fields=[
                 (
@@ -150,6 +247,72 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="DailyTotal",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("input", models.BigIntegerField(default=0)),
+                ("output", models.BigIntegerField(default=0)),
+                ("cache_read", models.BigIntegerField(default=0)),
+                ("cache_write", models.BigIntegerField(default=0)),
+                ("searches", models.BigIntegerField(default=0)),
+                ("cost", models.BigIntegerField(default=0)),
+                ("saved", models.BigIntegerField(default=0)),
+                ("is_simulated", models.BooleanField(default=False)),
+                ("calls", models.BigIntegerField(default=0)),
+                ("estimates", models.BigIntegerField(default=0)),
+                ("unpriced", models.BigIntegerField(default=0)),
+                ("day", models.DateField()),
+                ("model", models.CharField(max_length=200)),
+            ],
+            options={
+                "abstract": False,
+                "default_permissions": [],
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("day", "model", "is_simulated"), name="one_daily_total"
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="ErrorRecord",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "created_at",
+                    models.DateTimeField(
+                        db_index=True, default=django.utils.timezone.now, verbose_name="when"
+                    ),
+                ),
+                ("model", models.CharField(blank=True, max_length=200)),
+                ("cause", models.CharField(max_length=30)),
+                ("request_id", models.CharField(blank=True, max_length=100)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "error",
+                "default_permissions": ["view"],
+            },
         ),
         migrations.CreateModel(
             name="Message",
@@ -256,6 +419,42 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="PersonalTotal",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("input", models.BigIntegerField(default=0)),
+                ("output", models.BigIntegerField(default=0)),
+                ("cache_read", models.BigIntegerField(default=0)),
+                ("cache_write", models.BigIntegerField(default=0)),
+                ("searches", models.BigIntegerField(default=0)),
+                ("cost", models.BigIntegerField(default=0)),
+                ("saved", models.BigIntegerField(default=0)),
+                ("is_simulated", models.BooleanField(default=False)),
+                ("calls", models.BigIntegerField(default=0)),
+                ("estimates", models.BigIntegerField(default=0)),
+                ("unpriced", models.BigIntegerField(default=0)),
+                ("month", models.DateField()),
+                (
+                    "user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+                "default_permissions": [],
+            },
         ),
         migrations.CreateModel(
             name="Project",
@@ -460,6 +659,75 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.CreateModel(
+            name="Charge",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("input", models.BigIntegerField(default=0)),
+                ("output", models.BigIntegerField(default=0)),
+                ("cache_read", models.BigIntegerField(default=0)),
+                ("cache_write", models.BigIntegerField(default=0)),
+                ("searches", models.BigIntegerField(default=0)),
+                ("cost", models.BigIntegerField(default=0)),
+                ("saved", models.BigIntegerField(default=0)),
+                ("is_simulated", models.BooleanField(default=False)),
+                (
+                    "created_at",
+                    models.DateTimeField(db_index=True, default=django.utils.timezone.now),
+                ),
+                ("conversation_id", models.UUIDField(db_index=True, null=True)),
+                ("model", models.CharField(max_length=200)),
+                (
+                    "purpose",
+                    models.CharField(
+                        choices=[("reply", "Reply"), ("title", "Title"), ("summary", "Summary")],
+                        max_length=7,
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("open", "Open"), ("lapsed", "Lapsed"), ("closed", "Closed")],
+                        default="open",
+                        max_length=6,
+                    ),
+                ),
+                ("reserved", models.BigIntegerField(default=0)),
+                ("is_estimate", models.BooleanField(default=False)),
+                ("is_unpriced", models.BooleanField(default=False)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "usage",
+                "verbose_name_plural": "usage",
+                "default_permissions": ["view"],
+                "indexes": [
+                    models.Index(
+                        models.F("user"), models.F("created_at"), name="charges_by_person"
+                    ),
+                    models.Index(
+                        models.F("state"),
+                        models.F("user"),
+                        condition=models.Q(("state", "open")),
+                        name="open_charges",
+                    ),
+                ],
+            },
+        ),
         migrations.AddIndex(
             model_name="message",
             index=models.Index(
@@ -475,6 +743,12 @@ class Migration(migrations.Migration):
                 models.F("conversation"),
                 condition=models.Q(("state", "running")),
                 name="one_running_reply",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="personaltotal",
+            constraint=models.UniqueConstraint(
+                fields=("month", "user", "is_simulated"), name="one_personal_total"
             ),
         ),
         migrations.AddIndex(

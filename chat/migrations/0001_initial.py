@@ -8,6 +8,8 @@ from django.conf import settings
 from django.db import migrations, models
 
 import chat.models.fields
+import chat.models.files
+import chat.models.search
 
 
 class Migration(migrations.Migration):
@@ -19,6 +21,17 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Erasure",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+            ],
+        ),
         migrations.CreateModel(
             name="KnownServer",
             fields=[
@@ -47,6 +60,58 @@ class Migration(migrations.Migration):
                 "verbose_name": "MCP server",
                 "ordering": ["name"],
             },
+        ),
+        migrations.CreateModel(
+            name="Message",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("position", models.PositiveIntegerField()),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[("user", "User"), ("assistant", "Assistant"), ("note", "Note")],
+                        max_length=9,
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("running", "Running"),
+                            ("done", "Done"),
+                            ("stopped", "Stopped"),
+                            ("failed", "Failed"),
+                            ("interrupted", "Interrupted"),
+                        ],
+                        default="done",
+                        max_length=11,
+                    ),
+                ),
+                ("revision", models.PositiveIntegerField(default=0)),
+                ("send_id", models.UUIDField(null=True, unique=True)),
+                ("is_imported", models.BooleanField(default=False)),
+                ("import_key", models.CharField(blank=True, max_length=64)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("model", models.CharField(blank=True, max_length=200)),
+                ("stop_reason", models.CharField(blank=True, max_length=50)),
+                ("container", models.CharField(blank=True, max_length=200)),
+                ("context_tokens", models.PositiveIntegerField(default=0)),
+                ("lease", models.UUIDField(null=True)),
+                ("lease_until", models.DateTimeField(null=True)),
+                ("context", chat.models.fields.VerbatimJSONField(default=dict)),
+                ("notices", chat.models.fields.VerbatimJSONField(default=list)),
+                ("failure", chat.models.fields.VerbatimJSONField(null=True)),
+                ("usage", chat.models.fields.VerbatimJSONField(default=dict)),
+                ("generated", chat.models.fields.VerbatimJSONField(default=dict)),
+                ("blocks", chat.models.fields.VerbatimJSONField(default=list)),
+                ("html_version", models.PositiveIntegerField(default=0)),
+                ("html", models.TextField(blank=True)),
+            ],
         ),
         migrations.CreateModel(
             name="Preferences",
@@ -202,7 +267,12 @@ class Migration(migrations.Migration):
                 ("size", models.PositiveBigIntegerField()),
                 ("pages", models.PositiveIntegerField(default=1)),
                 ("original_sha256", models.CharField(blank=True, db_index=True, max_length=64)),
+                ("note", models.CharField(blank=True, max_length=200)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "review_at",
+                    models.DateTimeField(db_index=True, default=chat.models.files.next_review),
+                ),
                 (
                     "owner",
                     models.ForeignKey(
@@ -315,80 +385,45 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Message",
+            name="MessageEntry",
             fields=[
                 (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("position", models.PositiveIntegerField()),
-                (
-                    "role",
-                    models.CharField(
-                        choices=[("user", "User"), ("assistant", "Assistant"), ("note", "Note")],
-                        max_length=9,
-                    ),
-                ),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("running", "Running"),
-                            ("done", "Done"),
-                            ("stopped", "Stopped"),
-                            ("failed", "Failed"),
-                            ("interrupted", "Interrupted"),
-                        ],
-                        default="done",
-                        max_length=11,
-                    ),
-                ),
-                ("revision", models.PositiveIntegerField(default=0)),
-                ("send_id", models.UUIDField(null=True, unique=True)),
-                ("is_imported", models.BooleanField(default=False)),
-                ("import_key", models.CharField(blank=True, max_length=64)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("model", models.CharField(blank=True, max_length=200)),
-                ("stop_reason", models.CharField(blank=True, max_length=50)),
-                ("container", models.CharField(blank=True, max_length=200)),
-                ("context_tokens", models.PositiveIntegerField(default=0)),
-                ("lease", models.UUIDField(null=True)),
-                ("lease_until", models.DateTimeField(null=True)),
-                ("context", chat.models.fields.VerbatimJSONField(default=dict)),
-                ("notices", chat.models.fields.VerbatimJSONField(default=list)),
-                ("failure", chat.models.fields.VerbatimJSONField(null=True)),
-                ("usage", chat.models.fields.VerbatimJSONField(default=dict)),
-                ("generated", chat.models.fields.VerbatimJSONField(default=dict)),
-                ("blocks", chat.models.fields.VerbatimJSONField(default=list)),
-                ("html_version", models.PositiveIntegerField(default=0)),
-                ("html", models.TextField(blank=True)),
-                (
-                    "conversation",
-                    models.ForeignKey(
-                        db_index=False,
+                    "message",
+                    models.OneToOneField(
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="messages",
-                        to="chat.conversation",
-                    ),
-                ),
-                (
-                    "files",
-                    models.ManyToManyField(
-                        blank=True, related_name="messages", to="chat.attachment"
-                    ),
-                ),
-                (
-                    "parent",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="children",
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
                         to="chat.message",
                     ),
                 ),
+                ("terms", chat.models.search.TermsField()),
             ],
+        ),
+        migrations.AddField(
+            model_name="message",
+            name="conversation",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="messages",
+                to="chat.conversation",
+            ),
+        ),
+        migrations.AddField(
+            model_name="message",
+            name="files",
+            field=models.ManyToManyField(blank=True, related_name="messages", to="chat.attachment"),
+        ),
+        migrations.AddField(
+            model_name="message",
+            name="parent",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="children",
+                to="chat.message",
+            ),
         ),
         migrations.AddField(
             model_name="conversation",
@@ -658,6 +693,26 @@ class Migration(migrations.Migration):
                     models.CheckConstraint(condition=models.Q(("pk", 1)), name="one_site")
                 ],
             },
+        ),
+        migrations.CreateModel(
+            name="TitleEntry",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("terms", chat.models.search.TermsField()),
+                (
+                    "conversation",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="chat.conversation",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Charge",

@@ -2,6 +2,7 @@ from chat.models.conversations import Checkpoint, Conversation, Message, QueuedP
 from chat.models.files import Attachment, RemoteFile
 from chat.models.people import Preferences
 from chat.models.projects import Project, SavedPrompt
+from chat.models.search import Erasure, MessageEntry, TitleEntry
 from chat.models.site import KnownServer, McpServer, SiteSettings
 from chat.models.usage import Charge, DailyTotal, ErrorRecord, PersonalTotal, Price
 
@@ -11,10 +12,12 @@ __all__ = [
     "Checkpoint",
     "Conversation",
     "DailyTotal",
+    "Erasure",
     "ErrorRecord",
     "KnownServer",
     "McpServer",
     "Message",
+    "MessageEntry",
     "PersonalTotal",
     "Preferences",
     "Price",
@@ -24,4 +27,5 @@ __all__ = [
     "Repair",
     "SavedPrompt",
     "SiteSettings",
+    "TitleEntry",
 ]

@@ -1,4 +1,5 @@
 import uuid
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import models
@@ -7,9 +8,16 @@ from django.utils import timezone
 
 from chat.claude.blocks import ATTACHMENT, Block
 
+UNSENT_LIFETIME = timedelta(days=7)
+NAME_LENGTH = 200
+
+
+def next_review() -> datetime:
+    return timezone.now() + UNSENT_LIFETIME
+
 
 class Attachment(models.Model):
-    """A named file of one owner. Its bytes are stored once per owner, under their hash."""
+    """One upload of one owner. Its bytes are stored once per owner, under their hash."""
 
     class Kind(models.TextChoices):
         IMAGE = "image"
@@ -19,7 +27,7 @@ class Attachment(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="attachments")
-    name = models.CharField(max_length=200)
+    name = models.CharField(max_length=NAME_LENGTH)
     kind = models.CharField(max_length=5, choices=Kind)
     # These describe the converted bytes, which are what Claude gets.
     sha256 = models.CharField(max_length=64, db_index=True)
@@ -28,7 +36,10 @@ class Attachment(models.Model):
     pages = models.PositiveIntegerField(default=1)
     # A spreadsheet or document as it was uploaded, for the sandbox and for download.
     original_sha256 = models.CharField(max_length=64, blank=True, db_index=True)
+    note = models.CharField(max_length=200, blank=True)  # What Claude will not get of it.
     created_at = models.DateTimeField(default=timezone.now)
+    # Housekeeping then removes it if nothing refers to it, and otherwise sets a later date.
+    review_at = models.DateTimeField(default=next_review, db_index=True)
 
     def __str__(self) -> str:
         return f"Attachment {self.pk}"
@@ -38,7 +49,8 @@ class Attachment(models.Model):
 
     def as_block(self) -> Block:
         fields = ("name", "kind", "sha256", "media_type", "size", "pages", "original_sha256")
-        return {"type": ATTACHMENT, "id": str(self.pk)} | {f: getattr(self, f) for f in fields}
+        block = {"type": ATTACHMENT, "id": str(self.pk)} | {f: getattr(self, f) for f in fields}
+        return block | ({"note": self.note} if self.note else {})
 
 
 class RemoteFile(models.Model):

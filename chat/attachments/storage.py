@@ -1,0 +1,81 @@
+"""Bytes in Django's default storage, at `<owner>/<hash>`.
+
+An upload commits its row before it writes its bytes. The sweep looks for rows and deletes bytes
+while it holds `lock_files`, which an upload needs for its row. So the sweep either sees the row, or
+has finished before the upload looks for the bytes.
+"""
+
+import contextlib
+import hashlib
+import re
+
+from django.contrib.auth import get_user_model
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+
+PREVIEW = ".preview"
+HASH = re.compile("[0-9a-f]{64}")
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def lock_files(owner_id: int) -> None:
+    """Until the transaction ends. On SQLite, a transaction is itself the lock."""
+    owners = get_user_model().objects.select_for_update(no_key=True)
+    list(owners.filter(pk=owner_id).values_list("pk"))
+
+
+def read(owner_id: int, sha256: str) -> bytes:
+    """Raises `FileNotFoundError` when the file is gone, or no longer matches its hash."""
+    content = _load(f"{owner_id}/{sha256}") if HASH.fullmatch(sha256) else None
+    if content is None or digest(content) != sha256:
+        raise FileNotFoundError(sha256)
+    return content
+
+
+def exists(owner_id: int, sha256: str) -> bool:
+    return bool(HASH.fullmatch(sha256)) and default_storage.exists(f"{owner_id}/{sha256}")
+
+
+def read_preview(owner_id: int, sha256: str) -> bytes | None:
+    return _load(f"{owner_id}/{sha256}{PREVIEW}")
+
+
+def write(owner_id: int, sha256: str, content: bytes, preview: bytes = b"") -> None:
+    _save(f"{owner_id}/{sha256}", content)
+    if preview:
+        _save(f"{owner_id}/{sha256}{PREVIEW}", preview)
+
+
+def delete(owner_id: int, sha256: str) -> None:
+    default_storage.delete(f"{owner_id}/{sha256}")
+    default_storage.delete(f"{owner_id}/{sha256}{PREVIEW}")
+
+
+def delete_all(owner_id: int) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        for name in default_storage.listdir(str(owner_id))[1]:
+            default_storage.delete(f"{owner_id}/{name}")
+        default_storage.delete(str(owner_id))
+
+
+def _load(path: str) -> bytes | None:
+    try:
+        with default_storage.open(path) as file:
+            content: bytes = file.read()
+    except FileNotFoundError:
+        return None
+    return content
+
+
+def _save(path: str, content: bytes) -> None:
+    stored = _load(path)
+    if stored == content:
+        return
+    if stored is not None:
+        default_storage.delete(path)
+    saved = default_storage.save(path, ContentFile(content))
+    if saved != path:  # The same bytes arrived twice at once, and the other copy took the name.
+        default_storage.delete(saved)

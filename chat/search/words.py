@@ -1,0 +1,110 @@
+"""What counts as a word, for the index, for queries and for snippets alike.
+
+The databases' own tokenizers disagree with each other, and both take a Chinese sentence for one
+word. So they get finished terms: folded to one case, without accents, and in scripts that use no
+spaces, each character and each pair of neighbours.
+"""
+
+import operator
+import re
+import unicodedata
+from dataclasses import dataclass
+
+LONGEST_WORD = 40  # Longer ones are known by their beginning.
+MOST_QUERY_WORDS = 32
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, which joins its particles to the word.
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff"
+    "\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af"
+)
+UNSPACED_RUN = re.compile(f"([{UNSPACED}]+)")
+NON_ASCII_RUN = re.compile("[^\0-\x7f]+")
+HALF_WIDTH_RUN = re.compile("[\uff66-\uff9f]+")
+# Accents, Hebrew and Arabic vowel signs, and what is invisible inside a word or after an emoji.
+IGNORED = re.compile(
+    "[\xad\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u0610-\u061a\u0640\u064b-\u065f\u0670"
+    "\u1ab0-\u1aff\u1dc0-\u1dff\u200c\u200d\u2060\ufe00-\ufe0f]"
+)
+# Unicode does not count these as a letter with an accent, but people type them that way.
+PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"}
+)
+ASCII_FOLDS = bytes(
+    code if code > 127 else ord(chr(code).lower() if chr(code).isalnum() else " ")
+    for code in range(256)
+)
+
+
+class _Folds(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        category = unicodedata.category(character)
+        if category == "So":  # An emoji is a word of its own.
+            folded = f" {character} "
+        else:
+            bare = IGNORED.sub("", unicodedata.normalize("NFKD", character).casefold())
+            letters = unicodedata.normalize("NFC", bare).translate(PLAIN_LETTERS)
+            folded = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in letters)
+        if category not in ("Cn", "Co"):  # Most code points; keeping them would only cost memory.
+            self[code] = folded
+        return folded
+
+
+_folds = _Folds()
+
+
+def composed(text: str) -> str:
+    """The same text, with one character for each letter however it was typed."""
+    if text.isascii():
+        return text
+    text = HALF_WIDTH_RUN.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
+    return unicodedata.normalize("NFC", text)
+
+
+def fold(text: str) -> str:
+    """Words between spaces. Each character folds by itself, so that snippets can map back."""
+    if not text.isascii():
+        text = NON_ASCII_RUN.sub(lambda run: run[0].translate(_folds), text)
+    return text.encode().translate(ASCII_FOLDS).decode()
+
+
+def split(text: str) -> tuple[list[str], list[str]]:
+    """A text's words, and its runs of scripts that use no spaces."""
+    folded = fold(composed(text))
+    pieces = [folded] if folded.isascii() else UNSPACED_RUN.split(folded)
+    words = " ".join(pieces[::2]).split()
+    return [word[:LONGEST_WORD] for word in dict.fromkeys(words)], pieces[1::2]
+
+
+def pairs(run: str) -> list[str]:
+    return list(map(operator.add, run, run[1:]))
+
+
+def terms_of(text: str) -> list[str]:
+    terms, runs = split(text)
+    for run in runs:
+        terms += [*run, *pairs(run)]
+    return list(dict.fromkeys(terms)) if runs else terms
+
+
+@dataclass(frozen=True)
+class Query:
+    """A match holds all of these. Nothing that a person types is an operator."""
+
+    words: list[str]
+    runs: list[str]
+    prefix: str  # The last word, which may be unfinished.
+
+    @classmethod
+    def parse(cls, text: str) -> "Query":
+        words, runs = split(text)
+        last = fold(composed(text)).rpartition(" ")[2]
+        prefix = UNSPACED_RUN.split(last)[-1][:LONGEST_WORD]
+        return cls([word for word in words if word != prefix][:MOST_QUERY_WORDS], runs, prefix)
+
+    def __bool__(self) -> bool:
+        return bool(self.words or self.runs or self.prefix)
+
+    @property
+    def whole_terms(self) -> list[str]:
+        return [*self.words, *(term for run in self.runs for term in pairs(run) or [run])]

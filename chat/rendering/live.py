@@ -5,7 +5,8 @@ Each change is a list: its kind, the position of a part among the body's childre
     ["part", n, html]          Add the part or update its frame. Its Markdown is left alone.
     ["open", n, keep, html]    The open block is now the first `keep` characters of the HTML last
                                sent for it, and then `html`.
-    ["settle", n, keep, html]  The same, and the result is final: the next open block follows it.
+    ["close", n]               The open block is final: the next one follows it.
+    ["settle", n, keep, html]  "open" and "close" in one.
     ["text", n, text]          Append text to the end of the open block.
     ["piece", n, text]         Start the next piece of the open code block.
 """

@@ -9,7 +9,7 @@ import re
 from typing import Any
 
 from chat.rendering.citations import attach
-from chat.rendering.code import PIECE_LINES
+from chat.rendering.live_code import LiveCode
 from chat.rendering.markdown import Markdown
 from chat.rendering.mend import mend
 from chat.rendering.values import MARK
@@ -18,13 +18,13 @@ Op = list[Any]
 
 # An open block waits one more frame for each so many characters, which levels its cost per frame.
 CHARACTERS_PER_FRAME = 1500
-MAX_OPEN = 24_000  # A longer block is cut, and shown in pieces until the reply ends.
+MAX_OPEN = 16_000  # A longer block is cut, and shown in pieces until the reply ends.
 MAX_INTAKE = 8000  # Text taken in one frame. The rest of a burst waits.
 
 _FENCE = re.compile(r"([ \t>]*+(?:(?:[-*+]|\d+[.)]) +)?)(`{3,}+(?=[^`]*$)|~{3,}+)(.*)")
 _ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)])(?:[ \t]|$)")
 _MAYBE_ITEM = re.compile(r"[-*+]|\d{1,9}[.)]?")
-_TABLE_HEAD = re.compile(r".*\|.*\n[-|: ]+\n")
+_TABLE_HEAD = re.compile(r".*\n[-: ]*\|[-|: ]+\n")
 _NOT_PLAIN = re.compile(rf"[\0-\x1f\\`*_~\[\]<>&$|#@/{MARK}]|www\.")
 _ENDS_IN_WORDS = re.compile(r"[^>]</(?:p|li|h\d)>(?:</(?:li|ul|ol|blockquote)>)*\Z")
 
@@ -35,22 +35,20 @@ class LiveText:
         self._part = part
         self._markdown = markdown
         self._waiting = ""  # Text not yet taken in.
-        self._source = ""  # The open block.
+        self._source = ""  # The open block, unless that is `_code`.
+        self._code: LiveCode | None = None
         self._changed = False
         self._frames = 0
-
-        # What the lines of the open block up to `_scanned` have shown.
-        self._scanned = 0
-        self._fence = ""
-        self._in_list = self._after_blank = False
-        # A fence at the margin is appended to: `_shown` of its source, in `_lines` lines, so far.
-        self._shown: int | None = None
-        self._lines = 0
-        # The spaces owed before words are appended to a paragraph, or None if they cannot be.
+        # The spaces owed before words are appended to the open block, or None if they cannot be.
         self._gap: str | None = None
 
-        # What the page has: settled HTML, the open block's HTML, and what was appended to that.
-        self._settled: list[str] = []
+        # What the lines of the open block have shown, up to `_scanned`.
+        self._scanned = 0
+        self._inner_fence = ""
+        self._in_list = self._after_blank = False
+
+        # What the page has: settled blocks, the open block's HTML, and what was appended to that.
+        self._settled: list[Op] = []
         self._html = ""
         self._appended: list[Op] = []
 
@@ -58,85 +56,81 @@ class LiveText:
         self._waiting += text
 
     def cite(self, marks: str) -> None:
+        """Put citation marks after the text so far."""
         if self._waiting.strip(" \t\r\n|"):
             self._waiting = attach(self._waiting, marks)
-        elif not self._fence:
+        elif not (self._code or self._inner_fence):
             self._source = attach(self._source, marks)
-            self._scanned = min(self._scanned, self._source.rfind("\n", 0, self._scanned) + 1)
+            self._scanned = self._source.rfind("\n") + 1
             self._changed, self._gap = True, None
 
     def update(self, ops: list[Op], *, ended: bool, flush: bool) -> None:
         """Add this frame's changes to `ops`."""
         while self._waiting:
             text, self._waiting = self._waiting[:MAX_INTAKE], self._waiting[MAX_INTAKE:]
-            self._take(text, ops)
+            while text:
+                text = (
+                    self._take_code(self._code, text, ops) if self._code else self._take(text, ops)
+                )
             if not flush:
                 break
         if ended and not self._waiting:
+            if self._code:
+                self._close_code(self._code, ops)
             self._settle(len(self._source), ops)
         elif self._changed:
             self._frames += 1
-            if self._shown is not None:
-                self._append_code(ops)
-            elif flush or self._frames > len(self._source) // CHARACTERS_PER_FRAME:
+            if flush or self._frames > len(self._source) // CHARACTERS_PER_FRAME:
                 self._render_open(ops)
         self.behind = self._changed or bool(self._waiting)
 
     def snapshot(self) -> list[Op]:
-        ops: list[Op] = []
-        if self._settled:
-            ops.append(["settle", self._part, 0, "".join(self._settled)])
-        if self._html:
-            ops.append(["open", self._part, 0, self._html])
-        return ops + [list(op) for op in self._appended]
+        return [list(op) for op in (*self._settled, *self._open_ops())]
 
-    def _take(self, text: str, ops: list[Op]) -> None:
+    def _open_ops(self) -> list[Op]:
+        return [["open", self._part, 0, self._html], *self._appended] if self._html else []
+
+    def _take(self, text: str, ops: list[Op]) -> str:
+        """Add text to the open block. Returns what is left when a code fence opens."""
         source = self._source
         self._source += text
         if self._gap is not None and len(source) < MAX_OPEN:
-            last_word = source[max(source.rfind(" ", -80), source.rfind("\n", -80), 0) :][-80:]
-            if not _NOT_PLAIN.search(last_word.lstrip() + text):
+            last_word = source[-80:].rpartition(" ")[2].rpartition("\n")[2]
+            if not _NOT_PLAIN.search(last_word + text):
                 self._append("text", self._gap + text, ops)
                 self._gap = ""
-                return
+                return ""
         self._changed, self._gap = True, None
-        self._scan(ops)
-        if len(self._source) > MAX_OPEN and self._shown is None:
+        rest = self._scan(ops)
+        if len(self._source) > MAX_OPEN:
             self._cut(ops)
+        return rest
 
-    def _scan(self, ops: list[Op]) -> None:
+    def _scan(self, ops: list[Op]) -> str:
         """Read the new lines, and settle what they leave behind."""
         done = 0
         while (end := self._source.find("\n", start := self._scanned)) >= 0:
             line = self._source[start:end]
             self._scanned = end + 1
             fence = _FENCE.match(line) if "```" in line or "~~~" in line else None
-            if self._fence:
-                if fence and self._closes(fence):
-                    self._fence = ""
-                    if self._shown is not None:
-                        self._settle(end + 1, ops)
+            if self._inner_fence:
+                if fence and fence[2].startswith(self._inner_fence) and not fence[3].strip():
+                    self._inner_fence = ""
             elif not line or line.isspace():
                 self._after_blank = True
             elif fence and not fence[1]:
-                self._settle(start, ops)
-                done, self._fence, self._shown = 0, fence[2], 0
+                return self._open_code(start, fence, ops)
             else:
                 if self._starts_block(line):
                     done, self._in_list = start, False
                 self._in_list = self._in_list or bool(_ITEM.match(line.lstrip()))
                 self._after_blank = False
-                self._fence = fence[2] if fence else ""
-        if not self._fence:
-            line = self._source[start : start + 12]
-            if line and not _MAYBE_ITEM.fullmatch(line) and self._starts_block(line):
-                done, self._in_list, self._after_blank = start, False, False
-        if done:
-            self._settle(done, ops)
-
-    def _closes(self, fence: re.Match[str]) -> bool:
-        in_place = self._shown is None or fence[1] in ("", " ", "  ", "   ")
-        return in_place and fence[2].startswith(self._fence) and not fence[3].strip()
+                self._inner_fence = fence[2] if fence else ""
+        line = self._source[start : start + 12]
+        if line and self._starts_block(line) and not _MAYBE_ITEM.fullmatch(line):
+            done, self._in_list, self._after_blank = start, False, False
+        self._settle(done, ops)
+        return ""
 
     def _starts_block(self, line: str) -> bool:
         if not self._after_blank or line[0].isspace():
@@ -145,41 +139,64 @@ class LiveText:
 
     def _cut(self, ops: list[Op]) -> None:
         """Settle most of an overlong block. A table or fence goes on under the same head."""
-        source = self._source
-        head = table[0] if (table := _TABLE_HEAD.match(source[:2000])) else ""
-        self._settle(self._scanned if self._scanned > MAX_OPEN // 2 else len(source), ops)
-        if self._fence:
-            head = f"{self._fence}\n"
+        head = table[0] if (table := _TABLE_HEAD.match(self._source[:2000])) else ""
+        self._settle(self._scanned if self._scanned > MAX_OPEN // 2 else len(self._source), ops)
+        if self._inner_fence:
+            head = self._inner_fence[:100] + "\n"
         self._source, self._scanned = head + self._source, len(head)
 
+    def _open_code(self, start: int, fence: re.Match[str], ops: list[Op]) -> str:
+        rest = self._source[self._scanned :]
+        self._settle(start, ops)
+        self._source, self._scanned = "", 0
+        self._in_list = self._after_blank = False
+        self._code = LiveCode(fence[0] + "\n", fence[2])
+        self._show(self._markdown.render(fence[0], settled=False), ops)
+        return rest
+
+    def _take_code(self, block: LiveCode, text: str, ops: list[Op]) -> str:
+        """Append text to the open code. Returns what is left when the fence closes."""
+        code, rest = block.read(text)
+        if rest is None or block.source is None:
+            for kind, piece in block.pieces(code):
+                self._append(kind, piece, ops)
+        if rest is not None:
+            self._close_code(block, ops)
+        return rest or ""
+
+    def _close_code(self, block: LiveCode, ops: list[Op]) -> None:
+        self._code = None
+        if block.source is not None:
+            self._settle_as(self._markdown.render(block.source), ops)
+        else:
+            ops.append(["close", self._part])
+            self._settled += [*self._open_ops(), ["close", self._part]]
+            self._html, self._appended = "", []
+
     def _settle(self, end: int, ops: list[Op]) -> None:
-        if not end:
-            return
-        source, self._source = self._source[:end], self._source[end:]
-        html = self._markdown.render(source)
+        if end:
+            source, self._source = self._source[:end], self._source[end:]
+            self._scanned = max(self._scanned - end, 0)
+            self._changed, self._gap = bool(self._source), None
+            self._settle_as(self._markdown.render(source), ops)
+
+    def _settle_as(self, html: str, ops: list[Op]) -> None:
         if html or self._html:
             ops.append(self._edit("settle", html))
-            self._settled.append(html)
+            self._settled.append(["settle", self._part, 0, html])
         self._html, self._appended = "", []
-        self._scanned = max(self._scanned - end, 0)
-        if self._shown is not None:
-            self._in_list = self._after_blank = False
-        self._shown, self._gap = None, None
-        self._changed = bool(self._source)
 
     def _render_open(self, ops: list[Op]) -> None:
-        source = self._source
-        if self._fence:
-            mended = source[: self._code_end()]
-        elif _FENCE.match(source, self._scanned):
-            mended = source[: self._scanned]
+        source, last_line = self._source, self._source[self._scanned :]
+        if self._inner_fence:
+            mended = source if last_line.strip(" \t>`~") else source[: self._scanned]
         else:
-            mended = mend(source)
+            mended = source[: self._scanned] if _FENCE.match(last_line) else mend(source)
         html = self._markdown.render(mended, settled=False) if mended else ""
         self._show(html, ops)
-        words = source.rstrip(" ")
-        is_whole = mended == source and not self._fence and not words.endswith("\n")
-        self._gap = source[len(words) :] if is_whole and _ENDS_IN_WORDS.search(html[-80:]) else None
+        words = last_line.rstrip(" ")
+        if words and mended == source and _ENDS_IN_WORDS.search(html[-80:]):
+            self._gap = last_line[len(words) :]
 
     def _show(self, html: str, ops: list[Op]) -> None:
         if html != self._html or self._appended:
@@ -187,32 +204,9 @@ class LiveText:
         self._html, self._appended = html, []
         self._changed, self._frames = False, 0
 
-    def _append_code(self, ops: list[Op]) -> None:
-        if not self._shown:
-            self._shown, self._lines = self._source.index("\n") + 1, 0
-            self._show(self._markdown.render(self._source[: self._shown], settled=False), ops)
-        end = self._code_end()
-        code, self._shown = self._source[self._shown : end], max(end, self._shown)
-        if MARK in code:
-            code = re.sub(f"<{MARK}.*?{MARK}>", "", code)
-        while code:
-            starts_piece = self._lines == PIECE_LINES
-            self._lines %= PIECE_LINES
-            *lines, rest = code.split("\n", room := PIECE_LINES - self._lines)
-            rest = rest if len(lines) == room else ""
-            self._append("piece" if starts_piece else "text", code[: len(code) - len(rest)], ops)
-            self._lines += len(lines)
-            code = rest
-        self._changed = False
-
-    def _code_end(self) -> int:
-        """Where the code ends, short of a last line that may turn out to close the fence."""
-        line = self._source[self._scanned : self._scanned + 200]
-        return len(self._source) if line.strip(" \t>`~") else self._scanned
-
     def _append(self, kind: str, text: str, ops: list[Op]) -> None:
         ops.append([kind, self._part, text])
-        if kind == "text" and self._appended:
+        if kind == "text" and self._appended and len(self._appended[-1][2]) < MAX_OPEN:
             self._appended[-1][2] += text
         else:
             self._appended.append([kind, self._part, text])

@@ -23,7 +23,7 @@ _INLINE = re.compile(
   | {FORMULA}
   | (?P<held>
         (?:\\[(\[]|\$\$(?![$),]))(?s:.{{0,1000}})\Z
-      | (?<![\w$])\$(?:[^\s\d$].{{0,{MAX_HELD}}}|[\d.]+[ ]?[a-z\\^_=+].{{0,8}})?\Z
+      | (?<![\w$])\$(?:[^\s\d$].{{0,{MAX_HELD}}}|[\d.]+(?:[a-z]|[ ]?[\\^_=+]).{{0,8}})?\Z
       | \\\Z | [*_~]++[ ]*+\Z
     )
   | (?<![\w\]])!?\[(?P<label>[^\[\]\n]{{0,{MAX_HELD}}}+)(?:\](?:\([^)\s]*+)?)?\Z
@@ -41,12 +41,14 @@ def mend(text: str) -> str:
         text = text[:line_start]
     if "|" in text and (header := _TABLE_START.search(text, _lines_back(text, 3))):
         text = text[: header.start(1)]
-    if ("$$" in text or "\\[" in text) and (formula := _open_display(text)):
+    if _ends_in_formula(text) and (formula := _OPEN_DISPLAY.search(text)):
         text = text[: formula.start()]
     start = block.end() if "\n" in text and (block := _BLOCK_START.match(text)) else 0
+    if start and _ends_in_formula(text[:start]):
+        start = 0
     if not _SYNTAX.search(text, start) or "```" in text[start:]:
         return text
-    return text[:start] + _mend_inline(text[start:])
+    return text[:start] + _mend_inline(text[start:], links=True)
 
 
 def _lines_back(text: str, count: int) -> int:
@@ -56,21 +58,19 @@ def _lines_back(text: str, count: int) -> int:
     return position
 
 
-def _open_display(text: str) -> re.Match[str] | None:
-    if text.count("$$") % 2 or text.rfind("\\[") > text.rfind("\\]"):
-        return _OPEN_DISPLAY.search(text)
-    return None
+def _ends_in_formula(text: str) -> bool:
+    return text.count("$$") % 2 == 1 or text.rfind("\\[") > text.rfind("\\]")
 
 
-def _mend_inline(text: str) -> str:
+def _mend_inline(text: str, *, links: bool) -> str:
     opened: list[str] = []
     for found in _INLINE.finditer(text):
         before = text[: found.start()] if found.end() == len(text) else ""
         if found["code"] is not None:
             code = found["code"].rstrip("`\n")
             text = before + (found["ticks"] + code + found["ticks"] if code.strip() else "")
-        elif found["label"] is not None:
-            return _mend_inline(before + found["label"])
+        elif found["label"] is not None and links:
+            return _mend_inline(before + found["label"], links=False)
         elif found["held"]:
             text = before
         elif found["run"]:

@@ -50,6 +50,10 @@ class LiveText {
 
   settle(keep, html) {
     this.open(keep, html);
+    this.close();
+  }
+
+  close() {
     this.#lastSettled = this.element.lastChild;
     this.#html = "";
   }

@@ -9,7 +9,9 @@ from django.db import migrations, models
 
 import chat.models.fields
 import chat.models.files
+import chat.models.invitations
 import chat.models.search
+import chat.models.shares
 
 
 class Migration(migrations.Migration):
@@ -385,6 +387,58 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Invitation",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "note",
+                    models.CharField(
+                        blank=True,
+                        help_text="Only administrators see this.",
+                        max_length=100,
+                        verbose_name="who it is for",
+                    ),
+                ),
+                (
+                    "email",
+                    models.EmailField(
+                        blank=True,
+                        help_text="Optional. Lets them reset their password by mail; the link is not sent there.",
+                        max_length=254,
+                        verbose_name="e-mail address",
+                    ),
+                ),
+                (
+                    "makes_administrator",
+                    models.BooleanField(default=False, verbose_name="administrator"),
+                ),
+                ("is_first_run", models.BooleanField(default=False, editable=False)),
+                (
+                    "expires_at",
+                    models.DateTimeField(
+                        default=chat.models.invitations._expiry,
+                        editable=False,
+                        verbose_name="expires",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-expires_at"],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("is_first_run", True)),
+                        fields=("is_first_run",),
+                        name="one_first_run",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="MessageEntry",
             fields=[
                 (
@@ -643,6 +697,43 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Share",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "token",
+                    models.CharField(
+                        default=chat.models.shares._token,
+                        editable=False,
+                        max_length=32,
+                        unique=True,
+                    ),
+                ),
+                ("title", models.CharField(blank=True, max_length=200)),
+                ("is_public", models.BooleanField(default=False)),
+                ("shows_thinking", models.BooleanField(default=False)),
+                ("length", models.PositiveIntegerField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("turns", chat.models.fields.VerbatimJSONField()),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="shares",
+                        to="chat.conversation",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-pk"],
             },
         ),
         migrations.CreateModel(

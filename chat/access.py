@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
-from chat.models import Attachment, Conversation, Message, Project, SavedPrompt
+from chat.models import Attachment, Conversation, Message, Project, SavedPrompt, Share
 
 
 def conversations(user_id: int) -> QuerySet[Conversation]:
@@ -49,3 +49,15 @@ def attachments(user_id: int, attachment_ids: Sequence[UUID]) -> list[Attachment
     if len(found) < len(set(attachment_ids)):
         raise Http404
     return [found[attachment_id] for attachment_id in dict.fromkeys(attachment_ids)]
+
+
+def shares(user_id: int) -> QuerySet[Share]:
+    return Share.objects.filter(conversation__in=conversations(user_id)).defer("turns")
+
+
+def shared(token: str) -> Share:
+    """The one door that a link opens instead of an owner."""
+    standing = Share.objects.filter(
+        conversation__deleted_at=None, conversation__owner__is_active=True
+    )
+    return get_object_or_404(standing, token=token)

@@ -1,8 +1,10 @@
 from chat.models.conversations import Checkpoint, Conversation, Message, QueuedPrompt, Repair
 from chat.models.files import Attachment, RemoteFile
+from chat.models.invitations import Invitation
 from chat.models.people import Preferences
 from chat.models.projects import Project, SavedPrompt
 from chat.models.search import Erasure, MessageEntry, TitleEntry
+from chat.models.shares import Share
 from chat.models.site import KnownServer, McpServer, SiteSettings
 from chat.models.usage import Charge, DailyTotal, ErrorRecord, PersonalTotal, Price
 
@@ -14,6 +16,7 @@ __all__ = [
     "DailyTotal",
     "Erasure",
     "ErrorRecord",
+    "Invitation",
     "KnownServer",
     "McpServer",
     "Message",
@@ -26,6 +29,7 @@ __all__ = [
     "RemoteFile",
     "Repair",
     "SavedPrompt",
+    "Share",
     "SiteSettings",
     "TitleEntry",
 ]

@@ -1,0 +1,6 @@
+"""Who has an account, and how they get one."""
+
+from chat.accounts.invitations import first_run_link, open_invitation
+from chat.accounts.people import administrators, strips_thinking
+
+__all__ = ["administrators", "first_run_link", "open_invitation", "strips_thinking"]

@@ -1,0 +1,38 @@
+from allauth.account.adapter import get_adapter
+from allauth.account.forms import ResetPasswordForm
+from django import forms
+from django.contrib.auth.models import User
+from django.http import QueryDict
+
+
+class ResetByMailForm(ResetPasswordForm):  # type: ignore[misc]
+    def clean_email(self) -> str:
+        email: str = self.cleaned_data["email"]
+        # A password would let someone in after their provider has shut them out.
+        self.users = [
+            user
+            for user in User.objects.filter(email__iexact=email, is_active=True)
+            if user.has_usable_password() and user.email.lower() == email.lower()
+        ]
+        return email
+
+
+class DeleteAccountForm(forms.Form):
+    """Asks for the password, or for the username of someone who has none."""
+
+    def __init__(self, user: User, data: QueryDict | None) -> None:
+        super().__init__(data)
+        self.user = user
+        if user.has_usable_password():
+            widget = forms.PasswordInput({"autocomplete": "current-password"})
+            self.fields["proof"] = forms.CharField(label="Password", strip=False, widget=widget)
+        else:
+            self.fields["proof"] = forms.CharField(label=f"Type “{user.username}” to confirm")
+
+    def clean_proof(self) -> None:
+        proof = self.cleaned_data["proof"]
+        if not self.user.has_usable_password():
+            if proof != self.user.username:
+                raise forms.ValidationError("That isn’t your username.")
+        elif not get_adapter().reauthenticate(self.user, proof):
+            raise get_adapter().validation_error("incorrect_password")

@@ -1,0 +1,24 @@
+from django.core.signing import BadSignature
+from django.utils import timezone
+
+from chat.accounts.people import administrators
+from chat.models import Invitation
+
+
+def first_run_link(base_url: str) -> str | None:
+    """The link that creates the administrator: the same from every process, until it is used."""
+    if administrators().exists():
+        Invitation.objects.filter(is_first_run=True).delete()
+        return None
+    invitation, _ = Invitation.objects.get_or_create(is_first_run=True, makes_administrator=True)
+    return base_url.rstrip("/") + invitation.path
+
+
+def open_invitation(token: str) -> Invitation | None:
+    try:
+        invitation = Invitation.objects.get(pk=Invitation.signer().unsign(token))
+    except (BadSignature, Invitation.DoesNotExist):
+        return None
+    if invitation.is_first_run:
+        return None if administrators().exists() else invitation
+    return invitation if invitation.expires_at > timezone.now() else None

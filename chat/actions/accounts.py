@@ -1,0 +1,85 @@
+"""Accounts from joining to leaving, and what ends a person's open pages and links."""
+
+from typing import Any
+
+from allauth.mfa.models import Authenticator
+from django.contrib.auth.models import User
+from django.contrib.auth.signals import user_logged_out
+from django.db import IntegrityError, transaction
+from django.db.models.signals import post_delete, post_save
+from django.dispatch import receiver
+from django.http import HttpRequest
+
+from chat import events
+from chat.accounts import administrators
+from chat.actions.deletion import erase_user
+from chat.models import Invitation, Preferences, Share
+from chat.refusal import Refusal
+
+
+def join(invitation: Invitation, user: User) -> None:
+    """Save the new user. Whoever deletes the invitation has won it."""
+    user.email = invitation.email
+    user.is_staff = user.is_superuser = invitation.makes_administrator
+    try:
+        with transaction.atomic():
+            claimed, _ = Invitation.objects.filter(pk=invitation.pk).delete()
+            if not claimed:
+                raise Refusal("Someone has just used this link.")
+            user.save()
+    except IntegrityError:
+        raise Refusal("Someone has just taken that username.") from None
+
+
+def set_preferences(user_id: int, **values: object) -> None:
+    Preferences.objects.update_or_create(values, user_id=user_id)
+
+
+def set_active(user: User, is_active: bool) -> None:
+    with transaction.atomic():
+        if not is_active and is_last_administrator(user):
+            raise Refusal("The site needs an administrator. Make someone else one first.")
+        user.is_active = is_active
+        user.save(update_fields=["is_active"])
+
+
+def is_last_administrator(user: User) -> bool:
+    """In a transaction, two administrators who leave at once take turns."""
+    everyone = administrators().order_by("pk")
+    if transaction.get_connection().in_atomic_block:
+        everyone = everyone.select_for_update()
+    return list(everyone) == [user]
+
+
+def delete_account(user: User) -> None:
+    set_active(user, False)  # Stops their replies, which would write while we erase.
+    erase_user(user)
+
+
+def remove_second_factor(user: User) -> None:
+    Authenticator.objects.filter(user=user).delete()
+
+
+@receiver(user_logged_out)
+def _after_sign_out(request: HttpRequest, user: User | None, **_: Any) -> None:
+    if user:
+        # Django ends the session after this signal, too late for the sockets that look at it.
+        request.session.flush()
+        events.signed_out(user.pk)
+
+
+@receiver(post_save, sender=User)
+def _after_change(
+    instance: User, created: bool, raw: bool, update_fields: frozenset[str] | None, **_: Any
+) -> None:
+    """Every way to change a password or deactivate someone ends in this save."""
+    if created or raw or (update_fields and not update_fields & {"password", "is_active"}):
+        return
+    if not instance.is_active:
+        Share.objects.filter(conversation__owner=instance).delete()
+    events.signed_out(instance.pk, deactivated=not instance.is_active)
+
+
+@receiver(post_delete, sender=User)
+def _after_deletion(instance: User, **_: Any) -> None:
+    events.signed_out(instance.pk, deactivated=True)

@@ -1,23 +1,24 @@
 """What the machine can do is set here, from the environment; the rest is on the admin page."""
 
-import os
 from pathlib import Path
 
-import dj_database_url
 import django_stubs_ext
-import platformdirs
+
+from config import environment
+from config.accounts import *  # noqa: F403
+from config.accounts import ACCOUNT_APPS, ACCOUNT_MIDDLEWARE
 
 django_stubs_ext.monkeypatch()  # Lets annotations subscript Django's classes at run time.
 
 PACKAGE_DIR = Path(__file__).resolve().parent
 # A wheel carries the templates and static files inside this package.
 ASSETS_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
-DATA_DIR = Path(os.environ.get("THREADMEND_DATA_DIR") or platformdirs.user_data_dir("threadmend"))
-DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+DATA_DIR = environment.data_dir()
+REDIS_URL = environment.redis_url()
+SECRET_KEY = environment.secret_key(DATA_DIR)
+METRICS_TOKEN = environment.text("THREADMEND_METRICS_TOKEN")
 
-SECRET_KEY = os.environ["THREADMEND_SECRET_KEY"]
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
-REDIS_URL = os.environ.get("REDIS_URL", "")
+# The application
 
 INSTALLED_APPS = [
     "chat",
@@ -27,15 +28,26 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    *ACCOUNT_APPS,
 ]
 MIDDLEWARE = [
+    "servestatic.middleware.ServeStaticMiddleware",
+    "config.middleware.observe_requests",
     "django.middleware.security.SecurityMiddleware",
+    "config.middleware.CompressPages",
+    "config.middleware.content_security_policy",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    *ACCOUNT_MIDDLEWARE,
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "config.middleware.browser_time_zone",
 ]
 ROOT_URLCONF = "config.urls"
+ASGI_APPLICATION = "config.asgi.application"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -51,9 +63,94 @@ TEMPLATES = [
         },
     }
 ]
-DATABASES = {"default": dj_database_url.config(default=f"sqlite:///{DATA_DIR}/threadmend.sqlite3")}
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
-STATIC_URL = "/static/"
-STATICFILES_DIRS = [ASSETS_DIR / "static"]
+USE_I18N = False
+
+# Data
+
+DATABASES = {"default": environment.database(DATA_DIR)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+# The cache counts attempts to sign in, so every process must see the same one.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.redis.RedisCache",
+        "LOCATION": REDIS_URL,
+        "KEY_PREFIX": "threadmend",
+        "OPTIONS": {"socket_timeout": 5, "socket_connect_timeout": 5},
+    }
+    if REDIS_URL
+    else {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
+STORAGES = {
+    "default": environment.file_storage(),
+    "staticfiles": {"BACKEND": "config.static_files.Storage"},
+}
 MEDIA_ROOT = DATA_DIR / "files"
+FILE_UPLOAD_PERMISSIONS = 0o600
+FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
+STATIC_URL = "/static/"
+STATIC_ROOT = DATA_DIR / "static"
+STATICFILES_DIRS = [ASSETS_DIR / "static"]
+
+# Limits, in bytes
+
+MEGABYTE = 1024 * 1024
+DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * MEGABYTE  # Also the limit of any other request's body.
+UPLOAD_LIMITS = {"/files/": 50 * MEGABYTE, "/import/": 200 * MEGABYTE}
+SOCKET_MESSAGE_LIMIT = 4 * MEGABYTE
+SOCKET_BACKLOG_LIMIT = 4 * MEGABYTE
+
+# The public address, and what follows from it
+
+_public = environment.public_url()
+PUBLIC_URL = _public.geturl() if _public else ""
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if _public:
+    ALLOWED_HOSTS.append(_public.netloc.removesuffix(f":{_public.port}"))
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+if _public and _public.scheme == "https":
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = _public.netloc
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$"]  # Monitors ask each process directly.
+    SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
+    # Whether other hosts of the domain must use HTTPS too is not for one application to decide.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+
+CONTENT_SECURITY_POLICY = "; ".join(
+    [
+        "default-src 'self'",
+        "img-src 'self' data: blob:",
+        "frame-src 'self'",
+        "connect-src 'self'",
+        "object-src 'none'",
+        "base-uri 'none'",
+        "frame-ancestors 'none'",
+    ]
+)
+
+# Mail
+
+_mail = environment.mail_server()
+SENDS_MAIL = bool(_mail)
+globals().update(_mail)
+
+# Logs
+
+_level = environment.log_level()
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"discreet": {"()": "config.logs.Formatter", "tells_all": _level == "DEBUG"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "discreet"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "chat": {"level": _level},
+        "config": {"level": _level},
+        # Its warnings quote paths, which hold the tokens of secret links.
+        "django": {"handlers": [], "level": "ERROR"},
+    },
+}

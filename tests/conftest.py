@@ -1,7 +1,13 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from django.core.cache import cache
+
+from chat.simulator import KEY, Simulator
+from tests.support.environment import PASSWORD
+from tests.support.server import Server
 
 
 @pytest.fixture(scope="session")
@@ -11,3 +17,143 @@ def reference():
     if not folder:
         pytest.skip("THREADMEND_REFERENCE_DIR is not set")
     return Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def _empty_cache():
+    cache.clear()  # It counts attempts to sign in.
+
+
+# People, in the test database
+
+
+@pytest.fixture
+def owner(django_user_model):
+    return django_user_model.objects.create_user("owner", password=PASSWORD)
+
+
+@pytest.fixture
+def stranger(django_user_model):
+    return django_user_model.objects.create_user("stranger", password=PASSWORD)
+
+
+@pytest.fixture
+def administrator(django_user_model):
+    return django_user_model.objects.create_superuser("administrator", password=PASSWORD)
+
+
+# The API
+
+
+@pytest.fixture(scope="session")
+def running_simulator():
+    simulator = Simulator(record=True)
+    with simulator.in_thread():
+        yield simulator
+
+
+@pytest.fixture
+def simulator(running_simulator):
+    running_simulator.reset()
+    running_simulator.pace = 0.0
+    yield running_simulator
+    running_simulator.reset()
+
+
+# Real servers, each with a database of its own
+
+
+@pytest.fixture(scope="session")
+def make_server(running_simulator, tmp_path_factory):
+    def make(*, connected=True, data_dir=None, **env):
+        if connected:
+            env = {"ANTHROPIC_BASE_URL": running_simulator.url, "ANTHROPIC_API_KEY": KEY} | env
+        return Server(data_dir or tmp_path_factory.mktemp("server") / "data", **env)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def running_server(make_server):
+    with make_server() as server:
+        server.administrator = server.create_user("administrator", administrator=True)
+        yield server
+
+
+@pytest.fixture
+def server(running_server, simulator):
+    """Shared by many tests: leave its site settings as they are, or use `start_server`."""
+    if running_server.process.poll() is not None:
+        running_server.start()
+    already_logged = len(running_server.log)
+    yield running_server
+    print(running_server.log[already_logged:])  # Shown if the test fails.
+
+
+@pytest.fixture
+def start_server(make_server, simulator):
+    """Starts a private server with no users. `connected=False` gives it no `ANTHROPIC_*`."""
+    with ExitStack() as stack:
+
+        def start(**options):
+            server = stack.enter_context(make_server(**options))
+            stack.callback(lambda: print(server.log))
+            return server
+
+        yield start
+
+
+# The browser
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from tests.support.browser import chromium
+
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def problems():
+    """Fails the test on any error in its pages, except after `problems.expect(pattern)`."""
+    from tests.support.browser import Problems
+
+    return Problems()
+
+
+@pytest.fixture
+def new_page(request, browser, problems):
+    """Opens a blank tab for `user`: an `Account`, None for a new one, or False for nobody.
+
+    The account is `page.user`. The tab is on the shared server, unless `server` names another.
+    """
+    from tests.support.browser import open_page
+
+    contexts = []
+
+    def new_page(user=None, *, server=None, **context_options):
+        server = server or request.getfixturevalue("server")
+        account = server.create_user() if user is None else user or None
+        page = open_page(browser, server, account, **context_options)
+        problems.watch(page.context)
+        contexts.append(page.context)
+        return page
+
+    yield new_page
+    for context in contexts:
+        context.close()
+
+
+@pytest.fixture
+def page(server, new_page):
+    return new_page()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    # Judged here, because pages also complain when their servers are taken down afterwards.
+    result = yield
+    if problems := item.funcargs.get("problems"):
+        assert not problems.unexpected, f"The browser reported errors: {problems.unexpected}"
+    return result

@@ -1,0 +1,78 @@
+import gc
+import socket
+from argparse import ArgumentParser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+from django.core.files import locks
+from django.core.management.base import BaseCommand, CommandError
+from django.db import connection
+from django.urls import get_resolver
+from django.utils.module_loading import import_string
+
+from chat.accounts import first_run_link
+from chat.database import in_thread
+from config import schema, static_files
+from config.lifespan import background_work, exists
+from config.server.daphne import CannotListen, Server
+
+EVERY_INTERFACE = ("0.0.0.0", "::")
+
+
+class Command(BaseCommand):
+    help = "Bring the database and static files up to date, and serve the chat."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
+        parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
+
+    def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        self.prepare_data()
+        if exists("config.asgi"):
+            application = import_string(settings.ASGI_APPLICATION)
+        else:
+            application = import_string("django.core.asgi.get_asgi_application")()
+        get_resolver().url_patterns  # noqa: B018 (loads the views before the first request)
+        gc.freeze()  # A full collection over all that was imported would stall every stream.
+        try:
+            Server(application, host, port, partial(self.lifespan, host)).run()
+        except CannotListen as error:
+            raise CommandError(
+                f"Cannot listen on {host}, port {port}: {error}. Choose another --port or --host."
+            ) from error
+
+    def prepare_data(self) -> None:
+        with (settings.DATA_DIR / "start.lock").open("w") as lock:
+            locks.lock(lock, locks.LOCK_EX)
+            schema.migrate_if_needed(self.say)
+            static_files.collect_if_changed()
+        connection.close()
+
+    @asynccontextmanager
+    async def lifespan(self, host: str, port: int) -> AsyncIterator[None]:
+        if host in EVERY_INTERFACE:
+            settings.ALLOWED_HOSTS += [socket.gethostname(), f"{socket.gethostname()}.local"]
+        async with background_work():
+            await in_thread(self.announce, host, port)
+            yield
+
+    def announce(self, host: str, port: int) -> None:
+        name = "localhost" if host in EVERY_INTERFACE else f"[{host}]" if ":" in host else host
+        url = settings.PUBLIC_URL or f"http://{name}:{port}"
+        lines = [f"Threadmend is at {url}/ (data in {settings.DATA_DIR})"]
+        if host in EVERY_INTERFACE and not settings.PUBLIC_URL:
+            lines.append(
+                f"Other machines can use this one's IP address or http://{socket.gethostname()}:"
+                f"{port}/, unencrypted. For another name or HTTPS, set THREADMEND_PUBLIC_URL."
+            )
+        if link := first_run_link(url):
+            lines.append(f"Create the administrator with this one-time link: {link}")
+        self.say("\n".join(lines))
+
+    def say(self, line: str) -> None:
+        self.stdout.write(line)
+        self.stdout.flush()

@@ -1,0 +1,12 @@
+"""What each process counts for Prometheus. No label names a person or a conversation."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+requests = Histogram(
+    "threadmend_request_seconds",
+    "Time taken to answer HTTP requests.",
+    ["route", "status"],
+    buckets=(0.01, 0.05, 0.25, 1, 5),
+)
+open_sockets = Gauge("threadmend_open_sockets", "Websockets that are open.")
+dropped_sockets = Counter("threadmend_dropped_sockets", "Websockets dropped for not reading.")

@@ -1,0 +1,72 @@
+import logging
+import time
+import zoneinfo
+from collections.abc import Awaitable, Callable
+from urllib.parse import unquote
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponseBase
+from django.middleware.gzip import GZipMiddleware
+from django.utils import timezone
+from django.utils.decorators import async_only_middleware
+
+from config import logs, metrics
+
+logger = logging.getLogger("config.requests")
+
+Handler = Callable[[HttpRequest], Awaitable[HttpResponseBase]]
+
+
+@async_only_middleware
+def observe_requests(get_response: Handler) -> Handler:
+    async def middleware(request: HttpRequest) -> HttpResponseBase:
+        started = time.perf_counter()
+        response = await get_response(request)
+        seconds, route, status = (
+            time.perf_counter() - started,
+            logs.route(request),
+            response.status_code,
+        )
+        response["X-Request-ID"] = logs.request_id.get()
+        metrics.requests.labels(route, status).observe(seconds)
+        is_routine = route in ("/healthz", "/metrics") and status == 200
+        level = logging.DEBUG if is_routine else logging.INFO
+        logger.log(level, "%s %s %d %.0f ms", request.method, route, status, seconds * 1000)
+        return response
+
+    return middleware
+
+
+@async_only_middleware
+def content_security_policy(get_response: Handler) -> Handler:
+    async def middleware(request: HttpRequest) -> HttpResponseBase:
+        response = await get_response(request)
+        response.setdefault("Content-Security-Policy", settings.CONTENT_SECURITY_POLICY)
+        return response
+
+    return middleware
+
+
+@async_only_middleware
+def browser_time_zone(get_response: Handler) -> Handler:
+    async def middleware(request: HttpRequest) -> HttpResponseBase:
+        try:
+            zone = zoneinfo.ZoneInfo(unquote(request.COOKIES.get("tz", "UTC")))
+        except (KeyError, ValueError, OSError):
+            zone = None
+        with timezone.override(zone):
+            return await get_response(request)
+
+    return middleware
+
+
+class CompressPages(GZipMiddleware):
+    """Downloads are left alone: most are compressed already, and they keep their length."""
+
+    def process_response(
+        self, request: HttpRequest, response: HttpResponseBase
+    ) -> HttpResponseBase:
+        is_page = response.get("Content-Type", "").startswith(("text/html", "application/json"))
+        if is_page and not response.streaming:
+            return super().process_response(request, response)
+        return response

@@ -1,0 +1,62 @@
+"""Request bodies: refused early when too large, and kept out of memory otherwise."""
+
+from io import BytesIO
+from typing import IO, Any
+
+from daphne.http_protocol import WebRequest
+from django.conf import settings
+
+CHUNK = 256 * 1024
+FORM_OVERHEAD = 64 * 1024  # What a form adds to a file that is exactly as large as allowed.
+# A browser that is cut off while it sends shows a network error instead of our answer.
+LINGER_SECONDS = 10
+
+
+def body_limit(path: str) -> int:
+    limits = (size for start, size in settings.UPLOAD_LIMITS.items() if path.startswith(start))
+    return next(limits, settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
+
+
+class Request(WebRequest):  # type: ignore[misc]
+    content: IO[bytes]
+    _spooled: IO[bytes] | None = None
+    _is_refused = False
+
+    def gotLength(self, length: int | None) -> None:
+        self._limit = body_limit(self.channel._path.decode("latin-1"))
+        self._parsePOSTFormSubmission = False  # Twisted would read a form into memory.
+        super().gotLength(length)
+        self._refuse_past_limit(length or 0)
+
+    def handleContentChunk(self, data: bytes) -> None:
+        self._refuse_past_limit(self.content.tell() + len(data))
+        if not self._is_refused:
+            super().handleContentChunk(data)
+
+    def _refuse_past_limit(self, size: int) -> None:
+        if self._is_refused or size <= self._limit + FORM_OVERHEAD:
+            return
+        self._is_refused = True
+        self.requestHeaders.removeHeader(b"Expect")
+        sentence = b"That is too large: the limit is %d MB." % (self._limit // settings.MEGABYTE)
+        self.transport.write(
+            b"HTTP/1.1 413 Content Too Large\r\nConnection: close\r\n"
+            b"Content-Type: text/plain\r\nContent-Length: %d\r\n\r\n%s" % (len(sentence), sentence)
+        )
+        self.channel.callLater(LINGER_SECONDS, self.transport.loseConnection)
+
+    def process(self) -> Any:
+        if self._is_refused:
+            return self.transport.loseConnection()
+        # Twisted has put a large body in a file, all of which Daphne would queue in memory.
+        if not isinstance(self.content, BytesIO):
+            self._spooled, self.content = self.content, BytesIO()
+        return super().process()
+
+    def next_chunk(self) -> bytes:
+        """The next part of a large body, or nothing once Daphne's own queue takes over."""
+        if self._spooled is None or self._spooled.closed:
+            return b""
+        if not (chunk := self._spooled.read(CHUNK)):
+            self._spooled.close()
+        return chunk

@@ -1,0 +1,36 @@
+"""Static files: hashed and compressed once, and again only when their sources change."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from django.conf import settings
+from django.contrib.staticfiles import finders
+from django.core.management import call_command
+from servestatic.storage import CompressedManifestStaticFilesStorage
+
+
+class Storage(CompressedManifestStaticFilesStorage):
+    support_js_module_import_aggregation = True
+
+    def compress_files(self, paths: set[str]) -> Iterator[tuple[str, str]]:
+        # Brotli on the admin's files, and on unhashed copies, would add seconds to a first start.
+        hashed = paths & set(self.hashed_files.values())
+        return super().compress_files({path for path in hashed if not path.startswith("admin/")})
+
+
+def collect_if_changed() -> None:
+    stamp = Path(settings.STATIC_ROOT) / "sources.sha256"
+    fingerprint = _fingerprint()
+    if not stamp.exists() or stamp.read_text() != fingerprint:
+        # Without `clear`, a source that is older than its copy, as after a downgrade, is skipped.
+        call_command("collectstatic", interactive=False, clear=True, verbosity=0, skip_checks=True)
+        stamp.write_text(fingerprint)
+
+
+def _fingerprint() -> str:
+    digest = hashlib.sha256()
+    for finder in finders.get_finders():
+        for name, storage in sorted(finder.list([]), key=lambda found: found[0]):
+            digest.update(name.encode() + Path(storage.path(name)).read_bytes())
+    return digest.hexdigest()

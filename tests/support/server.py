@@ -1,0 +1,179 @@
+"""A real `serve` process, for browser tests, crash tests and the benchmark."""
+
+import atexit
+import functools
+import itertools
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.contrib.auth.hashers import PBKDF2PasswordHasher
+
+from tests.support.environment import PASSWORD, SECRET_KEY, clean_environment
+from tests.support.waiting import free_port, wait_until
+
+ROOT = Path(__file__).resolve().parents[2]
+READY = "Threadmend is at"
+
+_numbers = itertools.count(1)
+
+
+@dataclass(frozen=True)
+class Account:
+    id: int
+    username: str
+    session: str
+    password: str = PASSWORD
+
+    @property
+    def cookie(self):
+        """The value of a `Cookie` header that is signed in."""
+        return f"sessionid={self.session}"
+
+
+class Server:
+    """Keyword arguments are environment variables; None leaves one unset.
+
+    The data folder starts as a copy of a migrated, empty site, unless it exists or `fresh` is set.
+    """
+
+    def __init__(self, data_dir, *, fresh=False, host="127.0.0.1", **env):
+        self.data_dir = Path(data_dir)
+        if not (fresh or self.data_dir.exists()):
+            shutil.copytree(_template(), self.data_dir)
+        self.host = host
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        defaults = {"THREADMEND_DATA_DIR": self.data_dir, "THREADMEND_SECRET_KEY": SECRET_KEY}
+        self.env = clean_environment(**defaults | env)
+        self.process = None
+        self._console = None
+        self._log_path = self.data_dir.parent / f"{self.data_dir.name}-{self.port}.log"
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.close()
+
+    @property
+    def pid(self):
+        return self.process.pid
+
+    @property
+    def log(self):
+        """All that the server has printed, over all its starts."""
+        return self._log_path.read_text(errors="replace")
+
+    def start(self):
+        with self._log_path.open("ab") as log:
+            starts = self.log.count(READY)
+            command = self._command("serve", "--host", self.host, "--port", self.port)
+            self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
+        wait_until(lambda: self.log.count(READY) > starts or self.process.poll() is not None, 120)
+        if self.process.poll() is not None:
+            raise RuntimeError(f"The server did not start:\n{self.log}")
+        return self
+
+    def stop(self, how=signal.SIGTERM):
+        """Signal the server, wait for its end and return its exit code."""
+        self.process.send_signal(how)
+        return self.process.wait(60)
+
+    def kill(self):
+        return self.stop(signal.SIGKILL)
+
+    def restart(self):
+        self.stop()
+        return self.start()
+
+    def close(self):
+        for process in filter(None, [self.process, self._console]):
+            process.kill()
+            process.communicate()
+        self._console = None
+
+    def manage(self, *args, check=True, **options):
+        """Run a command on this server's data, and return its `CompletedProcess`."""
+        done = subprocess.run(
+            self._command(*args), env=self.env, capture_output=True, text=True, **options
+        )
+        if check and done.returncode:
+            raise RuntimeError(f"{args[0]} failed:\n{done.stdout}{done.stderr}")
+        return done
+
+    def run(self, code, **variables):
+        """Run Python on this server's data, with every model in scope, and return its `result`.
+
+        Values travel as JSON. It runs in a second process, so open pages hear no events from it.
+        """
+        self._console = self._console or subprocess.Popen(
+            [sys.executable, "-m", "tests.support.console"],
+            env=self.env | {"DJANGO_SETTINGS_MODULE": "config.settings"},
+            cwd=ROOT,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        print(json.dumps([textwrap.dedent(code), variables]), file=self._console.stdin, flush=True)
+        answer = json.loads(self._console.stdout.readline())
+        if "error" in answer:
+            raise RuntimeError(answer["error"])
+        return answer["result"]
+
+    def create_user(self, username=None, *, administrator=False):
+        """A new, signed-in `Account`."""
+        username = username or f"person{next(_numbers)}"
+        self.run(
+            "User.objects.create(username=name, password=hashed, is_staff=boss, is_superuser=boss)",
+            name=username,
+            hashed=_hashed_password(),
+            boss=administrator,
+        )
+        return self.sign_in(username)
+
+    def sign_in(self, username):
+        """An `Account` with a session of its own, for a user who exists."""
+        code = """
+            from django.conf import settings
+            from django.contrib import auth
+            from django.contrib.sessions.backends.db import SessionStore
+
+            user, session = User.objects.get(username=name), SessionStore()
+            session[auth.SESSION_KEY] = str(user.pk)
+            session[auth.BACKEND_SESSION_KEY] = settings.AUTHENTICATION_BACKENDS[0]
+            session[auth.HASH_SESSION_KEY] = user.get_session_auth_hash()
+            session.create()
+            result = [user.pk, name, session.session_key]
+        """
+        return Account(*self.run(code, name=username))
+
+    def _command(self, *args):
+        return [sys.executable, str(ROOT / "manage.py"), *map(str, args)]
+
+
+@functools.cache
+def _hashed_password():
+    hasher = PBKDF2PasswordHasher()
+    return hasher.encode(PASSWORD, hasher.salt())
+
+
+@functools.cache
+def _template():
+    folder = Path(tempfile.mkdtemp(prefix="threadmend-template-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    server = Server(folder / "data", fresh=True)
+    server.run("""
+        from config import schema, static_files
+
+        schema.migrate_if_needed(print)
+        static_files.collect_if_changed()
+    """)
+    server.close()
+    return server.data_dir

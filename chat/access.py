@@ -32,8 +32,16 @@ def message(conversation: Conversation, message_id: int) -> Message:
     return get_object_or_404(conversation.messages.defer("html"), pk=message_id)
 
 
+def projects(user_id: int) -> QuerySet[Project]:
+    return Project.objects.filter(owner_id=user_id)
+
+
 def project(user_id: int, project_id: UUID) -> Project:
     return get_object_or_404(Project, owner_id=user_id, pk=project_id)
+
+
+def saved_prompts(user_id: int) -> QuerySet[SavedPrompt]:
+    return SavedPrompt.objects.filter(owner_id=user_id)
 
 
 def saved_prompt(user_id: int, prompt_id: int) -> SavedPrompt:
@@ -53,6 +61,10 @@ def attachments(user_id: int, attachment_ids: Sequence[UUID]) -> list[Attachment
 
 def shares(user_id: int) -> QuerySet[Share]:
     return Share.objects.filter(conversation__in=conversations(user_id)).defer("turns")
+
+
+def share(user_id: int, token: str) -> Share:
+    return get_object_or_404(shares(user_id), token=token)
 
 
 def shared(token: str) -> Share:

@@ -5,4 +5,8 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("chat.views.first_run")),
     path("", include("chat.views.settings")),
     path("", include("chat.views.health")),
+    path("", include("chat.views.files")),
+    path("", include("chat.views.search")),
+    path("", include("chat.views.projects")),
+    path("", include("chat.views.prompts")),
 ]

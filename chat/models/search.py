@@ -2,6 +2,8 @@
 
 from django.db import models
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.signals import connection_created
+from django.dispatch import receiver
 
 
 class TermsField(models.TextField[str, str]):
@@ -32,3 +34,10 @@ class Erasure(models.Model):
 
     def __str__(self) -> str:
         return f"Erasure {self.pk}"
+
+
+@receiver(connection_created)
+def _zero_freed_pages(connection: BaseDatabaseWrapper, **_: object) -> None:
+    """Most builds of SQLite leave a deleted row's bytes in the file unless told otherwise."""
+    if connection.vendor == "sqlite":
+        connection.connection.execute("PRAGMA secure_delete = ON")

@@ -1,0 +1,82 @@
+from typing import cast
+
+from django import forms
+from django.contrib import messages
+from django.db import IntegrityError, transaction
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from chat import access
+from chat.models import SavedPrompt
+
+TEXT_LIMIT = 100_000
+
+
+class PromptForm(forms.ModelForm[SavedPrompt]):
+    text = forms.CharField(
+        max_length=TEXT_LIMIT,
+        strip=False,  # A prompt often ends where the person will go on typing.
+        widget=forms.Textarea({"rows": 5, "dir": "auto"}),
+    )
+
+    class Meta:
+        model = SavedPrompt
+        fields = ["name", "text"]
+        widgets = {"name": forms.TextInput({"autocomplete": "off"})}
+
+    def clean_name(self) -> str:
+        if name := str(self.cleaned_data["name"]).lstrip("/ "):
+            return name
+        raise forms.ValidationError("Give it a name to type after the slash.")
+
+    def clean_text(self) -> str:
+        return str(self.cleaned_data["text"]).replace("\r\n", "\n")
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def prompts_page(request: HttpRequest, prompt_id: int | None = None) -> HttpResponse:
+    """The list, with a form for a new prompt or for the one being edited."""
+    user_id = cast(int, request.user.pk)
+    is_new = prompt_id is None
+    prompt = (
+        SavedPrompt(owner_id=user_id)
+        if prompt_id is None
+        else access.saved_prompt(user_id, prompt_id)
+    )
+    data = request.POST if request.method == "POST" else None
+    form = PromptForm(data, instance=prompt, label_suffix="")
+    if form.is_valid():
+        try:
+            with transaction.atomic():
+                form.save()
+        except IntegrityError:
+            form.add_error("name", "You already have a prompt of this name.")
+        else:
+            messages.success(request, f"Saved. Type /{prompt.name} in a chat to use it.")
+            return redirect("prompts")
+    context = {"form": form, "is_new": is_new, "prompts": access.saved_prompts(user_id)}
+    return render(request, "prompts/page.html", context)
+
+
+@require_POST
+def delete_prompt(request: HttpRequest, prompt_id: int) -> HttpResponse:
+    prompt = access.saved_prompt(cast(int, request.user.pk), prompt_id)
+    prompt.delete()
+    messages.success(request, f"Deleted /{prompt.name}.")
+    return redirect("prompts")
+
+
+@require_safe
+def prompt_menu(request: HttpRequest) -> HttpResponse:
+    prompts = access.saved_prompts(cast(int, request.user.pk)).values("name", "text")
+    return JsonResponse({"prompts": list(prompts)})
+
+
+urlpatterns = [
+    path("prompts/", prompts_page, name="prompts"),
+    path("prompts/menu/", prompt_menu, name="prompt_menu"),
+    path("prompts/<int:prompt_id>/", prompts_page, name="prompt"),
+    path("prompts/<int:prompt_id>/delete/", delete_prompt, name="delete_prompt"),
+]

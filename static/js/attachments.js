@@ -1,0 +1,215 @@
+// The files that will go with the next prompt: taking them in, uploading them and showing them.
+
+const UPLOAD_LIMIT = 50 * 1024 * 1024;
+const LONG_PASTE = 5000;
+const PASTE_NAME = "Pasted text.txt";
+const AT_ONCE = 3;
+const TOO_LARGE = "This file is larger than the limit of 50 MB.";
+
+export const csrfToken = () => document.querySelector("[name=csrfmiddlewaretoken]").value;
+
+function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children.filter(Boolean));
+  return element;
+}
+
+function describe({ kind, size, pages }) {
+  if (kind === "pdf" && pages) return pages === 1 ? "1 page" : `${pages} pages`;
+  if (!size) return "";
+  const power = Math.min(2, Math.floor(Math.log2(size) / 10));
+  const amount = power ? `${(size / 1024 ** power).toFixed(1)} ${" KM"[power]}B` : `${size} bytes`;
+  return kind === "text" ? `${amount} of text` : amount;
+}
+
+function reasonFor({ status, response }) {
+  if (response?.error) return response.error;
+  if (status === 413) return TOO_LARGE;
+  // A signed-out request is led to the sign-in page, which answers 200.
+  if (status === 200 || status === 403) return "You were signed out. Reload the page and attach it again.";
+  if (status) return `The server could not take this file (error ${status}). Attach it again.`;
+  return "The upload failed. Check the connection, and that this is a file and not a folder.";
+}
+
+export class Tray {
+  // An item has `source` while it waits or uploads, then either `file` or `refusal`.
+  #items = [];
+  #waiting = [];
+  #list;
+  #textarea;
+  #onChange;
+
+  constructor({ list, input, textarea, dropZone, onChange }) {
+    this.#list = list;
+    this.#textarea = textarea;
+    this.#onChange = onChange;
+    list.classList.add("tray");
+    list.hidden = true;
+    input?.addEventListener("change", () => {
+      this.#addAll(input.files);
+      input.value = ""; // Or picking the same file again would do nothing.
+    });
+    textarea?.addEventListener("paste", (event) => this.#paste(event));
+    if (dropZone) this.#takeDrops(dropZone);
+  }
+
+  get files() {
+    return this.#items.filter((item) => item.file).map((item) => item.file);
+  }
+
+  get busy() {
+    return this.#items.some((item) => item.source);
+  }
+
+  // Resolves once nothing is uploading: to false if a file was refused during the wait.
+  async settled() {
+    const awaited = this.#items.filter((item) => item.source);
+    if (awaited.length) await new Promise((resolve) => this.#waiting.push(resolve));
+    const refused = awaited.filter((item) => item.refusal);
+    for (const item of refused) item.outlivesSend = true;
+    return !refused.length;
+  }
+
+  restore(files) {
+    for (const file of files ?? []) {
+      if (!this.files.some(({ id }) => id === file.id)) this.#add({ name: file.name, file });
+    }
+    this.#changed();
+  }
+
+  remove(id) {
+    this.#drop(this.#items.filter((item) => item.file?.id === id));
+  }
+
+  // A refusal that the person has had no time to read stays, and so does a paste that is nowhere else.
+  clear() {
+    const stays = (item) => item.refusal && (item.outlivesSend || item.text);
+    this.#drop(this.#items.filter((item) => !stays(item)));
+    for (const item of this.#items) item.outlivesSend = false;
+  }
+
+  #paste(event) {
+    const { files, types } = event.clipboardData;
+    const text = event.clipboardData.getData("text/plain");
+    // Word and Excel put a picture of the selection beside its text.
+    if (files.length && !(text && types.includes("text/html"))) {
+      this.#addAll(files);
+    } else if (text.length > LONG_PASTE && text.trim()) {
+      this.#add({ name: PASTE_NAME, source: new File([text], PASTE_NAME), text });
+      this.#changed();
+    } else {
+      return;
+    }
+    event.preventDefault();
+  }
+
+  #takeDrops(zone) {
+    const handle = (event) => {
+      const isOurs = event.dataTransfer?.types.includes("Files") && !event.defaultPrevented;
+      zone.classList.toggle("dropping", isOurs && event.type === "dragover");
+      if (!isOurs) return;
+      event.preventDefault();
+      if (event.type === "drop") this.#addAll(event.dataTransfer.files);
+    };
+    for (const type of ["dragover", "dragleave", "drop"]) zone.addEventListener(type, handle);
+  }
+
+  #addAll(sources) {
+    for (const source of sources) {
+      const state = source.size > UPLOAD_LIMIT ? { refusal: TOO_LARGE } : { source };
+      this.#add({ name: source.name, ...state });
+    }
+    this.#changed();
+  }
+
+  #add(item) {
+    item.element = make(this.#list.matches("ul, ol") ? "li" : "div");
+    this.#items.push(item);
+    this.#list.append(item.element);
+    this.#draw(item);
+  }
+
+  #drop(items) {
+    this.#items = this.#items.filter((item) => !items.includes(item));
+    for (const item of items) {
+      item.request?.abort();
+      item.element.remove();
+    }
+    this.#changed();
+  }
+
+  #changed() {
+    const pending = this.#items.filter((item) => item.source);
+    for (const item of pending.slice(0, AT_ONCE)) item.request ??= this.#upload(item);
+    this.#list.hidden = !this.#items.length;
+    if (!pending.length) for (const resolve of this.#waiting.splice(0)) resolve();
+    this.#onChange?.();
+  }
+
+  // `fetch` cannot report the progress of an upload.
+  #upload(item) {
+    const request = new XMLHttpRequest();
+    const progress = item.element.querySelector("progress");
+    request.upload.onprogress = ({ loaded, total }) => {
+      if (loaded < total) progress.value = loaded / total;
+      else progress.removeAttribute("value"); // The server is reading it.
+    };
+    request.onload = request.onerror = () => {
+      item.source = null;
+      if (request.status === 201) item.file = request.response;
+      else item.refusal = reasonFor(request);
+      this.#draw(item);
+      this.#changed();
+    };
+    const body = new FormData();
+    body.append("file", item.source);
+    request.open("POST", "/files/");
+    request.setRequestHeader("X-CSRFToken", csrfToken());
+    request.responseType = "json";
+    request.send(body);
+    return request;
+  }
+
+  #draw(item) {
+    const { name, file, refusal, element } = item;
+    const isImage = file?.kind === "image";
+    const badge = isImage ? make("img", { src: `${file.url}?preview`, alt: "" }) : make("span");
+    badge.className = "file-badge";
+    badge.dataset.kind = file?.kind ?? "";
+
+    const detail = item.source
+      ? make("progress", { value: 0, ariaLabel: `Uploading ${name}` })
+      : make("span", { className: "file-detail" }, refusal ?? describe(file));
+    const isPaste = this.#textarea && (item.text || (file && name === PASTE_NAME));
+    const text = make(
+      "span",
+      { className: "file-text" },
+      make("span", { className: "file-name", dir: "auto", title: name }, name),
+      detail,
+      file?.note && make("span", { className: "file-note" }, file.note),
+      isPaste && make("button", { type: "button", className: "file-as-text", onclick: () => this.#putBack(item) }, "Put back as text"),
+    );
+    if (refusal) text.setAttribute("role", "alert");
+
+    const onclick = () => {
+      this.#drop([item]);
+      this.#textarea?.focus();
+    };
+    const remove = make("button", { type: "button", className: "quiet icon", ariaLabel: `Remove ${name}`, onclick }, "×");
+    element.className = refusal ? "file refused" : "file";
+    element.replaceChildren(badge, text, remove);
+  }
+
+  async #putBack(item) {
+    if (!item.text) {
+      const response = await fetch(item.file.url, { redirect: "error" });
+      if (!response.ok) return;
+      item.text = await response.text();
+    }
+    const box = this.#textarea;
+    box.setRangeText(item.text, box.selectionEnd, box.selectionEnd, "end");
+    box.dispatchEvent(new Event("input", { bubbles: true }));
+    box.focus();
+    this.#drop([item]);
+  }
+}

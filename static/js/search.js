@@ -1,0 +1,77 @@
+// Results as you type. The arrow keys move through them, and Enter in the box opens the first.
+
+const PAUSE = 80;
+const form = document.getElementById("search-form");
+const box = form.elements.q;
+const results = document.getElementById("search-results");
+const status = document.getElementById("search-status");
+let shown = box.value;
+let request;
+let timer;
+
+// Gives the HTML, or null if a later search took its place or the server did not answer.
+async function load(address) {
+  request?.abort();
+  const { signal } = (request = new AbortController());
+  try {
+    const response = await fetch(`${address}&only=results`, { signal, redirect: "error" });
+    if (response.ok) return await response.text();
+  } catch {
+    if (signal.aborted) return null;
+  }
+  const textContent = "The search did not get through. Press Enter to try again.";
+  results.replaceChildren(Object.assign(document.createElement("p"), { className: "flash error", role: "alert", textContent }));
+  shown = null;
+  return null;
+}
+
+async function search() {
+  const text = box.value;
+  const address = `${form.action}?${new URLSearchParams({ q: text })}`;
+  const html = await load(address);
+  if (html === null) return;
+  results.innerHTML = html;
+  shown = text;
+  history.replaceState(history.state, "", text ? address : form.action);
+  const count = results.querySelectorAll(".found").length;
+  status.textContent = text && `${count || "No"} conversation${count === 1 ? "" : "s"} shown`;
+}
+
+box.addEventListener("input", () => {
+  clearTimeout(timer);
+  timer = setTimeout(search, PAUSE);
+});
+
+form.addEventListener("submit", (event) => {
+  if (shown === null) return; // A whole page load also finds its way to signing in.
+  event.preventDefault();
+  // On a phone, the key is how people put the keyboard away to see the results.
+  if (matchMedia("(pointer: coarse)").matches) box.blur();
+  else if (shown === box.value) results.querySelector(".found a")?.click();
+});
+
+results.addEventListener("click", async (event) => {
+  const more = event.target.closest(".more");
+  if (!more) return;
+  event.preventDefault();
+  const html = await load(more.href);
+  if (html === null) return;
+  more.insertAdjacentHTML("afterend", html);
+  more.nextElementSibling?.querySelector("a")?.focus();
+  more.remove();
+});
+
+form.closest("main").addEventListener("keydown", (event) => {
+  if (event.isComposing || event.keyCode === 229) {
+    if (event.key === "Enter") event.preventDefault();
+    return;
+  }
+  const stops = [box, ...results.querySelectorAll("a")];
+  const at = stops.indexOf(event.target);
+  const next = { ArrowDown: stops[at + 1], ArrowUp: stops[at - 1], Escape: at > 0 && box }[event.key];
+  if (at < 0 || !next) return;
+  event.preventDefault();
+  next.focus();
+});
+
+box.setSelectionRange(box.value.length, box.value.length);

@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from chat.claude.blocks import ATTACHMENT, Block
+from chat.models.conversations import Conversation
 
 UNSENT_LIFETIME = timedelta(days=7)
 NAME_LENGTH = 200
@@ -58,7 +59,7 @@ class RemoteFile(models.Model):
 
     file_id = models.CharField(max_length=200, unique=True)
     server = models.CharField(max_length=64)  # A `KnownServer` fingerprint.
-    conversations = models.ManyToManyField("Conversation", related_name="remote_files")
+    conversations = models.ManyToManyField(Conversation, related_name="remote_files")
 
     def __str__(self) -> str:
         return f"Remote file {self.pk}"

@@ -46,7 +46,7 @@ def index_messages(owner_id: int, messages: Iterable[Message]) -> None:
 
 def _index_messages(owned: Iterable[tuple[int, Message]]) -> None:
     entries = {
-        message.pk: MessageEntry(message.pk, terms)
+        message.pk: MessageEntry(message_id=message.pk, terms=terms)
         for owner_id, message in owned
         if message.role != Message.Role.NOTE
         and (terms := _terms(owner_id, searchable_text(message.blocks)))

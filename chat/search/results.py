@@ -89,7 +89,7 @@ def _ids(
 ) -> list[object]:
     """One page, and one row more if there is another."""
     matching = MATCHING[connection.vendor].format(table=table, key=key)
-    values = [_expression(owner_id, query), owner_id, per_page + 1, (page - 1) * per_page]
+    values = (_expression(owner_id, query), owner_id, per_page + 1, (page - 1) * per_page)
     with connection.cursor() as cursor:
         cursor.execute(sql.format(matching=matching), values)
         return [pk for (pk,) in cursor.fetchall()]

@@ -1,0 +1,130 @@
+"""Word and Excel files, as the text that Claude gets."""
+
+import io
+from datetime import date, datetime, time, timedelta
+
+import docx
+import openpyxl
+import pytest
+
+from chat import attachments
+from tests.library import samples
+
+SHEET = "xl/worksheets/sheet1.xml"
+
+
+@pytest.fixture
+def text_of(owner, disk):
+    def text_of(content):
+        file = attachments.store(owner.pk, "file", content)
+        assert attachments.read(owner.pk, file.original_sha256) == content
+        return attachments.read(owner.pk, file.sha256).decode()
+
+    return text_of
+
+
+def with_body(xml):
+    placeholder = "<w:p><w:r><w:t>BODY</w:t></w:r></w:p>"
+    return samples.edited(samples.word("BODY"), "word/document.xml", placeholder, xml)
+
+
+def run(text, properties=""):
+    return f'<w:r>{properties}<w:t xml:space="preserve">{text}</w:t></w:r>'
+
+
+def test_a_document_keeps_headings_lists_and_tables_in_order(text_of):
+    document = docx.Document()
+    document.sections[0].header.paragraphs[0].text = "Confidential"
+    document.add_heading("Plan", 1)
+    document.add_paragraph("First", "List Number")
+    document.add_paragraph("Second", "List Number")
+    table = document.add_table(2, 3)
+    table.cell(0, 0).merge(table.cell(0, 1)).text = "Wide"
+    for cell, text in zip(table.rows[1].cells, ["a|b", "two\nlines", "c"], strict=True):
+        cell.text = text
+    document.add_heading("Risks", 2)
+    risk = document.add_paragraph("Rain", "List Bullet")
+    document.add_comment(risk.runs, "And snow?", author="Reviewer")
+    assert text_of(samples.saved(document.save)) == (
+        "[Page header: Confidential]\n\n# Plan\n\n1. First\n2. Second\n\n"
+        "| Wide |  |  |\n| --- | --- | --- |\n| a\\|b | two<br>lines | c |\n\n"
+        "## Risks\n\n- Rain[^comment0]\n\n[^comment0]: Reviewer: And snow?\n"
+    )
+
+
+def test_text_that_is_easily_missed_is_there_once(text_of):
+    box = f"<w:txbxContent><w:p>{run('Boxed')}</w:p></w:txbxContent>"
+    raised = '<w:rPr><w:vertAlign w:val="superscript"/></w:rPr>'
+    xml = f"""
+        <w:p>{run("Pay ")}<w:del><w:r><w:delText>5</w:delText></w:r></w:del>
+            <w:ins>{run("10")}</w:ins>{run("3", raised)}</w:p>
+        <w:sdt><w:sdtContent><w:p>{run("In a control")}</w:p></w:sdtContent></w:sdt>
+        <w:p><w:r><mc:AlternateContent><mc:Choice>{box}</mc:Choice>
+            <mc:Fallback>{box}</mc:Fallback></mc:AlternateContent></w:r></w:p>
+        <w:p><m:oMath><m:f><m:num><m:r><m:t>a</m:t></m:r></m:num>
+            <m:den><m:r><m:t>b</m:t></m:r></m:den></m:f></m:oMath></w:p>
+    """
+    assert text_of(with_body(xml)) == "Pay 10^3\n\nIn a control\n\nBoxed\n\n(a)/(b)\n"
+
+
+def test_clauses_have_the_numbers_that_word_shows(text_of):
+    levels = [("upperRoman", "%1."), ("lowerLetter", "%1(%2)")]
+    definition = "".join(
+        f'<w:lvl w:ilvl="{depth}"><w:start w:val="1"/><w:numFmt w:val="{style}"/>'
+        f'<w:lvlText w:val="{label}"/></w:lvl>'
+        for depth, (style, label) in enumerate(levels)
+    )
+    numbering = (
+        f'<w:abstractNum w:abstractNumId="90">{definition}</w:abstractNum>'
+        '<w:num w:numId="90"><w:abstractNumId w:val="90"/></w:num>'
+        '<w:num w:numId="91"><w:abstractNumId w:val="90"/>'
+        '<w:lvlOverride w:ilvl="0"><w:startOverride w:val="9"/></w:lvlOverride></w:num>'
+    )
+    body = "".join(
+        f'<w:p><w:pPr><w:numPr><w:ilvl w:val="{depth}"/><w:numId w:val="{number}"/></w:numPr>'
+        f"</w:pPr>{run('x')}</w:p>"
+        for number, depth in [(90, 0), (90, 1), (90, 1), (90, 0), (90, 1), (91, 0), (91, 0)]
+    )
+    end = "</w:numbering>"
+    content = samples.edited(with_body(body), "word/numbering.xml", end, numbering + end)
+    assert text_of(content) == "I. x\n    I(a) x\n    I(b) x\nII. x\n    II(a) x\nIX. x\nX. x\n"
+
+
+def test_a_picture_in_a_document_is_not_left_out_silently(owner, disk):
+    document = docx.Document()
+    document.add_picture(io.BytesIO(samples.picture()))
+    file = attachments.store(owner.pk, "a.docx", samples.saved(document.save))
+    assert "without the pictures" in file.as_block()["note"]
+    assert attachments.read(owner.pk, file.sha256) == b"[Picture]\n"
+
+
+def test_a_workbook_gives_every_sheet_with_its_cells_in_place(text_of):
+    content = samples.workbook(
+        Sales=[["Item", "Cost"], ["Café, large", 0.1 + 0.2], [], [None, "=SUM(B2:B3)", True]],
+        Dates=[[date(2024, 2, 1), datetime(2024, 2, 1, 9, 30), time(9), timedelta(hours=26)]],
+    )
+    assert text_of(content) == (
+        '## Sheet: Sales\nItem,Cost\n"Café, large",0.3\n\n,=SUM(B2:B3),TRUE\n\n'
+        "## Sheet: Dates\n2024-02-01,2024-02-01 09:30:00,09:00:00,26:00:00\n"
+    )
+
+
+def test_formats_that_change_a_numbers_meaning_are_kept(text_of):
+    book = openpyxl.Workbook()
+    book.active.append([0.075, 501])
+    book.active["A1"].number_format, book.active["B1"].number_format = "0.0%", "00000"
+    book.create_sheet("Workings").sheet_state = "hidden"
+    expected = "## Sheet: Sheet\n7.5%,00501\n\n## Sheet: Workings (hidden)\n"
+    assert text_of(samples.saved(book.save)) == expected
+
+
+def test_a_computed_value_wins_over_its_formula(text_of):
+    content = samples.workbook(S=[["=1+1", '=""', "end"]])
+    content = samples.edited(content, SHEET, "<f>1+1</f><v></v>", "<f>1+1</f><v>2</v>")
+    content = samples.edited(content, SHEET, '<c r="B1">', '<c r="B1" t="str">')
+    assert text_of(content) == "## Sheet: S\n2,,end\n"
+
+
+def test_cells_outside_the_declared_extent_are_read(text_of):
+    content = samples.edited(samples.workbook(S=[[1, 2], [3, 4]]), SHEET, "A1:B2", "A1:A1")
+    assert text_of(content) == "## Sheet: S\n1,2\n3,4\n"

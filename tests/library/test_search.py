@@ -1,0 +1,162 @@
+import html
+import re
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from chat import attachments, search
+from chat.actions import deletion
+from chat.models import MessageEntry
+from chat.search.snippets import snippet
+from chat.search.words import Query, terms_of
+from tests.library.samples import conversation
+
+
+def snippets(owner, text, page=1):
+    found = search.find(owner.pk, text, page).conversations
+    return [hit.snippet for each in found for hit in each.hits]
+
+
+@pytest.mark.parametrize(
+    ("query", "marked"),
+    [
+        ("cafe", "Un <mark>Café</mark> noir"),
+        ("CAFÉ", "un <mark>cafe</mark> noir"),
+        ("cafe\u0301", "un <mark>café</mark>"),
+        ("strasse", "Die ﬁnale <mark>Straße</mark> hier"),
+        ("lodz", "<mark>Łódź</mark>"),
+        ("istanbul", "<mark>İstanbul</mark>"),
+        ("οδοσ", "<mark>ΟΔΌΣ</mark>"),
+        ("北京", "我明天去<mark>北京</mark>开会"),
+        ("京", "我明天去北<mark>京</mark>开会"),
+        ("北京大学", "他在<mark>北京大学</mark>读书"),
+        ("用pyth", "我<mark>用</mark><mark>Pyth</mark>on写"),
+        ("タワー", "東京<mark>タワー</mark>へ"),
+        ("서울", "<mark>서울</mark>에서 만나요"),
+        ("ไทย", "ภาษา<mark>ไทย</mark>ง่าย"),
+        ("किताब", "मेरी <mark>किताब</mark> है"),
+        ("كتب", "هو <mark>كَتَب</mark> هنا"),
+        ("🎉", "done<mark>🎉</mark>"),
+        ("noir caf", "un <mark>caf</mark>é <mark>noir</mark>, décaféiné"),
+        ('"cats" OR -dogs*', "<mark>cats</mark> <mark>or</mark> <mark>dogs</mark>"),
+        ("NEAR(a:b) & !c", "<mark>near</mark> <mark>a</mark> <mark>b</mark> <mark>c</mark>"),
+        ("user_id", "the <mark>user</mark>_<mark>id</mark> column"),
+        ("script", "&lt;<mark>script</mark>&gt; &amp; co"),
+    ],
+)
+def test_it_finds_and_marks_the_original_text(owner, query, marked):
+    conversation(owner, html.unescape(re.sub("</?mark>", "", marked)), "Something else")
+    assert snippets(owner, query) == [marked]
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("caf noir", "café noir"),
+        ("caf ", "café"),
+        ("cats OR dogs", "cats"),
+        ("北京", "京北"),
+        ("北京大学", "北京和东京大学"),
+        ("バス", "パス"),
+        ("\"'*():\\\0", "anything"),
+    ],
+)
+def test_it_does_not_find_what_is_only_similar(owner, query, text):
+    conversation(owner, text)
+    assert snippets(owner, query) == []
+
+
+def test_a_snippet_comes_from_deep_inside_a_long_message(owner):
+    conversation(
+        owner, "Große ﬁne 北京 text\0\ud83d. " * 900 + "The needle is here. " + "More " * 99
+    )
+    (found,) = snippets(owner, "needle")
+    assert re.fullmatch(r"… .{30,70}The <mark>needle</mark> is here\. (More )+…", found)
+
+
+def test_a_message_with_very_many_different_words_can_be_indexed(owner):
+    conversation(owner, " ".join(f"word{number}" for number in range(120_000)), "x" * 5000)
+    assert len(snippets(owner, "word777 ")) == len(snippets(owner, "x" * 90)) == 1
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.text(max_size=300), st.data())
+def test_any_piece_between_spaces_finds_its_text(text, data):
+    query = Query.parse(data.draw(st.sampled_from(text.split(" "))))
+    terms = terms_of(text)
+    assert set(query.whole_terms) <= set(terms)
+    assert not query.prefix or query.prefix in terms
+    assert all(re.fullmatch("[a-z0-9\x80-\U0010ffff]+", term) for term in terms)
+    assert "<" not in re.sub("</?mark>", "", snippet(text, query))
+
+
+def test_it_reads_text_and_file_names_but_not_thinking(owner, disk):
+    reply = [
+        {"type": "thinking", "thinking": "private", "signature": "s"},
+        {"type": "text", "text": "a cita"},
+        {"type": "text", "text": "tion", "citations": []},
+    ]
+    conversation(owner, "Look", reply, files=[attachments.store(owner.pk, "budget.csv", b"1")])
+    assert snippets(owner, "budget") == ["<mark>budget</mark>.csv Look"]
+    assert snippets(owner, "citation") == ["a <mark>citation</mark>"]
+    assert snippets(owner, "private") == []
+
+
+def test_it_covers_archived_but_not_deleted_temporary_or_other_peoples_chats(owner, stranger):
+    archived = conversation(owner, "zebra", title="Zebra", is_archived=True)
+    deleted = conversation(owner, "zebra", title="Zebra")
+    conversation(owner, "zebra", title="Zebra", is_temporary=True)
+    conversation(stranger, "zebra", title="Zebra")
+    deletion.delete_conversation(owner.pk, deleted.pk)
+    assert [found.id for found in search.find(owner.pk, "zebra").conversations] == [archived.pk]
+    deletion.undo_delete(owner.pk, deleted.pk)
+    assert len(snippets(owner, "zebra")) == 2
+
+
+def test_indexing_again_replaces_the_entry(owner):
+    chat = conversation(owner, "draft", title="Old name")
+    chat.title, chat.leaf.blocks = "New name", [{"type": "text", "text": "final"}]
+    chat.save()
+    chat.leaf.save()
+    for _ in range(2):
+        search.index_title(chat)
+        search.index_messages(owner.pk, [chat.leaf, chat.leaf])
+    counts = [len(search.find(owner.pk, q).conversations) for q in ("old", "draft", "new", "final")]
+    assert counts == [0, 0, 1, 1]
+
+
+def test_rebuilding_gives_the_same_results(owner, stranger):
+    conversation(owner, "alpha", "alpha beta", title="Alpha")
+    conversation(stranger, "alpha")
+    conversation(owner, "alpha", is_temporary=True)
+    before = search.find(owner.pk, "alpha")
+    MessageEntry.objects.all().delete()
+    search.rebuild()
+    assert search.find(owner.pk, "alpha") == before
+    assert MessageEntry.objects.count() == 3
+
+
+def test_pages_reach_every_match_with_the_newest_first(owner):
+    conversation(owner, *(f"item {number}" for number in range(45)))
+    found = [text for page in (1, 2, 3) for text in snippets(owner, "item", page)]
+    assert found == [f"<mark>item</mark> {number}" for number in reversed(range(45))]
+    assert [search.find(owner.pk, "item", page).has_more for page in (2, 3)] == [True, False]
+
+
+def test_the_page_links_each_hit_to_its_message_in_a_fixed_number_of_queries(signed_in, owner):
+    def queries():
+        with CaptureQueriesContext(connection) as captured:
+            page = signed_in.get("/search/", {"q": "tea", "page": "nonsense"}).text
+        assert f'href="/c/{chat.pk}/?message={chat.leaf_id}"' in page
+        assert "&lt;b&gt;<mark>Tea</mark>" in page
+        return len(captured)
+
+    chat = conversation(owner, "Hello", "tea", title="<b>Tea")
+    queries()
+    few = queries()
+    for _ in range(8):
+        conversation(owner, "tea", "more tea", title="Tea")
+    assert queries() == few

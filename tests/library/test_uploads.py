@@ -1,0 +1,250 @@
+import io
+import random
+import struct
+import subprocess
+import sys
+import zlib
+
+import pillow_heif
+import pytest
+from PIL import Image, ImageCms
+
+from chat import attachments
+from chat.attachments import uploads, worker
+from chat.models import Attachment
+from tests.library import samples
+
+TABLE = "name;price\nCafé;3,50 €\n"
+
+
+@pytest.fixture
+def accepted(upload):
+    """Uploads a file, and gives its attachment and what Claude would get."""
+
+    def accepted(name, content):
+        response = upload(name, content)
+        assert response.status_code == 201, response.json()
+        file = Attachment.objects.get(pk=response.json()["id"])
+        return file, attachments.read(file.owner_id, file.sha256)
+
+    return accepted
+
+
+def opened(content):
+    return Image.open(io.BytesIO(content))
+
+
+@pytest.mark.parametrize(("file_format", "size"), [("JPEG", (4032, 3024)), ("HEIF", (400, 300))])
+def test_a_phone_photo_is_turned_upright_shrunk_and_stripped(accepted, file_format, size):
+    pillow_heif.register_heif_opener()
+    file, content = accepted("IMG_1", samples.phone_photo(size, file_format))
+    image = opened(content)
+    assert image.size == ((1500, 2000) if file_format == "JPEG" else (300, 400))
+    assert image.getpixel((10, 10))[0] > 200
+    assert image.getpixel((10, image.height - 10))[2] > 200
+    assert not image.getexif()
+    assert b"Phonemaker" not in content
+    assert (file.media_type, file.original_sha256) == ("image/jpeg", "")
+
+
+def test_a_screenshot_keeps_every_pixel(accepted):
+    noise = Image.frombytes("RGB", (60, 40), random.Random(1).randbytes(7200))
+    file, content = accepted("misnamed.jpg", samples.saved(noise.save, "PNG"))
+    assert file.media_type == "image/png"
+    assert opened(content).tobytes() == noise.tobytes()
+
+
+def test_an_image_that_hardly_compresses_still_fits(accepted):
+    noise = Image.frombytes("RGB", (1400, 1400), random.Random(1).randbytes(3 * 1400**2))
+    _, content = accepted("noise.bmp", samples.saved(noise.save, "BMP"))
+    assert len(content) < 3_700_000
+    assert opened(content).size == (1400, 1400)
+
+
+@pytest.mark.parametrize(
+    ("mode", "colour", "file_format", "expected"),
+    [
+        ("I;16", 128 * 257, "PNG", (128, 128, 128)),
+        ("CMYK", (0, 255, 255, 0), "TIFF", (255, 0, 0)),
+        ("LA", (0, 10), "PNG", (0, 0, 0, 10)),
+    ],
+)
+def test_unusual_colour_modes_look_the_same(accepted, mode, colour, file_format, expected):
+    _, content = accepted("scan", samples.picture((8, 8), file_format, mode, colour))
+    assert opened(content).getpixel((4, 4)) == expected
+
+
+def test_a_colour_profile_is_applied_and_removed(accepted):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    _, content = accepted("a.png", samples.picture(icc_profile=profile))
+    assert "icc_profile" not in opened(content).info
+    assert opened(content).getpixel((1, 1)) == (0, 128, 128)
+
+
+def test_what_an_image_loses_is_said(accepted):
+    frames = {"save_all": True, "append_images": [Image.new("RGB", (40, 30), "red")]}
+    assert "first frame" in accepted("a.gif", samples.picture(file_format="GIF", **frames))[0].note
+    assert "200 × 2000" in accepted("long.png", samples.picture((800, 8000)))[0].note
+
+
+def test_a_pdf_is_kept_as_it_is_and_its_pages_are_counted(accepted):
+    original = samples.pdf(3)
+    file, content = accepted("report", original)
+    assert (file.kind, file.pages, content) == ("pdf", 3, original)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+def test_text_as_windows_saves_it_reads_like_a_clean_file(accepted, signed_in, encoding, line_end):
+    original = ("\ufeff" + TABLE.replace("\n", line_end)).encode(encoding)
+    file, content = accepted("prices.csv", original)
+    assert content.decode() == TABLE
+    assert signed_in.get(file.get_absolute_url()).content == original
+
+
+@pytest.mark.parametrize("text", ["BMW,Audi\n", "A PDF starts with %PDF-1.7\n", "\x1b[31mred\n"])
+def test_text_that_resembles_something_else_is_text(accepted, text):
+    assert accepted("notes", text.encode())[1].decode() == text
+
+
+def pixel_bomb():
+    header = b"IHDR" + struct.pack(">IIBBBBB", 60_000, 60_000, 8, 2, 0, 0, 0)
+    small = samples.picture()
+    return small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:]
+
+
+def two_page_tiff():
+    return samples.picture(
+        file_format="TIFF", save_all=True, append_images=[Image.new("L", (9, 9))]
+    )
+
+
+OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+REFUSED = {
+    "empty.txt": (lambda: b"", "empty"),
+    "blank.txt": (lambda: b"\xef\xbb\xbf \r\n", "no text"),
+    "ansi.csv": (lambda: TABLE.encode("cp1252"), "Line 2 is not UTF-8"),
+    "unmarked.txt": (lambda: TABLE.encode("utf-16-le"), "UTF-16"),
+    "cut.txt": (lambda: TABLE.encode("utf-16")[:-1], "damaged"),
+    "long.log": (lambda: b"line\n" * 1_100_000, "5 MB of text"),
+    "program.txt": (lambda: b"\x7fELF\2\1\1\0\0\0", "binary data"),
+    "page.pdf": (lambda: b"<html>Please sign in</html>", "not a real .pdf"),
+    "cut.jpg": (lambda: samples.phone_photo((800, 600))[:3000], "damaged"),
+    "bomb.png": (pixel_bomb, "60,000 × 60,000"),
+    "fax.tiff": (two_page_tiff, "several pages"),
+    "locked.pdf": (lambda: samples.pdf(user_password="x"), "encrypted"),
+    "restricted.pdf": (lambda: samples.pdf(user_password="", owner_password="x"), "encrypted"),
+    "cut.pdf": (lambda: samples.pdf(3)[:400], "damaged"),
+    "holed.pdf": (lambda: samples.pdf(3).replace(b"5 0 obj", b"       "), "damaged"),
+    "thick.pdf": (lambda: samples.pdf(601), "601 pages"),
+    "cut.docx": (lambda: samples.word("Hello")[:9000], "damaged"),
+    "blank.xlsx": (lambda: samples.workbook(Empty=[]), "no text"),
+    "bomb.docx": (lambda: samples.archive({"word/document.xml": bytes(90 << 20)}), "unpacks to"),
+    "locked.docx": (lambda: OLE + "EncryptedPackage".encode("utf-16-le"), "encrypted"),
+    "old.xls": (lambda: OLE + bytes(500), "old Office format"),
+    "slides.pptx": (lambda: samples.archive({"ppt/presentation.xml": ""}), "as a PDF"),
+    "files.zip": (lambda: samples.archive({"a.txt": "a"}), "Unpack it"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_file_that_claude_could_not_read_is_refused_with_the_reason(upload, disk, name):
+    make, reason = REFUSED[name]
+    response = upload(name, make())
+    assert response.status_code == 400
+    assert reason in response.json()["error"]
+    assert (disk(), Attachment.objects.count()) == ([], 0)
+
+
+def test_the_limits_of_size_and_time_give_a_reason(upload, monkeypatch):
+    monkeypatch.setattr(worker, "TIME_LIMIT", 0.001)
+    assert "too much time" in upload("a.pdf", samples.pdf()).json()["error"]
+    monkeypatch.setattr(uploads, "UPLOAD_LIMIT", 1024**2)
+    assert "limit of 1 MB" in upload("a.txt", bytes(1024**2 + 1)).json()["error"]
+
+
+def test_a_request_without_a_file_is_refused(signed_in):
+    assert signed_in.post("/files/").status_code == 400
+
+
+def test_the_same_bytes_are_stored_once_for_each_owner(accepted, disk, stranger):
+    first, second = accepted("a.txt", b"same")[0], accepted("b.txt", b"same")[0]
+    assert (first.name, second.name, len(disk())) == ("a.txt", "b.txt", 1)
+    attachments.store(stranger.pk, "a.txt", b"same")
+    assert len(disk()) == 2
+
+
+@pytest.mark.parametrize("harm", [lambda path: path.unlink(), lambda path: path.write_text("rot")])
+def test_uploading_again_heals_a_lost_or_damaged_copy(accepted, disk, signed_in, harm):
+    file, _ = accepted("a.txt", b"precious")
+    harm(disk()[0])
+    with pytest.raises(FileNotFoundError):
+        attachments.read(file.owner_id, file.sha256)
+    assert signed_in.get(file.get_absolute_url()).status_code == 404
+    accepted("again.txt", b"precious")
+    assert signed_in.get(file.get_absolute_url()).content == b"precious"
+    assert len(disk()) == 1
+
+
+def test_only_the_owner_gets_a_file(accepted, client, stranger, administrator):
+    url = accepted("a.png", samples.picture())[0].get_absolute_url()
+    etag = client.get(url)["ETag"]
+    assert client.get(url, headers={"If-None-Match": etag}).status_code == 304
+    for other in (stranger, administrator):
+        client.force_login(other)
+        assert client.get(url, headers={"If-None-Match": etag}).status_code == 404
+        assert client.get(f"{url}?preview").status_code == 404
+    client.logout()
+    assert client.get(url).status_code == 302
+
+
+@pytest.mark.parametrize("name", ["page.html", "drawing.svg", 'a"; b=é.js'])
+def test_a_file_is_never_served_as_active_content(accepted, signed_in, name):
+    file, _ = accepted(name, b"<svg onload='alert(1)'/>")
+    response = signed_in.get(f"{file.get_absolute_url()}?preview")
+    assert response["Content-Type"] == "application/octet-stream"
+    assert response["Content-Disposition"].startswith("attachment; filename")
+    assert response["X-Content-Type-Options"] == "nosniff"
+    assert response["Content-Security-Policy"].startswith("sandbox;")
+
+
+def test_an_image_is_shown_in_place_and_has_a_small_preview(accepted, signed_in):
+    url = accepted("scan.bmp", samples.picture((1200, 600), "BMP"))[0].get_absolute_url()
+    assert signed_in.get(url)["Content-Disposition"] == 'inline; filename="scan.png"'
+    assert opened(signed_in.get(f"{url}?preview").content).size == (480, 240)
+
+
+@pytest.mark.parametrize(
+    ("content", "kind"),
+    [
+        (samples.picture((2500, 10)), "image"),
+        (samples.picture()[:50], "other"),
+        (b"<svg/>", "other"),
+        (b"", "other"),
+    ],
+    ids=["image", "cut", "svg", "empty"],
+)
+def test_what_the_sandbox_made_is_kept_exactly(owner, disk, content, kind):
+    file = attachments.store_generated(owner.pk, "../out/\u202eplot\0.png", content)
+    assert (file.kind, file.name) == (kind, "plot.png")
+    assert attachments.read(owner.pk, file.sha256) == content
+
+
+def test_a_long_name_keeps_its_ending(accepted):
+    assert accepted("n" * 240 + ".txt", b"text")[0].name == "n" * 195 + "….txt"
+
+
+def test_a_hash_cannot_name_another_owners_file(owner, stranger, disk):
+    theirs = attachments.store(stranger.pk, "a.txt", b"private")
+    for sha256 in (theirs.sha256, f"../{stranger.pk}/{theirs.sha256}"):
+        assert not attachments.exists(owner.pk, sha256)
+        with pytest.raises(FileNotFoundError):
+            attachments.read(owner.pk, sha256)
+
+
+def test_the_server_does_not_load_the_converters_libraries():
+    code = (
+        "import django, sys; django.setup(); import chat.views.files;"
+        "print(*{'PIL', 'pypdf', 'docx', 'openpyxl'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

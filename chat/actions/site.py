@@ -64,7 +64,7 @@ def _explain(error: ApiError, endpoint: Endpoint) -> str:
     found = diagnose(error)
     server = "Anthropic" if endpoint.is_anthropic else "The server"
     if found.cause is Cause.UNREACHABLE:
-        advice = f"{endpoint.base_url} could not be reached. Check the address and the network."
+        advice = f"{server} could not be reached. Check the address and the network."
     elif 300 <= error.status < 400:
         return "The server redirects to another address. Enter that one as the base URL."
     elif found.cause is Cause.KEY:

@@ -74,7 +74,7 @@ class Total(Counts):
 
     class Meta:
         abstract = True
-        default_permissions: list[str] = []
+        default_permissions = ()
 
 
 class DailyTotal(Total):

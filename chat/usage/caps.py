@@ -90,22 +90,24 @@ def warning(user_id: int, site: SiteSettings) -> str:
     return sentence if share >= WARNING_SHARE else ""
 
 
-def admit(charge: Charge, personal_cap: Decimal | None, site_cap: Decimal | None) -> None:
+def admit(
+    user_id: int, purpose: str, personal_cap: Decimal | None, site_cap: Decimal | None
+) -> None:
     """Refuse a call that a cap has no room for. The caller saves it in the same transaction.
 
     Locking the cap's owner makes simultaneous calls see each other's reservations. On SQLite the
     transaction itself is that lock.
     """
     running = Charge.objects.filter(state=Charge.State.OPEN, is_simulated=False)
-    if charge.purpose == Charge.Purpose.TITLE:
+    if purpose == Charge.Purpose.TITLE:
         # Its own reply may have reserved all that is left, and a title costs next to nothing.
         running = running.filter(purpose=Charge.Purpose.TITLE)
     if personal_cap is not None:
-        User.objects.select_for_update(no_key=True).filter(pk=charge.user_id).exists()
+        User.objects.select_for_update(no_key=True).filter(pk=user_id).exists()
         _check(
             personal_cap,
-            charge.user_id,
-            running.filter(user_id=charge.user_id),
+            user_id,
+            running.filter(user_id=user_id),
             used_up=_used_up(personal_cap),
             reserved="A reply that is still being written may use the rest of your monthly cap of "
             f"{money(personal_cap)}. Try again when it has finished.",

@@ -68,7 +68,7 @@ def open_call(
         )
     ledger.settle_overdue()
     with transaction.atomic():
-        caps.admit(charge, personal_cap, site_cap)
+        caps.admit(user_id, purpose, personal_cap, site_cap)
         charge.save()
     return Call(charge.pk)
 

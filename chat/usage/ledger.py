@@ -1,7 +1,7 @@
 """The ledger's rows, and the running totals that always equal those which are no longer open."""
 
 from collections.abc import Mapping
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -34,20 +34,14 @@ def month_after(month: date) -> date:
     return (month + timedelta(days=31)).replace(day=1)
 
 
+def bounds(month: date) -> tuple[datetime, datetime]:
+    return datetime.combine(month, time(), UTC), datetime.combine(month_after(month), time(), UTC)
+
+
 def sums_of(charge: Charge) -> dict[str, int]:
     amounts = {name: getattr(charge, name) for name in AMOUNTS}
     marks = {"estimates": int(charge.is_estimate), "unpriced": int(charge.is_unpriced)}
     return {**amounts, **marks, "calls": 1}
-
-
-def charge_sums() -> dict[str, Sum | Count]:
-    """The aggregates that turn ledger rows into `Sums`, once `without_prefix` has named them."""
-    return {
-        **{f"sum_{name}": Sum(name, default=0) for name in AMOUNTS},
-        "sum_calls": Count("pk"),
-        "sum_estimates": Count("pk", filter=Q(is_estimate=True)),
-        "sum_unpriced": Count("pk", filter=Q(is_unpriced=True)),
-    }
 
 
 def without_prefix(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -72,7 +66,13 @@ def tally_of(sums: Sums) -> Tally:
 
 def conversation_total(conversation_id: UUID) -> Tally:
     charges = Charge.objects.filter(conversation_id=conversation_id).exclude(state="open")
-    return tally_of(without_prefix(charges.aggregate(**charge_sums())))
+    sums = charges.aggregate(
+        **{f"sum_{name}": Sum(name, default=0) for name in AMOUNTS},
+        calls=Count("pk"),
+        estimates=Count("pk", filter=Q(is_estimate=True)),
+        unpriced=Count("pk", filter=Q(is_unpriced=True)),
+    )
+    return tally_of(without_prefix(sums))
 
 
 def post(charge: Charge, sign: int = 1) -> None:

@@ -1,0 +1,67 @@
+"""Plain words for the names that the record and the API layer use."""
+
+from chat.claude.catalog import Feature
+from chat.claude.diagnosis import Cause
+from chat.claude.turns import Kind
+
+FEATURES: dict[str, str] = {
+    Feature.THINKING: "Thinking of any kind",
+    Feature.ADAPTIVE_THINKING: "Adaptive thinking, where the model decides how long to think",
+    Feature.THINKING_BUDGET: "Thinking with a fixed token budget",
+    Feature.THINKING_DISPLAY: "Asking for a summary of the thinking",
+    Feature.BLOCK_BINDING: "Asking for an error when earlier thinking no longer fits",
+    Feature.BETAS: "Beta features of any kind (the anthropic-beta header)",
+    Feature.EFFORT: "Effort levels",
+    Feature.CACHING: "Prompt caching",
+    Feature.SYSTEM_MESSAGES: "System messages in the middle of a conversation",
+    Feature.INLINE_TOOLS: "Changing tools in the middle of a conversation",
+    Feature.FALLBACKS: "Falling back to another model after a refusal",
+    Feature.IMAGES: "Images",
+    Feature.PDFS: "PDF files",
+    Feature.CITATIONS: "Citations",
+    Feature.WEB_SEARCH: "Web search",
+    Feature.WEB_FETCH: "Web fetch",
+    Feature.DYNAMIC_FILTERING: "Filtering search results in the sandbox",
+    Feature.CODE_EXECUTION: "Code execution",
+    Feature.MCP: "MCP servers",
+}
+CAUSES: dict[str, str] = {
+    Cause.THINKING_PREFIX: "History changed before a thinking block",
+    Cause.THINKING_DAMAGED: "Damaged thinking block",
+    Cause.THINKING_REQUIRED: "Thinking block required",
+    Cause.MALFORMED_TURN: "Malformed turn",
+    Cause.SEARCH_RESULTS: "Search results refused",
+    Cause.ATTACHMENT: "Attachment refused",
+    Cause.MISSING_ATTACHMENT: "Attachment missing from storage",
+    Cause.UNREADABLE_ATTACHMENT: "Attachment that the model cannot read",
+    Cause.SANDBOX_FILE: "Sandbox file gone",
+    Cause.CONTAINER: "Sandbox gone",
+    Cause.TOO_MANY_TOKENS: "Conversation too long",
+    Cause.TOO_MANY_BYTES: "Request too large",
+    Cause.PARAMETER: "Parameter refused",
+    Cause.TOOL_SERVER: "MCP server failed",
+    Cause.MODEL: "Model not available",
+    Cause.KEY: "API key refused",
+    Cause.PERMISSION: "Not permitted by the provider",
+    Cause.SPEND_LIMIT: "Provider’s spend limit or credit",
+    Cause.RATE_LIMIT: "Rate limit",
+    Cause.OVERLOADED: "Provider overloaded",
+    Cause.SERVER: "Provider’s server error",
+    Cause.UNREACHABLE: "Server unreachable",
+    Cause.UNPLACED: "Request refused for an unknown reason",
+    Cause.UNEXPECTED: "Unexpected answer",
+}
+REPAIRS: dict[str, str] = {
+    Kind.THINKING: "Thinking left out",
+    Kind.PLAIN: "Turns sent as plain text",
+    Kind.ATTACHMENTS: "Attachments left out",
+    Kind.UPLOADS: "Sandbox files left out",
+    Kind.SUMMARY: "Earlier turns summarised",
+    Kind.CUT: "Earlier turns left out",
+    Kind.CONTAINER: "New sandbox",
+    Kind.MODEL: "Another model took over",
+}
+
+
+def in_words(name: str, words: dict[str, str]) -> str:
+    return words.get(name) or name.replace("_", " ").capitalize()

@@ -345,7 +345,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
-                "default_permissions": [],
+                "default_permissions": (),
                 "constraints": [
                     models.UniqueConstraint(
                         fields=("day", "model", "is_simulated"), name="one_daily_total"
@@ -542,7 +542,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
-                "default_permissions": [],
+                "default_permissions": (),
             },
         ),
         migrations.CreateModel(
@@ -881,6 +881,14 @@ class Migration(migrations.Migration):
                 models.F("position"),
                 models.F("parent"),
                 name="message_tree",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(
+                models.F("lease_until"),
+                condition=models.Q(("lease_until__isnull", False)),
+                name="leases",
             ),
         ),
         migrations.AddConstraint(

@@ -1,16 +1,29 @@
 """Sign-in, which is django-allauth's work. See docs/accounts.md."""
 
-import os
-
 from django.core.exceptions import ImproperlyConfigured
+
+from config import environment
 
 
 def _oidc(name: str, default: str = "") -> str:
-    return os.environ.get(f"THREADMEND_OIDC_{name}", "").strip() or default
+    return environment.text(f"THREADMEND_OIDC_{name}") or default
 
 
 def _oidc_list(name: str) -> list[str]:
     return [item.strip() for item in _oidc(name).split(",") if item.strip()]
+
+
+def _proxy_count() -> int:
+    """`serve` speaks no TLS, so a public HTTPS address means that a proxy stands in front."""
+    public = environment.public_url()
+    count = environment.text("THREADMEND_PROXY_COUNT")
+    if not count:
+        return 1 if public and public.scheme == "https" else 0
+    if not count.isdecimal():
+        raise ImproperlyConfigured(
+            "THREADMEND_PROXY_COUNT must be the number of proxies in front of the site, like 1."
+        )
+    return int(count)
 
 
 # The social tables are always there, so that switching single sign-on off strands nobody's rows.
@@ -42,6 +55,7 @@ ACCOUNT_RATE_LIMITS = {
     "login_failed": "100/m/ip,10/5m/key",
     "reset_password": "20/m/ip,5/h/key",
 }
+ALLAUTH_TRUSTED_PROXY_COUNT = _proxy_count()
 
 MFA_SUPPORTED_TYPES = ["totp", "recovery_codes"]
 MFA_TOTP_ISSUER = "Threadmend"
@@ -57,10 +71,7 @@ OIDC_GROUPS_CLAIM = _oidc("GROUPS_CLAIM", "groups")
 SOCIALACCOUNT_ADAPTER = "chat.accounts.oidc.OidcAdapter"
 
 if OIDC_ISSUER:
-    if not OIDC_ISSUER.startswith(("https://", "http://")):
-        raise ImproperlyConfigured(
-            "Set THREADMEND_OIDC_ISSUER to the provider's address, such as https://id.example.com."
-        )
+    environment.address("THREADMEND_OIDC_ISSUER", ("https", "http"), "https://id.example.org")
     if not _oidc("CLIENT_ID"):
         raise ImproperlyConfigured(
             "Set THREADMEND_OIDC_CLIENT_ID to the id that your provider gave this site."

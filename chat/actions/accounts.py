@@ -1,5 +1,6 @@
 """Accounts from joining to leaving, and what ends a person's open pages and links."""
 
+from functools import partial
 from typing import Any
 
 from allauth.mfa.models import Authenticator
@@ -9,12 +10,18 @@ from django.db import IntegrityError, transaction
 from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 from django.http import HttpRequest
+from django.utils import timezone
 
 from chat import events
 from chat.accounts import administrators
 from chat.actions.deletion import erase_user
 from chat.models import Invitation, Preferences, Share
 from chat.refusal import Refusal
+
+
+def invite(invitation: Invitation) -> None:
+    Invitation.objects.filter(is_first_run=False, expires_at__lt=timezone.now()).delete()
+    invitation.save()
 
 
 def join(invitation: Invitation, user: User) -> None:
@@ -52,8 +59,9 @@ def is_last_administrator(user: User) -> bool:
 
 
 def delete_account(user: User) -> None:
-    set_active(user, False)  # Stops their replies, which would write while we erase.
-    erase_user(user)
+    set_active(user, False)
+    # Erasing waits for their replies to stop, and those are told only once we have committed.
+    transaction.on_commit(partial(erase_user, user))
 
 
 def remove_second_factor(user: User) -> None:

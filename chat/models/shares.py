@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from chat.models.conversations import TITLE_LENGTH
 from chat.models.fields import VerbatimJSONField
+from chat.models.site import SiteSettings
 
 
 def _token() -> str:
@@ -36,3 +37,6 @@ class Share(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("shared", args=[self.token])
+
+    def is_open_to_anyone(self, site: SiteSettings) -> bool:
+        return self.is_public and site.public_shares

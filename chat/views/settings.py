@@ -12,6 +12,7 @@ from django.views.decorators.cache import never_cache
 from chat import access, accounts, usage
 from chat.actions.accounts import set_preferences
 from chat.models import Preferences, SiteSettings
+from chat.views.sharing import links
 
 INSTRUCTIONS_LENGTH = 20_000
 
@@ -62,8 +63,7 @@ def settings(request: HttpRequest) -> HttpResponse:
         "strips_thinking": accounts.strips_thinking(preferences, site),
         "site_strips_thinking": site.strip_thinking_on_error,
         "month": usage.month(user.pk),
-        "public_shares": site.public_shares,
-        "shares": access.shares(user.pk),
+        "links": links(request, access.shares(user.pk), site),
         "has_second_factor": is_mfa_enabled(user),
     }
     status = 400 if request.method == "POST" else 200

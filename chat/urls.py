@@ -1,9 +1,12 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 urlpatterns: list[URLPattern | URLResolver] = [
+    path("", include("chat.views.chat")),
+    path("", include("chat.views.sidebar")),
     path("", include("chat.views.accounts")),
     path("", include("chat.views.first_run")),
     path("", include("chat.views.settings")),
+    path("", include("chat.views.sharing")),
     path("", include("chat.views.health")),
     path("", include("chat.views.files")),
     path("", include("chat.views.search")),

@@ -55,6 +55,7 @@ class Model:
     max_output: int = UNLISTED_OUTPUT
     efforts: tuple[str, ...] = ()
     features: frozenset[Feature] = frozenset()
+    checks_prefix: bool = True  # Whether it refuses thinking after anything before it changed.
 
     def has(self, feature: Feature) -> bool:
         return feature in self.features
@@ -118,6 +119,7 @@ def read_model(entry: dict[str, Any]) -> Model:
         or (UNLISTED_CLAUDE_OUTPUT if claude else UNLISTED_OUTPUT),
         efforts=efforts,
         features=frozenset(features),
+        checks_prefix=not claude or version > (5, 0),
     )
 
 

@@ -52,6 +52,7 @@ class History:
     entries: list[Entry] = field(default_factory=list)
     shared_blocks: int = 0  # How many blocks of the first message a whole project has in common.
     uploads: dict[str, str] = field(default_factory=dict)
+    container: str = ""
     summary: Remedy | None = None
     omissions: dict[int, set[Omission]] = field(default_factory=dict)
 
@@ -63,6 +64,15 @@ class History:
             if entry.role == "assistant"
         }
         return {position: count for position, count in counts.items() if count}
+
+    def tool_changes(self) -> list[Block]:
+        announcements = (entry for entry in self.entries if entry.role == "system")
+        return [block for entry in announcements for block in entry.content if "tool" in block]
+
+    def declared_tools(self) -> list[Block]:
+        """Every definition in the request, those of tools that were switched off again too."""
+        added = (change["tool"].get("definition") for change in self.tool_changes())
+        return [*self.tools, *filter(None, added)]
 
     def attachments(self) -> list[tuple[int, Block]]:
         return [
@@ -76,7 +86,8 @@ class History:
 def current_context(turns: Iterable[Turn]) -> Context:
     context = Context()
     for turn in turns:
-        context.update(turn.context)
+        if turn.context and not turn.imported:
+            context.update(turn.context)
     return context
 
 
@@ -117,6 +128,9 @@ class _Builder:
         self.no_thinking = covered((remedy.thinking for remedy in remedies), positions)
         self.plain = covered((remedy.turns for remedy in of(Kind.PLAIN)), positions)
         self.no_uploads = covered((remedy.turns for remedy in of(Kind.UPLOADS)), positions)
+        lost = covered((remedy.turns for remedy in of(Kind.CONTAINER)), positions)
+        containers = [t.container for t in turns if not (t.imported or t.position in lost)]
+        self.history.container = next(filter(None, reversed(containers)), "")
         # Citations count documents from the start of the request, so these changes void them.
         renumbering = of(Kind.ATTACHMENTS, Kind.SUMMARY, Kind.CUT)
         self.no_citations = covered((remedy.thinking for remedy in renumbering), positions)
@@ -130,7 +144,7 @@ class _Builder:
         summary = self.history.summary
         start = summary.turns[1] + 1 if summary and summary.turns else 0
         sent = [turn for turn in self.turns if turn.position >= start]
-        first_reply = next(turn for turn in sent if turn.role == "assistant")
+        first_reply = next(turn for turn in sent if turn.role == "assistant" and not turn.imported)
         self._open(first_reply.position)
         for turn in sent:
             if turn.role == "user":
@@ -145,7 +159,8 @@ class _Builder:
         """What held at the first reply that is sent goes at the top, also after a summary."""
         history = self.history
         opening = current_context(turn for turn in self.turns if turn.position <= position)
-        parts = (history.system, opening.get("instructions"))
+        date = DATE.format(opening["date"]) if "date" in opening else ""
+        parts = (history.system, opening.get("instructions"), date)
         history.system = "\n\n".join(filter(None, parts))
         tools_from = max(position, self.tools_replaced_at)
         frozen = current_context(turn for turn in self.turns if turn.position <= tools_from)
@@ -156,8 +171,6 @@ class _Builder:
         if history.summary:
             text = history.summary.summary
             content.append(text_block(SUMMARY.format(text) if text else CUT))
-        if date := opening.get("date"):
-            content.append(text_block(DATE.format(date)))
         self.owed = content
 
     def _add_prompt(self, turn: Turn) -> None:
@@ -182,7 +195,7 @@ class _Builder:
         entries = self.history.entries
         if not entries or entries[-1].role != "user":
             self._add_prompt(Turn(turn.position - 1, "user", []))
-        if turn.context:
+        if turn.context and not turn.imported:
             self._add_uploads(turn, entries[-1])
             if not opening:
                 self._add_changes(turn, entries[-1])
@@ -209,7 +222,7 @@ class _Builder:
 
     def _add_uploads(self, turn: Turn, prompt: Entry) -> None:
         uploads = turn.context.get("uploads", {})
-        if turn.position in self.no_uploads or turn.imported:
+        if turn.position in self.no_uploads:
             return
         self.history.uploads |= uploads
         if self.model.has(Feature.CODE_EXECUTION):

@@ -24,6 +24,7 @@ KIND_FOR_CAUSE = {
     Cause.MISSING_ATTACHMENT: Kind.ATTACHMENTS,
     Cause.UNREADABLE_ATTACHMENT: Kind.ATTACHMENTS,
     Cause.TOO_MANY_BYTES: Kind.ATTACHMENTS,
+    Cause.TOO_MANY_TOKENS: Kind.ATTACHMENTS,
     Cause.SANDBOX_FILE: Kind.UPLOADS,
 }
 
@@ -40,9 +41,8 @@ def propose(diagnosis: Diagnosis, history: History, tried: int = 0) -> Remedy | 
             return _plainer(diagnosis, history, tried)
         case Kind.ATTACHMENTS:
             return _fewer_files(diagnosis, history, tried)
-        case Kind.UPLOADS if history.uploads:
-            first = next(filter(_has_upload, history.entries), history.entries[0]).position
-            return changing(history, Kind.UPLOADS, first, history.position - 1)
+        case Kind.UPLOADS:
+            return without_uploads(history)
     return None
 
 
@@ -51,6 +51,13 @@ def without_thinking(history: History, first: int = 0, last: int | None = None) 
     last = history.position - 1 if last is None else last
     count = sum(n for at, n in history.thinking_counts().items() if first <= at <= last)
     return Remedy(Kind.THINKING, thinking=(first, last), thinking_blocks=count) if count else None
+
+
+def without_uploads(history: History) -> Remedy | None:
+    if not history.uploads:
+        return None
+    first = next(filter(_has_upload, history.entries), history.entries[0]).position
+    return changing(history, Kind.UPLOADS, first, history.position - 1)
 
 
 def changing(history: History, kind: Kind, first: int, last: int) -> Remedy:
@@ -108,7 +115,7 @@ def _is_intricate(entry: Entry) -> bool:
 
 def _fewer_files(diagnosis: Diagnosis, history: History, tried: int) -> Remedy | None:
     files = history.attachments()
-    if diagnosis.cause is Cause.TOO_MANY_BYTES:
+    if diagnosis.cause in (Cause.TOO_MANY_BYTES, Cause.TOO_MANY_TOKENS):
         chosen = _oldest_share(files, share=(0.5, 0.8, 1)[min(tried, 2)])
     elif diagnosis.cause is not Cause.ATTACHMENT:
         chosen = _named_files(diagnosis, history)  # Found by us, so the list is complete.

@@ -10,6 +10,7 @@ from typing import Any
 from chat.claude.blocks import ATTACHMENT, Block, text_block
 from chat.claude.catalog import Feature, Model
 from chat.claude.history import Entry, History
+from chat.claude.tools import uses_sandbox
 
 BINDING_BETA = "thinking-binding-controls-2026-08-01"
 INLINE_TOOLS_BETA = "inline-tools-2026-09-15"
@@ -32,7 +33,6 @@ class Options:
     thinking: bool = True
     caching: bool = True
     max_tokens: int = LONGEST_REPLY
-    container: str = ""
     fallbacks: bool = False
     mcp_servers: Sequence[dict[str, str]] = ()  # With their tokens, which are never stored.
 
@@ -72,16 +72,14 @@ def build_request(
         body["output_config"] = {"effort": options.effort}
     if options.caching and model.has(Feature.CACHING):
         _mark_for_caching(body, history.shared_blocks)
-    if options.container and history.active_tools:
-        body["container"] = options.container
+    if history.container and any(map(uses_sandbox, history.active_tools)):
+        body["container"] = history.container
     if options.fallbacks and model.has(Feature.FALLBACKS):
         body["fallbacks"] = "default"
         betas.append(FALLBACK_BETA)
-    changes = [b for e in history.entries if e.role == "system" for b in e.content if "tool" in b]
-    if changes:
+    if history.tool_changes():
         betas.append(INLINE_TOOLS_BETA)
-    definitions = [*history.tools, *(change["tool"].get("definition", {}) for change in changes)]
-    named = {definition.get("mcp_server_name") for definition in definitions}
+    named = {definition.get("mcp_server_name") for definition in history.declared_tools()}
     if servers := [server for server in options.mcp_servers if server["name"] in named]:
         body["mcp_servers"] = servers
     if servers or (model.has(Feature.MCP) and _holds_mcp_blocks(history)):

@@ -26,14 +26,19 @@ class Assembly:
         self._blocks: list[Block] = []
         self._growth: dict[tuple[int, str], list[str]] = {}
         self._tool_input: dict[int, list[str]] = {}
+        self.ended = True
         self.expect_response()
 
     def expect_response(self) -> None:
+        """Get ready for the next response, which replaces one that broke off with nothing in it."""
         self._rest: list[bytes] = []
         self._stray = b""
         self._reset_response()
 
     def _reset_response(self) -> None:
+        if not self.ended:
+            del self.blocks[self.first_block :]
+            self.open_blocks.clear()
         self.started = False
         self.ended = False
         self.model = ""
@@ -42,7 +47,7 @@ class Assembly:
         self.opening_usage: dict[str, Any] = {}
         self.usage: dict[str, Any] = {}
         self.transformations: list[dict[str, Any]] = []
-        self.first_block = len(self._blocks)
+        self.first_block: int = len(self._blocks)
 
     @property
     def blocks(self) -> list[Block]:
@@ -55,7 +60,10 @@ class Assembly:
 
     @property
     def response_has_content(self) -> bool:
-        return len(self._blocks) > self.first_block
+        return any(
+            block.get("type") not in GROWING_FIELDS.values() or block.get(block["type"])
+            for block in self.blocks[self.first_block :]
+        )
 
     def feed(self, chunk: bytes) -> None:
         """Take the next bytes of the response. Raises `ApiError` for an error event."""

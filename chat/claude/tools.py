@@ -33,6 +33,11 @@ def mcp_toolset(server: str, allowed: Iterable[str]) -> Block:
     }
 
 
+def uses_sandbox(definition: Block) -> bool:
+    """The web tools run in it too, unless they may only be called directly."""
+    return "name" in definition and "allowed_callers" not in definition
+
+
 def tool_key(definition: Block) -> str:
     """The name of a tool's switch."""
     return str(definition.get("name") or MCP_PREFIX + definition["mcp_server_name"])

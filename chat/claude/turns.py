@@ -70,5 +70,6 @@ class Turn:
     complete: bool = True  # False for a reply that was stopped or cut.
     refused: bool = False
     imported: bool = False
+    container: str = ""
     context: Context = field(default_factory=lambda: Context())
     remedies: list[Remedy] = field(default_factory=list)

@@ -111,7 +111,10 @@ class Message(models.Model):
     html = models.TextField(blank=True)  # A cache of the rendered blocks.
 
     class Meta:
-        indexes = [models.Index("conversation", "position", "parent", name="message_tree")]
+        indexes = [
+            models.Index("conversation", "position", "parent", name="message_tree"),
+            models.Index("lease_until", condition=Q(lease_until__isnull=False), name="leases"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 "conversation", condition=Q(state="running"), name="one_running_reply"

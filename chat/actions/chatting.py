@@ -1,0 +1,219 @@
+"""Everything that starts or stops a reply."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db import IntegrityError, transaction
+
+from chat import access, events, search, tree
+from chat.actions.conversations import Choices, apply_choices, idle
+from chat.claude.blocks import Block, attachments_of, text_block, well_formed
+from chat.models import Attachment, Conversation, Message, QueuedPrompt, SiteSettings
+from chat.refusal import Refusal
+from chat.replies import titles, turns
+from chat.replies.failure import Failure, Offer
+from chat.replies.runner import runner
+
+LONGEST_PROMPT = 500_000  # Characters.
+MOST_FILES = 50
+MOST_QUEUED = 20
+MOST_RUNNING = 20  # For each person, on each server process.
+CONTINUE = "Please continue from exactly where you stopped."
+
+
+@dataclass(frozen=True)
+class Prompt:
+    send_id: UUID
+    text: str
+    files: Sequence[UUID] = ()
+
+
+@dataclass(frozen=True)
+class NewChat:
+    choices: Choices
+    project_id: UUID | None = None
+    is_temporary: bool = False
+
+
+def send(user_id: int, target: UUID | NewChat, prompt: Prompt) -> UUID:
+    """Returns the conversation's id. Sending the same `send_id` again changes nothing."""
+    try:
+        with transaction.atomic():
+            return _send(user_id, target, prompt)
+    except IntegrityError:
+        if earlier := _already_sent(user_id, prompt.send_id):
+            return earlier
+        raise Refusal("That message could not be stored. Please send it again.") from None
+
+
+def _send(user_id: int, target: UUID | NewChat, prompt: Prompt) -> UUID:
+    existing = access.conversation(user_id, target, lock=True) if isinstance(target, UUID) else None
+    if earlier := _already_sent(user_id, prompt.send_id):
+        return earlier
+    files = access.attachments(user_id, prompt.files) if prompt.files else []
+    blocks = _blocks(prompt.text, [file.as_block() for file in files])
+    if isinstance(target, NewChat):
+        existing = _create(user_id, target, blocks)
+    assert existing
+    last = tree.leaf(existing)
+    if last and last.state == Message.State.RUNNING:
+        _queue(existing, prompt.send_id, blocks, files)
+    else:
+        _check_room(user_id)
+        message = turns.add_prompt(existing, last, prompt.send_id, blocks, files)
+        runner.submit(turns.add_reply(existing, message))
+    return existing.pk
+
+
+@transaction.atomic
+def edit(user_id: int, conversation_id: UUID, message_id: int, prompt: Prompt) -> None:
+    """Add a version of a prompt, with the same files."""
+    conversation = access.conversation(user_id, conversation_id, lock=True)
+    if _already_sent(user_id, prompt.send_id):
+        return
+    idle(conversation)
+    _check_room(user_id)
+    original = _message(conversation, message_id, Message.Role.USER)
+    blocks = _blocks(prompt.text, attachments_of(original.blocks))
+    replies = original.children.defer("html", "blocks")
+    replaced = replies.filter(pk__in=tree.ancestry(conversation.leaf_id)).first() or replies.last()
+    files = original.files.all()
+    edited = turns.add_prompt(conversation, original.parent, prompt.send_id, blocks, files)
+    runner.submit(turns.add_reply(conversation, edited, replacing=replaced))
+
+
+@transaction.atomic
+def regenerate(user_id: int, conversation_id: UUID, message_id: int, model: str = "") -> None:
+    conversation = idle(access.conversation(user_id, conversation_id, lock=True))
+    reply = _message(conversation, message_id, Message.Role.ASSISTANT)
+    if model:
+        apply_choices(conversation, Choices(model=model))
+    _answer_again(conversation, reply, Offer.RETRY, None)
+
+
+@transaction.atomic
+def retry(user_id: int, conversation_id: UUID, message_id: int, offer: Offer) -> None:
+    """Do what a button on the last reply says."""
+    conversation = access.conversation(user_id, conversation_id, lock=True)
+    reply = access.message(conversation, message_id)
+    is_unfinished = reply.failure or reply.state in (
+        Message.State.STOPPED,
+        Message.State.INTERRUPTED,
+    )
+    if reply.pk != conversation.leaf_id or not is_unfinished:
+        return  # A second click, or one from a tab that was behind: it has been dealt with.
+    failure = Failure.from_json(reply.failure) if reply.failure else None
+    if offer not in (Offer.RETRY, Offer.COMPACT) and not (failure and offer in failure.offers):
+        raise Refusal("That is not one of the ways on from here.")
+    if failure and offer is Offer.MODEL:
+        apply_choices(conversation, Choices(model=failure.names[1]))
+    _answer_again(conversation, reply, offer, failure)
+
+
+@transaction.atomic
+def carry_on(user_id: int, conversation_id: UUID, message_id: int, send_id: UUID) -> None:
+    """Ask for the rest of a cut reply. It takes a prompt: the API refuses to end on a reply."""
+    if access.conversation(user_id, conversation_id, lock=True).leaf_id == message_id:
+        _send(user_id, conversation_id, Prompt(send_id, CONTINUE))
+
+
+@transaction.atomic
+def compact(user_id: int, conversation_id: UUID) -> None:
+    conversation = idle(access.conversation(user_id, conversation_id, lock=True))
+    last = tree.leaf(conversation)
+    if last is None:
+        raise Refusal("There is nothing to summarise yet.")
+    if last.role != Message.Role.USER and last.state != Message.State.DONE and not last.blocks:
+        # A prompt is still waiting for its answer.
+        failure = Failure.from_json(last.failure) if last.failure else None
+        _answer_again(conversation, last, Offer.COMPACT, failure)
+    else:
+        _check_room(user_id)
+        note = Message.Role.NOTE
+        runner.submit(turns.add_reply(conversation, last, role=note, offer=Offer.COMPACT))
+
+
+def stop(user_id: int, conversation_id: UUID) -> None:
+    events.stop_reply(access.conversation(user_id, conversation_id).pk)
+
+
+@transaction.atomic
+def cancel_queued(user_id: int, conversation_id: UUID, send_id: UUID) -> None:
+    conversation = access.conversation(user_id, conversation_id, lock=True)
+    if not conversation.queue.filter(send_id=send_id).delete()[0]:
+        raise Refusal("That message has already been sent.")
+    events.conversation_changed(conversation.pk)
+
+
+def _answer_again(
+    conversation: Conversation, reply: Message, offer: Offer, failure: Failure | None
+) -> None:
+    _check_room(conversation.owner_id)
+    if reply.pk == conversation.leaf_id and not (reply.blocks or reply.is_imported):
+        runner.submit(turns.run_again(conversation, reply, offer, failure))
+    elif reply.parent:
+        runner.submit(
+            turns.add_reply(
+                conversation, reply.parent, replacing=reply, offer=offer, earlier=failure
+            )
+        )
+    else:
+        raise Refusal("This reply has no prompt to answer again.")
+
+
+def _create(user_id: int, new: NewChat, blocks: list[Block]) -> Conversation:
+    conversation = Conversation(
+        owner_id=user_id,
+        project=access.project(user_id, new.project_id) if new.project_id else None,
+        system=SiteSettings.load().system_prompt,
+        title=titles.first_words(blocks),
+        is_temporary=new.is_temporary,
+        has_final_title=new.is_temporary,
+        **new.choices.as_fields(),
+    )
+    conversation.save(force_insert=True)
+    if not conversation.is_temporary:
+        search.index_title(conversation)
+    return conversation
+
+
+def _queue(
+    conversation: Conversation, send_id: UUID, blocks: list[Block], files: list[Attachment]
+) -> None:
+    if conversation.queue.count() >= MOST_QUEUED:
+        raise Refusal(f"At most {MOST_QUEUED} messages can wait for a reply to end.")
+    conversation.queue.create(send_id=send_id, blocks=blocks).files.add(*files)
+    events.conversation_changed(conversation.pk)
+
+
+def _blocks(text: str, files: list[Block]) -> list[Block]:
+    if len(text) > LONGEST_PROMPT:
+        raise Refusal(
+            f"This message is too long: {len(text):,} characters, and the limit is "
+            f"{LONGEST_PROMPT:,}. Attach it as a file instead."
+        )
+    if len(files) > MOST_FILES:
+        raise Refusal(f"One message can carry at most {MOST_FILES} files.")
+    if not (text.strip() or files):
+        raise Refusal("The message is empty. Write something or attach a file.")
+    return [*files, text_block(well_formed(text))] if text.strip() else files
+
+
+def _already_sent(user_id: int, send_id: UUID) -> UUID | None:
+    owned = {"send_id": send_id, "conversation__owner_id": user_id}
+    sent = Message.objects.filter(**owned).values_list("conversation_id", flat=True)
+    queued = QueuedPrompt.objects.filter(**owned).values_list("conversation_id", flat=True)
+    return next(iter(sent), None) or next(iter(queued), None)
+
+
+def _message(conversation: Conversation, message_id: int, role: str) -> Message:
+    message = access.message(conversation, message_id)
+    if message.role != role:
+        raise Refusal("That cannot be done with this kind of message.")
+    return message
+
+
+def _check_room(user_id: int) -> None:
+    if runner.running_for(user_id) >= MOST_RUNNING:
+        raise Refusal(f"You have {MOST_RUNNING} replies running. Wait for one of them to end.")

@@ -1,0 +1,168 @@
+"""Changes to a conversation that start no reply."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.db import transaction
+from django.db.models import F, OuterRef, Subquery
+from django.utils import timezone
+
+from chat import access, events, search, tree
+from chat.claude import repairs
+from chat.claude.blocks import storable
+from chat.claude.catalog import EFFORTS
+from chat.models import Conversation, Message, Preferences, Repair
+from chat.models.conversations import TITLE_LENGTH
+from chat.refusal import Refusal
+from chat.replies import preview, turns
+from chat.replies.failure import Decision, Failure, Offer
+
+LONGEST_INSTRUCTIONS = 100_000
+LONGEST_NAME = 200
+MOST_TOOLS = 100
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the next reply is asked with. None leaves a choice as it is."""
+
+    model: str | None = None
+    effort: str | None = None
+    tools: Sequence[str] | None = None
+    instructions: str | None = None
+
+    def as_fields(self) -> dict[str, Any]:
+        names = [self.model or "", *(self.tools or [])]
+        if len(names) > MOST_TOOLS or any(len(n) > LONGEST_NAME or n != storable(n) for n in names):
+            raise Refusal("There is no such model or tool.")
+        if self.effort and self.effort not in EFFORTS:
+            raise Refusal("There is no such effort level.")
+        if len(self.instructions or "") > LONGEST_INSTRUCTIONS:
+            raise Refusal(f"Instructions can be at most {LONGEST_INSTRUCTIONS:,} characters long.")
+        chosen = {name: value for name, value in asdict(self).items() if value is not None}
+        return chosen | ({"instructions": storable(self.instructions)} if self.instructions else {})
+
+
+def idle(conversation: Conversation) -> Conversation:
+    if conversation.messages.filter(pk=conversation.leaf_id, state=Message.State.RUNNING).exists():
+        raise Refusal("A reply is still running. Wait for it, or stop it first.")
+    return conversation
+
+
+def apply_choices(conversation: Conversation, choices: Choices) -> None:
+    _update(conversation, **choices.as_fields())
+
+
+@transaction.atomic
+def choose(user_id: int, conversation_id: UUID | None, choices: Choices) -> None:
+    fields = choices.as_fields()
+    if conversation_id:
+        _update(access.conversation(user_id, conversation_id), **fields)
+    if "tools" in fields:  # The switches carry over to the person's new chats.
+        Preferences.objects.update_or_create({"tools": fields["tools"]}, user_id=user_id)
+
+
+@transaction.atomic
+def rename(user_id: int, conversation_id: UUID, title: str) -> None:
+    conversation = access.conversation(user_id, conversation_id)
+    title = " ".join(storable(title).split())
+    if not 0 < len(title) <= TITLE_LENGTH:
+        raise Refusal(f"A title needs between 1 and {TITLE_LENGTH} characters.")
+    _update(conversation, title=title, has_final_title=True)
+    if not conversation.is_temporary:
+        search.index_title(conversation)
+    events.list_changed(user_id)
+
+
+@transaction.atomic
+def shelve(user_id: int, conversation_id: UUID, *, pinned: bool, archived: bool) -> None:
+    _update(access.conversation(user_id, conversation_id), is_pinned=pinned, is_archived=archived)
+    events.list_changed(user_id)
+
+
+@transaction.atomic
+def move_to_project(user_id: int, conversation_id: UUID, project_id: UUID | None) -> None:
+    project = access.project(user_id, project_id) if project_id else None
+    _update(access.conversation(user_id, conversation_id), project=project)
+
+
+@transaction.atomic
+def switch(user_id: int, conversation_id: UUID, message_id: int) -> int:
+    """Show a branch that holds the message. Returns its position."""
+    conversation = access.conversation(user_id, conversation_id, lock=True)
+    message = access.message(conversation, message_id)
+    if not tree.ancestry(conversation.leaf_id).filter(pk=message.pk).exists():
+        tree.move_to(idle(conversation), tree.newest_leaf(message), touch=False)
+        events.conversation_changed(conversation.pk)
+    return message.position
+
+
+@transaction.atomic
+def fork(user_id: int, conversation_id: UUID, message_id: int) -> Conversation:
+    """Copy the branch up to a message, with all that its requests depend on."""
+    original = access.conversation(user_id, conversation_id)
+    if access.message(original, message_id).state == Message.State.RUNNING:
+        raise Refusal("Wait for this reply to end before forking from it.")
+    copy = access.conversation(user_id, conversation_id)
+    copy.pk, copy.leaf_id, copy.import_key = uuid4(), None, ""
+    copy.is_pinned = copy.is_archived = False
+    copy.title, copy.has_final_title = f"Fork of {original.title}"[:TITLE_LENGTH], True
+    copy.created_at = copy.updated_at = timezone.now()
+    copy.save(force_insert=True)
+    copy.remote_files.add(*original.remote_files.all())
+
+    branch = tree.ancestry(message_id)
+    messages = sorted(branch, key=lambda message: message.position)
+    old_ids = [message.pk for message in messages]
+    for message in messages:
+        message.pk, message.parent_id, message.send_id = None, None, None
+        message.conversation = copy
+    Message.objects.bulk_create(messages)
+    before = Message.objects.filter(conversation=copy, position=OuterRef("position") - 1)
+    copy.messages.update(parent_id=Subquery(before.values("pk")))
+    new_id = dict(zip(old_ids, (message.pk for message in messages), strict=True))
+    repairs = Repair.objects.filter(message__in=branch)
+    turns.carry_over([(repair, new_id[repair.message_id]) for repair in repairs])
+    link = Message.files.through
+    links = link.objects.filter(message__in=branch).values_list("message_id", "attachment_id")
+    link.objects.bulk_create(link(message_id=new_id[m], attachment_id=file) for m, file in links)
+    tree.move_to(copy, messages[-1].pk)
+
+    if not copy.is_temporary:
+        search.index_title(copy)
+        search.index_messages(user_id, messages)
+        events.list_changed(user_id)
+    return copy
+
+
+@transaction.atomic
+def leave_out_thinking(user_id: int, conversation_id: UUID, *, everything: bool) -> None:
+    """All thinking, or only that of the last reply which has any."""
+    conversation = idle(access.conversation(user_id, conversation_id, lock=True))
+    last = tree.leaf(conversation)
+    history = preview.next_request(conversation).history
+    sent = history.thinking_counts()
+    if not (last and sent):
+        raise Refusal("No thinking is being sent.")
+    remedy = repairs.without_thinking(history, 0 if everything else max(sent), max(sent))
+    assert remedy
+    if last.failure and not last.blocks:
+        # The prompt is still waiting, and its card can now simply try again.
+        failure = Failure.from_json(last.failure)
+        failure.offers, failure.pending = [Offer.RETRY], []
+        waiting = Message.objects.filter(pk=last.pk)
+        waiting.update(failure=failure.to_json(), revision=F("revision") + 1)
+    else:
+        last = tree.add(conversation, last, role=Message.Role.NOTE)
+        tree.move_to(conversation, last.pk, touch=False)
+    Decision(remedy, Repair.Asker.PERSON).as_repair(last.pk).save()
+    events.conversation_changed(conversation.pk)
+
+
+def _update(conversation: Conversation, **fields: Any) -> None:
+    for name, value in fields.items():
+        setattr(conversation, name, value)
+    conversation.save(update_fields=fields)
+    events.conversation_changed(conversation.pk)

@@ -1,0 +1,3 @@
+from chat.consumers.page import PageConsumer
+
+__all__ = ["PageConsumer"]

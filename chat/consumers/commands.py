@@ -1,0 +1,124 @@
+"""What a page can ask for over its socket. Each runs in a thread, and calls one action."""
+
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+from chat import access
+from chat.actions import chatting, conversations
+from chat.actions.chatting import NewChat, Prompt
+from chat.actions.conversations import Choices
+from chat.claude.blocks import text_of
+from chat.consumers.frames import Frame
+from chat.rendering.body import reply_markdown
+from chat.replies.failure import Offer
+
+Answer = dict[str, Any] | None
+
+
+def send(user_id: int, frame: Frame) -> Answer:
+    target = frame.optional("conversation", UUID) or NewChat(
+        _choices(frame), frame.optional("project", UUID), bool(frame.optional("temporary", bool))
+    )
+    return {"conversation": str(chatting.send(user_id, target, _prompt(frame)))}
+
+
+def edit(user_id: int, frame: Frame) -> None:
+    chatting.edit(user_id, *_message(frame), _prompt(frame))
+
+
+def regenerate(user_id: int, frame: Frame) -> None:
+    chatting.regenerate(user_id, *_message(frame), frame.optional("model", str) or "")
+
+
+def retry(user_id: int, frame: Frame) -> None:
+    chatting.retry(user_id, *_message(frame), frame.get("offer", Offer))
+
+
+def carry_on(user_id: int, frame: Frame) -> None:
+    chatting.carry_on(user_id, *_message(frame), frame.get("send_id", UUID))
+
+
+def stop(user_id: int, frame: Frame) -> None:
+    chatting.stop(user_id, frame.get("conversation", UUID))
+
+
+def cancel(user_id: int, frame: Frame) -> None:
+    chatting.cancel_queued(user_id, frame.get("conversation", UUID), frame.get("send_id", UUID))
+
+
+def compact(user_id: int, frame: Frame) -> None:
+    chatting.compact(user_id, frame.get("conversation", UUID))
+
+
+def choose(user_id: int, frame: Frame) -> None:
+    conversations.choose(user_id, frame.optional("conversation", UUID), _choices(frame))
+
+
+def move(user_id: int, frame: Frame) -> None:
+    project_id = frame.optional("project", UUID)
+    conversations.move_to_project(user_id, frame.get("conversation", UUID), project_id)
+
+
+def switch(user_id: int, frame: Frame) -> Answer:
+    return {"position": conversations.switch(user_id, *_message(frame))}
+
+
+def fork(user_id: int, frame: Frame) -> Answer:
+    return {"url": conversations.fork(user_id, *_message(frame)).get_absolute_url()}
+
+
+def leave_out_thinking(user_id: int, frame: Frame) -> None:
+    everything = frame.get("everything", bool)
+    conversations.leave_out_thinking(
+        user_id, frame.get("conversation", UUID), everything=everything
+    )
+
+
+def markdown(user_id: int, frame: Frame) -> Answer:
+    conversation_id, message_id = _message(frame)
+    message = access.message(access.conversation(user_id, conversation_id), message_id)
+    is_prompt = message.role == message.Role.USER
+    return {
+        "text": text_of(message.blocks, "\n\n") if is_prompt else reply_markdown(message.blocks)
+    }
+
+
+COMMANDS: dict[str, Callable[[int, Frame], Answer]] = {
+    command.__name__: command
+    for command in (
+        send,
+        edit,
+        regenerate,
+        retry,
+        carry_on,
+        stop,
+        cancel,
+        compact,
+        choose,
+        move,
+        switch,
+        fork,
+        leave_out_thinking,
+        markdown,
+    )
+}
+
+
+def _message(frame: Frame) -> tuple[UUID, int]:
+    return frame.get("conversation", UUID), frame.get("message", int)
+
+
+def _prompt(frame: Frame) -> Prompt:
+    return Prompt(
+        frame.get("send_id", UUID), frame.get("text", str), frame.many("files", UUID) or ()
+    )
+
+
+def _choices(frame: Frame) -> Choices:
+    return Choices(
+        model=frame.optional("model", str),
+        effort=frame.optional("effort", str),
+        tools=frame.many("tools", str),
+        instructions=frame.optional("instructions", str),
+    )

@@ -1,0 +1,179 @@
+"""The chat page's socket. docs/architecture.md lists its frames."""
+
+import asyncio
+import json
+import logging
+import time
+from importlib import import_module
+from typing import Any
+from urllib.parse import urlsplit
+from uuid import UUID
+
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+from django.contrib import auth
+from django.db import Error
+from django.http import Http404, HttpRequest, parse_cookie
+
+from chat import access
+from chat import connection as connections
+from chat.consumers.commands import COMMANDS, Answer
+from chat.consumers.frames import Frame
+from chat.consumers.watch import Watch
+from chat.database import in_thread
+from chat.events import Event, hub, user_topic
+from chat.refusal import Refusal
+from chat.rendering.thread import catalog
+from chat.replies.runner import runner
+
+logger = logging.getLogger(__name__)
+
+SIGNED_OUT = 4401
+SESSION_CHECK_INTERVAL = 60
+FRAMES_PER_SECOND = 20
+FRAME_BURST = 200
+
+
+class PageConsumer(AsyncWebsocketConsumer):
+    user_id: int | None = None
+    watch: Watch | None = None
+
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        # Channels would hop to a thread first, to tidy a database connection that we never use.
+        await getattr(self, message["type"].replace(".", "_"))(message)
+
+    async def connect(self) -> None:
+        self._headers = {k.decode("latin-1"): v.decode("latin-1") for k, v in self.scope["headers"]}
+        self.user_id = await in_thread(self._signed_in) if self._is_from_our_page() else None
+        if self.user_id is None:
+            await self.close()
+            return
+        await runner.start()
+        self._outgoing: asyncio.Queue[str] = asyncio.Queue()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._allowance = float(FRAME_BURST)
+        self._heard_at = self._checked_at = time.monotonic()
+        hub.subscribe(user_topic(self.user_id), self._hear)
+        await self.accept()
+        self._spawn(self._write())
+
+    async def disconnect(self, code: int) -> None:
+        self._leave()
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        frame = Frame(text_data)
+        try:
+            self._spend_allowance()
+            if self._heard_at - self._checked_at > SESSION_CHECK_INTERVAL:
+                await self._check_session()
+            if self.user_id is None:
+                return
+            answer = {"type": "done", **(await self._obey(self.user_id, frame) or {})}
+        except Refusal as refusal:
+            answer = {"type": "refused", "reason": str(refusal)}
+        except Http404:
+            answer = {"type": "refused", "reason": "That conversation or file was not found."}
+        except (Error, OSError):
+            logger.exception("A command could not be stored")
+            reason = "That was not saved: the server’s database or disk is failing."
+            answer = {"type": "refused", "reason": reason}
+        except Exception:
+            # Closing instead would have the page send the same frame again, for ever.
+            logger.exception("A command failed")
+            answer = {"type": "refused", "reason": "Something went wrong on the server."}
+        self._send({**answer, "id": frame.id})
+
+    async def _obey(self, user_id: int, frame: Frame) -> Answer:
+        match kind := frame.get("type", str):
+            case "ping":
+                pass
+            case "watch":
+                conversation_id = frame.get("conversation", UUID)
+                view = (frame.optional("first", int), frame.stamps())
+                await in_thread(access.conversation, user_id, conversation_id)
+                watch = self._watch(conversation_id)
+                watch.show(*view)
+                watch.ask_for_snapshot()
+            case "snapshot":
+                if self.watch:
+                    self.watch.ask_for_snapshot()
+            case "catalog":
+                self._spawn(self._send_catalog())
+            case _ if kind in COMMANDS:
+                answer = await in_thread(COMMANDS[kind], user_id, frame)
+                if kind == "send" and answer and not frame.optional("conversation", UUID):
+                    self._watch(UUID(answer["conversation"])).show(None, {})
+                return answer
+            case _:
+                raise Refusal("The server does not know that request.")
+        return None
+
+    def _watch(self, conversation_id: UUID) -> Watch:
+        if self.user_id is None:
+            raise Refusal("You are signed out.")
+        if self.watch:
+            self.watch.close()
+        self.watch = Watch(self.user_id, conversation_id, self._outgoing.put_nowait)
+        return self.watch
+
+    async def _send_catalog(self) -> None:
+        """The page does not wait for a server that has not listed its models yet."""
+        connection = await in_thread(connections.current)
+        if connection.is_stale:
+            connection = await connections.refreshed(connection)
+        self._send({"type": "catalog", **await in_thread(catalog, connection)})
+
+    def _hear(self, event: Event) -> None:
+        if event.kind in ("list", "missed"):
+            self._send({"type": "list"})
+        if event.kind != "list":
+            self._spawn(self._check_session())
+
+    def _is_from_our_page(self) -> bool:
+        """Cookies ignore ports, so the whole origin must match, not just its host name."""
+        origin = self._headers.get("origin", "")
+        is_this_host = urlsplit(origin).netloc == self._headers.get("host")
+        return is_this_host or origin in settings.CSRF_TRUSTED_ORIGINS
+
+    def _signed_in(self) -> int | None:
+        key = parse_cookie(self._headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
+        request = HttpRequest()
+        request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+        user = auth.get_user(request)
+        return user.pk if user.is_active else None
+
+    async def _check_session(self) -> None:
+        self._checked_at = time.monotonic()
+        if await in_thread(self._signed_in) is None:
+            await self.close(SIGNED_OUT)
+            self._leave()
+
+    def _spend_allowance(self) -> None:
+        now = time.monotonic()
+        earned = (now - self._heard_at) * FRAMES_PER_SECOND
+        self._allowance, self._heard_at = min(self._allowance + earned, FRAME_BURST), now
+        if self._allowance < 1:
+            raise Refusal("Too many requests at once. Wait a moment and try again.")
+        self._allowance -= 1
+
+    def _send(self, frame: dict[str, Any]) -> None:
+        self._outgoing.put_nowait(json.dumps(frame))
+
+    async def _write(self) -> None:
+        while True:
+            await self.base_send({"type": "websocket.send", "text": await self._outgoing.get()})
+
+    def _spawn(self, work: Any) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    def _leave(self) -> None:
+        if self.user_id is None:
+            return
+        hub.unsubscribe(user_topic(self.user_id), self._hear)
+        self.user_id = None
+        if self.watch:
+            self.watch.close()
+        for task in self._tasks - {asyncio.current_task()}:
+            task.cancel()

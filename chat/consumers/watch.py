@@ -1,0 +1,79 @@
+"""Keeps one page's view of one conversation equal to the database."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+from django.db import Error
+from django.http import Http404
+
+from chat import access, usage
+from chat.database import in_thread
+from chat.events import Event, conversation_topic, hub, runner_topic
+from chat.models import SiteSettings
+from chat.rendering.thread import thread_state
+
+logger = logging.getLogger(__name__)
+
+RETRY_WAIT = 2
+
+
+class Watch:
+    def __init__(self, user_id: int, conversation_id: UUID, send: Callable[[str], None]) -> None:
+        self.conversation_id = conversation_id
+        self._user_id = user_id
+        self._send = send
+        self._first: int | None = None
+        self._shown: dict[int, str] = {}
+        self._is_stale = asyncio.Event()
+        self._moves = 0
+        hub.subscribe(conversation_topic(conversation_id), self._hear)
+        self._task = asyncio.create_task(self._keep_up())
+
+    def show(self, first: int | None, shown: dict[int, str]) -> None:
+        """The page says what it has, and from which position it wants the branch."""
+        self._first, self._shown = first, shown
+        self._moves += 1
+        self._is_stale.set()
+
+    def ask_for_snapshot(self) -> None:
+        hub.publish(runner_topic(self.conversation_id), Event("snapshot"))
+
+    def close(self) -> None:
+        hub.unsubscribe(conversation_topic(self.conversation_id), self._hear)
+        self._task.cancel()
+
+    def _hear(self, event: Event) -> None:
+        if event.kind == "frame":
+            self._send(event.data)
+        else:
+            self._is_stale.set()
+
+    async def _keep_up(self) -> None:
+        while await self._is_stale.wait():
+            self._is_stale.clear()
+            moves = self._moves
+            try:
+                state = await in_thread(self._read, self._first, self._shown)
+            except Http404:
+                self._send(json.dumps({"type": "gone"}))
+                hub.unsubscribe(conversation_topic(self.conversation_id), self._hear)
+                return
+            except Error:
+                logger.exception("A page could not be brought up to date")
+                await asyncio.sleep(RETRY_WAIT)
+                self._is_stale.set()
+                continue
+            if moves == self._moves:  # Otherwise it answers a question that is no longer asked.
+                self._first, self._shown = state["first"], dict(state["stamps"])
+                self._send(json.dumps({"type": "thread", **state}))
+
+    def _read(self, first: int | None, shown: dict[int, str]) -> dict[str, Any]:
+        conversation = access.conversation(self._user_id, self.conversation_id)
+        state = thread_state(conversation, first, shown)
+        if not state["running"]:
+            state["warning"] = usage.warning(self._user_id, SiteSettings.load())
+        return state

@@ -1,0 +1,137 @@
+"""A stored message as HTML: the same for a page load and for a socket."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.template.loader import get_template
+from django.utils.safestring import SafeString
+
+from chat import usage
+from chat.claude.blocks import attachments_of, is_thinking, storable, text_of
+from chat.models import Conversation, Message, Repair
+from chat.rendering import wording
+from chat.rendering.body import VERSION, FileLink, render_body
+from chat.tree import Place, Window
+
+LONG_PROMPT = 1500  # Characters; a longer one scrolls inside itself.
+State = Message.State
+
+
+@dataclass(frozen=True)
+class Button:
+    offer: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a reply fell short: an error card, or a quiet line."""
+
+    title: str
+    is_error: bool
+    buttons: list[Button]
+    explanation: str = ""
+    files: Sequence[str] = ()
+    api: dict[str, Any] | None = None
+
+
+def generated_files(message: Message) -> dict[str, FileLink]:
+    owned = {str(file.pk): file for file in message.files.all()} if message.generated else {}
+    return {
+        file_id: FileLink(owned[pk].name, owned[pk].get_absolute_url(), owned[pk].kind == "image")
+        for file_id, pk in message.generated.items()
+        if pk in owned
+    }
+
+
+def cached_body(message: Message) -> dict[str, Any]:
+    """The columns that keep a finished reply from being rendered on every view."""
+    html = render_body(message.blocks, files=generated_files(message), key=str(message.pk))
+    return {"html": html, "html_version": VERSION}
+
+
+def render_messages(
+    conversation: Conversation, window: Window, places: Sequence[Place]
+) -> dict[int, SafeString]:
+    if not places:
+        return {}
+    messages = Message.objects.in_bulk([place.id for place in places])
+    _fill_cache([m for m in messages.values() if m.html_version != VERSION])
+    return {
+        place.id: _render(conversation, messages[place.id], place, window.repairs[place.id])
+        for place in places
+        if place.id in messages
+    }
+
+
+def _fill_cache(messages: list[Message]) -> None:
+    stale = [m for m in messages if m.role != Message.Role.USER and m.blocks]
+    for message in stale:
+        message.html, message.html_version = cached_body(message)["html"], VERSION
+    if stale:
+        Message.objects.bulk_update(stale, ["html", "html_version"])
+
+
+def _render(
+    conversation: Conversation, message: Message, place: Place, repairs: list[Repair]
+) -> SafeString:
+    index = place.versions.index(place.id)
+    notices = list(message.notices)
+    if place.ends_import:
+        notices.append(wording.imported(conversation.imported_from))
+    context = {
+        "message": message,
+        "place": place,
+        "notices": notices,
+        "version": index + 1,
+        "previous": place.versions[index - 1] if index else None,
+        "next": place.versions[index + 1] if index + 1 < len(place.versions) else None,
+    }
+    if message.role == Message.Role.USER:
+        text = text_of(message.blocks, "\n\n")
+        template = "chat/prompt.html"
+        context |= {
+            "text": text,
+            "is_long": len(text) > LONG_PROMPT or text.count("\n") > 20,
+            "files": attachments_of(message.blocks),
+        }
+    else:
+        template = "chat/reply.html" if message.role == Message.Role.ASSISTANT else "chat/note.html"
+        context |= {
+            "body": SafeString(message.html if message.blocks else ""),
+            "repairs": [(wording.repair_note(r), r.remedy.summary) for r in repairs],
+            "is_thinking_unsent": place.is_thinking_unsent
+            and any(map(is_thinking, message.blocks)),
+            "ending": _ending(message, is_last=place.is_last),
+            "cost": usage.dollars(message.usage) if message.usage else "",
+        }
+    return SafeString(storable(get_template(template).render(context)))
+
+
+def _ending(message: Message, *, is_last: bool) -> Ending | None:
+    """Only the last message has buttons: the conversation has moved on from the others."""
+
+    def buttons(offers: Sequence[str], names: list[str]) -> list[Button]:
+        return [Button(offer, wording.button(offer, names)) for offer in offers if is_last]
+
+    if failure := message.failure:
+        title, explanation = wording.CARDS.get(failure["cause"], wording.CARDS["internal"])
+        lists_files = "attachments" in failure["offers"] and len(failure["names"]) > 1
+        return Ending(
+            title,
+            is_error=True,
+            buttons=buttons(failure["offers"], failure["names"]),
+            explanation=f"{failure['detail']} {explanation}".strip(),
+            files=failure["names"] if lists_files else (),
+            api=failure["diagnosis"],
+        )
+    is_done = message.state == State.DONE
+    if (how := message.stop_reason if is_done else message.state) not in wording.ENDINGS:
+        return None
+    if message.is_imported:
+        return Ending("This reply was left unfinished.", False, buttons(["continue"], []))
+    if message.role == Message.Role.NOTE:
+        return Ending("The summary was not finished.", False, buttons(["retry"], []))
+    offers = ["continue"] if is_done or text_of(message.blocks).strip() else []
+    return Ending(wording.ENDINGS[how], False, buttons(offers + ["retry"] * (not is_done), []))

@@ -1,0 +1,69 @@
+"""What a chat page shows. A page load asks for all of it, and a socket for what has changed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from chat import tools, tree, usage
+from chat.claude.blocks import attachments_of, text_of
+from chat.connection import Connection
+from chat.models import Conversation
+from chat.rendering.messages import render_messages
+
+
+def thread_state(
+    conversation: Conversation, first: int | None = None, shown: Mapping[int, str] = {}
+) -> dict[str, Any]:
+    """`shown` holds the stamps of the messages that the page has, from position `first` on."""
+    window = tree.window(conversation, first, most=len(shown) + tree.PAGE)
+    changed = [place for place in window.places if shown.get(place.id) != place.stamp]
+    queue = [
+        {
+            "id": str(queued.send_id),
+            "text": text_of(queued.blocks),
+            "files": [{**file, "url": ""} for file in attachments_of(queued.blocks)],
+        }
+        for queued in (conversation.queue.all() if window.running else [])
+    ]
+    state = {
+        "id": str(conversation.pk),
+        "url": conversation.get_absolute_url(),
+        "title": conversation.title,
+        "model": conversation.model,
+        "effort": conversation.effort,
+        "tools": conversation.tools,
+        "pinned": conversation.is_pinned,
+        "archived": conversation.is_archived,
+        "stamps": [(place.id, place.stamp) for place in window.places],
+        "html": render_messages(conversation, window, changed),
+        "first": window.places[0].position if window.places else 0,
+        "older": window.has_older,
+        "newer": window.has_newer,
+        "running": window.running,
+        "queue": queue,
+        "tokens": window.context_tokens,
+    }
+    if not window.running:  # Nothing is spent until the reply ends, and its start is urgent.
+        total = usage.conversation_total(conversation.pk)
+        state["cost"] = usage.dollars(total) if total else ""
+    return state
+
+
+def catalog(connection: Connection) -> dict[str, Any]:
+    """What the pickers offer."""
+    servers = tools.mcp_servers()
+    models = connection.models or ([connection.default_model()] if connection.listed_at else [])
+    offered = {model.id: tools.offered(connection.site, model, servers) for model in models}
+    return {
+        "default": connection.default_model().id if models else "",
+        "models": [
+            {
+                "id": model.id,
+                "name": model.name,
+                "window": model.context_window,
+                "efforts": model.efforts,
+                "tools": [tool.key for tool in offered[model.id]],
+            }
+            for model in models
+        ],
+        "tools": {tool.key: (tool.label, tool.hint) for some in offered.values() for tool in some},
+    }

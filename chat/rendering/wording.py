@@ -1,0 +1,223 @@
+"""The words on error cards and notes: what happened, what was left out, and why."""
+
+from collections import Counter
+from typing import Any
+
+from django.template.defaultfilters import pluralize
+
+from chat.claude.diagnosis import Cause
+from chat.claude.replay import Omission
+from chat.claude.turns import Kind, Remedy
+from chat.models import Repair
+
+ASK_ADMINISTRATOR = "An administrator can put that right in the site settings."
+CARDS: dict[str, tuple[str, str]] = {
+    Cause.THINKING_PREFIX: (
+        "Claude’s earlier thinking was refused",
+        "Claude signs its thinking, and something before it in this conversation no longer "
+        "matches. Retrying leaves out only the thinking that must go. No message is lost.",
+    ),
+    Cause.THINKING_DAMAGED: (
+        "Claude’s earlier thinking was refused",
+        "Claude signs its thinking, and the API no longer accepts a block from earlier in this "
+        "conversation. Retrying leaves out only the thinking that must go. No message is lost.",
+    ),
+    "thinking_persists": (
+        "The API still reports a thinking error",
+        "It does so even with no thinking in the request, so the fault may be a gateway’s.",
+    ),
+    Cause.THINKING_REQUIRED: (
+        "The API wants thinking that this turn does not have",
+        "Leaving out more thinking would not help.",
+    ),
+    Cause.MALFORMED_TURN: (
+        "The API refused the form of an earlier turn",
+        "Something in the history, such as a tool call or an empty block, is not as it expects.",
+    ),
+    Cause.SEARCH_RESULTS: (
+        "Earlier search results were refused",
+        "They are encrypted for one account, so this happens after a change of key or provider. "
+        "Claude’s answers can be sent without them.",
+    ),
+    Cause.ATTACHMENT: ("The API refused an attachment", "The conversation can go on without it."),
+    Cause.MISSING_ATTACHMENT: (
+        "An attachment is missing from the server",
+        "Go on without it, or attach the same file anywhere to restore it, and then retry.",
+    ),
+    Cause.UNREADABLE_ATTACHMENT: (
+        "This model cannot read an attachment",
+        "Go on without it, or choose another model and retry.",
+    ),
+    Cause.SANDBOX_FILE: (
+        "A file in the sandbox is gone",
+        "The API no longer has a file that was handed to the sandbox. It can be handed over again.",
+    ),
+    Cause.CONTAINER: ("The sandbox is gone", "The API could not start a new one."),
+    Cause.TOO_MANY_TOKENS: (
+        "This conversation is too long for the model",
+        "It no longer fits the context window. Everything stays on this page whatever you choose.",
+    ),
+    Cause.TOO_MANY_BYTES: (
+        "The request is too large",
+        "The conversation and its files add up to more than the API takes at once.",
+    ),
+    Cause.PARAMETER: (
+        "The API refused a setting",
+        "It is not about your conversation. Another model or effort level may work.",
+    ),
+    Cause.TOOL_SERVER: (
+        "An MCP server could not be used",
+        "Retry, or switch that server off under Tools first.",
+    ),
+    Cause.MODEL: (
+        "This model is not available",
+        "It may have been retired, or this key may have no access to it.",
+    ),
+    Cause.KEY: ("The API key was refused", f"It is wrong or has expired. {ASK_ADMINISTRATOR}"),
+    Cause.PERMISSION: (
+        "The API key has no permission for this",
+        "Try another model, or ask an administrator to check the account.",
+    ),
+    Cause.SPEND_LIMIT: (
+        "The API account has reached its spend limit",
+        "An administrator needs to raise the limit or add credit with the provider.",
+    ),
+    Cause.RATE_LIMIT: ("The API’s rate limit was reached", "Wait a minute or two, then retry."),
+    Cause.OVERLOADED: ("The API is overloaded", "This usually passes within minutes."),
+    Cause.SERVER: ("The API had a server error", "This usually passes within minutes."),
+    Cause.UNREACHABLE: (
+        "The API could not be reached",
+        "The connection failed. If that goes on, an administrator should check the base URL.",
+    ),
+    Cause.UNPLACED: (
+        "The API refused the request",
+        "Its reason is not one that Threadmend knows. Its own words are below.",
+    ),
+    Cause.UNEXPECTED: (
+        "The server gave an unexpected answer",
+        f"The base URL may not lead to a Messages API. {ASK_ADMINISTRATOR}",
+    ),
+    "cut": ("The reply was cut off", "What arrived is kept."),
+    "refusal": (
+        "Claude declined to answer",
+        "Asking again usually ends the same way. Reword your message or try another model.",
+    ),
+    "empty": ("No answer came", "Claude ended its turn without writing anything."),
+    "summary": (
+        "The older turns could not be summarised",
+        "Try again, or carry on without them. They stay on this page either way.",
+    ),
+    "gate": ("This was not sent to Claude", ""),
+    "not_set_up": ("Threadmend has no API key yet", ASK_ADMINISTRATOR),
+    "storage": ("The server’s database or disk failed", "Retry, and tell an administrator."),
+    "internal": ("Something went wrong in Threadmend", "The server’s log has the details."),
+}
+BUTTONS = {
+    "retry": "Retry",
+    "thinking": "Retry without thinking blocks",
+    "plain": "Retry as plain text",
+    "attachments": "Retry without {}",
+    "uploads": "Retry with a fresh copy",
+    "compact": "Compact and retry",
+    "cut": "Carry on without older turns",
+    "model": "Retry with {}",
+    "continue": "Continue",
+    "edit": "Reword your prompt",
+}
+ENDINGS = {
+    "stopped": "You stopped this reply.",
+    "interrupted": "This reply was interrupted.",
+    "max_tokens": "This reply reached the length limit.",
+    "model_context_window_exceeded": "This reply filled the model’s context window.",
+    "pause_turn": "Claude paused after many rounds of tools.",
+}
+OMISSIONS = {
+    Omission.UNSIGNED_THINKING: "Thinking here is unfinished or unsigned, so it is not sent back.",
+    Omission.UNANSWERED_CALL: "A tool call here has no result, so it is not sent back.",
+    Omission.BEFORE_FALLBACK: "The first model’s thinking and open tool calls are not sent back.",
+    Omission.REFUSED_REPLY: "What Claude wrote before it declined is not sent back.",
+}
+DROPPED = "The API itself left out"
+DROPPED_BECAUSE = {
+    "model_binding_mismatch": "another model made",
+    "organization_binding_mismatch": "another account made",
+    "end_user_binding_mismatch": "another person’s conversation made",
+    "prefix_binding_mismatch": "the conversation no longer matches",
+}
+REASONS = {
+    "": "as you asked",
+    "tools_changed": "because the list of tools had to change",
+    "sandbox_off": "because code execution is off",
+    Cause.UNPLACED: "after the API refused the request",
+    Cause.MISSING_ATTACHMENT: "because it is missing from the server",
+    Cause.UNREADABLE_ATTACHMENT: "because the model cannot read it",
+    Cause.TOO_MANY_BYTES: "because the request was too large",
+    Cause.TOO_MANY_TOKENS: "because the conversation was too long for the model",
+    Cause.SANDBOX_FILE: "because the API had lost one",
+}
+
+
+def button(offer: str, names: list[str]) -> str:
+    several = offer == "attachments" and len(names) > 1
+    return BUTTONS[offer].format(f"{len(names)} files" if several else next(iter(names), "it"))
+
+
+def repair_note(repair: Repair) -> str:
+    remedy = repair.remedy
+    reason = REASONS.get(repair.cause, "after the API refused it")
+    thinking = _blocks(remedy.thinking_blocks)
+    sentences = [_what_changed(remedy, reason, thinking)]
+    if remedy.kind is not Kind.THINKING and remedy.thinking_blocks:
+        sentences.append(f"That also leaves out {thinking} made after the change.")
+    if repair.asked_by == Repair.Asker.PREFERENCE:
+        sentences.append("This was automatic, as “Strip thinking on error” is on.")
+    return " ".join(sentences)
+
+
+def _what_changed(remedy: Remedy, reason: str, thinking: str) -> str:
+    names = ", ".join(remedy.names)
+    files = f" Files no longer sent: {names}." if names else ""
+    match remedy.kind:
+        case Kind.THINKING:
+            return (
+                f"Left out {thinking} from earlier replies, {reason}. "
+                "That thinking is no longer sent to Claude; you can still read it here."
+            )
+        case Kind.PLAIN:
+            return (
+                f"Earlier tool activity is now sent as plain text, {reason}. "
+                "Search results and citations are left out."
+            )
+        case Kind.ATTACHMENTS:
+            return f"Left out {names}, {reason}. Claude is told that a file was there."
+        case Kind.UPLOADS:
+            return f"Earlier copies of files in the sandbox are left out, {reason}."
+        case Kind.SUMMARY:
+            return f"Older turns are no longer sent. Claude gets a summary of them instead.{files}"
+        case Kind.CUT:
+            return f"Older turns are no longer sent, and there is no summary of them.{files}"
+        case Kind.CONTAINER:
+            return "The earlier sandbox is gone, with its files. Claude went on in a new one."
+        case Kind.MODEL:
+            return f"The earlier model is not available, so {names} answers from here on."
+
+
+def imported(source: str) -> str:
+    return (
+        f"The earlier turns were imported from {source or 'another tool'}. Claude gets their text "
+        "and files, with tool activity described in words. Their thinking is not sent, because it "
+        "was signed for another setting."
+    )
+
+
+def dropped_thinking(transformations: list[dict[str, Any]]) -> list[str]:
+    """What the API reports that it passed over by itself."""
+    dropped = (change for change in transformations if change.get("type") == "thinking_dropped")
+    return [
+        f"{DROPPED} {_blocks(count)} that {DROPPED_BECAUSE.get(reason, 'it cannot use')}."
+        for reason, count in Counter(str(change.get("reason")) for change in dropped).items()
+    ]
+
+
+def _blocks(count: int) -> str:
+    return f"{count} thinking block{pluralize(count)}"

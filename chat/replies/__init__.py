@@ -1,0 +1,1 @@
+"""Runs a reply from request to stored result. docs/architecture.md tells its life."""

@@ -1,0 +1,279 @@
+"""Getting one answer: send, and after a refusal correct, repair or give up."""
+
+import hashlib
+from dataclasses import replace
+
+from chat import connection as connections
+from chat import tree
+from chat.claude.diagnosis import THINKING_CAUSES, Cause, Diagnosis, diagnose
+from chat.claude.errors import ApiError
+from chat.claude.history import History
+from chat.claude.request import Request
+from chat.claude.size import history_tokens
+from chat.claude.stream import Assembly
+from chat.claude.turns import Kind, Remedy, Turn
+from chat.database import in_thread
+from chat.models import Conversation, Message, Repair
+from chat.rendering import wording
+from chat.replies import compaction, sandbox, storage
+from chat.replies import setting as settings
+from chat.replies.broadcast import Broadcast
+from chat.replies.calls import Caller, Listener
+from chat.replies.failure import Decision, Failure, Offer
+from chat.replies.job import Job
+from chat.replies.ladder import FOUND_BY_US, TOO_LARGE, Ladder
+from chat.replies.setting import Setting, Unsendable
+
+MOST_PAUSES = 10
+MOST_CORRECTIONS = 8
+SMALLEST_USEFUL_ANSWER = 4096  # Tokens. With less room than this, the history has to shrink.
+REMEDY_OFFERS = (Offer.THINKING, Offer.PLAIN, Offer.ATTACHMENTS, Offer.UPLOADS)
+
+
+class Countdown(Listener):
+    def __init__(self, broadcast: Broadcast) -> None:
+        self.broadcast = broadcast
+
+    def waiting(self, reason: str, seconds: float) -> None:
+        self.broadcast.restart()
+        self.broadcast.show_status(reason, wait=seconds)
+
+    def sending(self) -> None:
+        self.broadcast.show_status("Trying again…")
+
+
+class Answer(Countdown):
+    def __init__(self, job: Job, caller: Caller, assembly: Assembly, broadcast: Broadcast) -> None:
+        super().__init__(broadcast)
+        self.job, self.caller, self.assembly = job, caller, assembly
+        self.setting: Setting | None = None
+        self.ladder = Ladder(pending=list(job.earlier.pending) if job.earlier else [])
+        self.notices: list[str] = []
+        self.input_tokens = 0
+        self._lacks: list[str] = []  # Guessed from errors; remembered once a guess proves right.
+        self._corrections = 0
+        self._compactions = 0
+        self._refused: dict[bytes, Diagnosis] = {}
+        self._unuploadable: set[str] = set()
+
+    @property
+    def all_notices(self) -> list[str]:
+        return [*(self.setting.notices if self.setting else []), *self.notices]
+
+    async def get(self) -> None:
+        """Fill the assembly. Raises `Failure`, `Stopped`, or the gate's `Refusal`."""
+        setting = await self._load()
+        if setting.reply.role == Message.Role.NOTE:
+            await self._compact(setting, None, keep_recent=True)
+            return
+        if setting.strips_thinking:
+            self.ladder.allow(Cause.THINKING_DAMAGED, Repair.Asker.PREFERENCE)
+        await self._act_on_click(setting)
+        for _ in range(MOST_PAUSES + 1):
+            while refusal := await self._send(setting):
+                setting = await self._recover(setting, *refusal)
+            if self.assembly.stop_reason != "pause_turn":
+                break
+            setting.reply.blocks = list(self.assembly.blocks)
+            setting.reply.container = self.assembly.container
+
+    def arrived(self) -> None:
+        self.broadcast.touch()
+
+    async def accepted(self) -> None:
+        assert self.setting
+        self.broadcast.show_status()
+        await self._remember_lacks(self.setting)
+        dropped = wording.dropped_thinking(self.assembly.transformations)
+        self.notices += [notice for notice in dropped if notice not in self.notices]
+        if self.ladder.pending or dropped:
+            await self._record(self.setting, self.ladder.pending)
+            self.ladder.pending = []
+
+    async def _load(self) -> Setting:
+        setting = await in_thread(self._read_setting)
+        if setting is None:  # The server's models were never listed.
+            with self.caller.stop.allowed():
+                await connections.refreshed(await in_thread(connections.current))
+            return await self._load()
+        self.setting = setting
+        return setting
+
+    def _read_setting(self) -> Setting | None:
+        connection = connections.current()
+        if not connection.is_set_up:
+            raise Failure("not_set_up", [Offer.RETRY])
+        if connection.is_stale and not connection.all_models:
+            return None
+        conversations = Conversation.objects.filter(pk=self.job.conversation_id)
+        conversation = next(iter(conversations), None)
+        if conversation is None or conversation.leaf_id != self.job.message_id:
+            raise storage.LeaseLost
+        if conversation.deleted_at:
+            self.caller.stop.state = Message.State.STOPPED
+        setting = settings.load(conversation, connection, tree.turns(conversation), self._lacks)
+        if not conversation.model:
+            conversation.model = setting.model.id
+            conversations.filter(model="").update(model=conversation.model)
+        terms = {"context": setting.reply.context, "notices": [*setting.notices, *self.notices]}
+        storage.record(self.job, setting.decisions, model=setting.model.id, **terms)
+        return setting
+
+    async def _record(self, setting: Setting, decisions: list[Decision]) -> None:
+        terms = {"context": setting.reply.context, "notices": self.all_notices}
+        await in_thread(storage.record, self.job, decisions, **terms)
+        setting.reply.remedies += [decision.remedy for decision in decisions]
+
+    async def _act_on_click(self, setting: Setting) -> None:
+        """The card holds the diagnosis, so the refused request need not be sent again."""
+        offer, earlier = self.job.offer, self.job.earlier
+        diagnosis = earlier.diagnosis if earlier else None
+        if offer in (Offer.COMPACT, Offer.CUT):
+            is_too_large = diagnosis is None or diagnosis.cause in TOO_LARGE
+            await self._compact(setting, diagnosis, keep_recent=is_too_large)
+        elif offer is Offer.MODEL:
+            remedy = Remedy(Kind.MODEL, names=(setting.model.name,))
+            self.ladder.pending.append(Decision.after(diagnosis, remedy, Repair.Asker.PERSON))
+        elif offer in REMEDY_OFFERS and diagnosis:
+            self.ladder.allow(diagnosis.cause, Repair.Asker.PERSON)
+            if diagnosis.cause not in FOUND_BY_US:
+                self.ladder.climb(diagnosis, await in_thread(setting.history, self.ladder.remedies))
+
+    def _build(self, setting: Setting) -> tuple[History, Request | Diagnosis]:
+        history = setting.history(self.ladder.remedies)
+        try:
+            request = setting.request(history)
+        except Unsendable as unsendable:
+            return history, unsendable.diagnosis
+        self.input_tokens = history_tokens(history)
+        # Encoding a long history is slow, so it happens here, off the event loop.
+        payload = request.payload
+        known = self._refused and self._refused.get(_identity(payload, request.betas))
+        return history, known or request
+
+    async def _send(self, setting: Setting) -> tuple[Diagnosis, History] | None:
+        history, request = await in_thread(self._build, setting)
+        if isinstance(request, Diagnosis):
+            return request, history
+        if not setting.reply.blocks and await self._fill_sandbox(setting, history):
+            return await self._send(setting)
+        try:
+            await self.caller.call(
+                setting.connection,
+                request,
+                self.assembly,
+                self,
+                purpose="reply",
+                input_tokens=self.input_tokens,
+            )
+        except ApiError as error:
+            diagnosis = diagnose(error)
+            self._refused[_identity(request.payload, request.betas)] = diagnosis
+            if not self.assembly.response_has_content:
+                self.assembly.expect_response()
+                self.broadcast.restart()
+            if self.assembly.blocks and not self._is_lost_sandbox(diagnosis, history):
+                raise Failure("cut", [Offer.CONTINUE, Offer.RETRY], diagnosis) from None
+            return diagnosis, history
+        return None
+
+    def _is_lost_sandbox(self, diagnosis: Diagnosis, history: History) -> bool:
+        is_whole = not self.assembly.response_has_content
+        return is_whole and diagnosis.cause is Cause.CONTAINER and bool(history.container)
+
+    async def _recover(self, setting: Setting, diagnosis: Diagnosis, history: History) -> Setting:
+        """Change something for the next send, or raise the failure."""
+        if diagnosis.lack and diagnosis.lack not in self._lacks:
+            if self._corrections < MOST_CORRECTIONS:
+                self._corrections += 1
+                self._lacks.append(diagnosis.lack)
+                return await self._load()
+        elif not diagnosis.lack:
+            await self._remember_lacks(setting)
+        if self._adjust_options(setting, diagnosis):
+            return setting
+        if await in_thread(self.ladder.climb, diagnosis, history):
+            if diagnosis.cause in THINKING_CAUSES:
+                self.broadcast.show_status("The API refused earlier thinking. Retrying without it…")
+            return setting
+        if diagnosis.cause in TOO_LARGE and self._compactions == 1:
+            if await self._compact(setting, diagnosis, keep_recent=False):
+                return setting
+        failure = await in_thread(self.ladder.give_up, diagnosis, history)
+        if diagnosis.cause is Cause.MODEL:
+            await self._offer_another_model(setting, failure)
+        raise failure
+
+    def _adjust_options(self, setting: Setting, diagnosis: Diagnosis) -> bool:
+        """Corrections for this reply alone."""
+        options, room = setting.options, diagnosis.output_room or 0
+        if SMALLEST_USEFUL_ANSWER <= room < options.max_tokens:
+            setting.options = replace(options, max_tokens=room)
+        elif diagnosis.cause is Cause.THINKING_REQUIRED and options.thinking:
+            setting.options = replace(options, thinking=False)
+            self.notices.append("The API would go on only with thinking off for this reply.")
+        return setting.options != options
+
+    async def _remember_lacks(self, setting: Setting) -> None:
+        for lack in self._lacks[len(self._lacks) - self._corrections :]:
+            await in_thread(connections.remember_lack, setting.connection, setting.model.id, lack)
+
+    async def _offer_another_model(self, setting: Setting, failure: Failure) -> None:
+        with self.caller.stop.allowed():
+            connection = await connections.refreshed(setting.connection)
+        other = connection.default_model(other_than=setting.model.id)
+        if other.id != setting.model.id:
+            failure.offers, failure.names = [Offer.MODEL, *failure.offers], [other.name, other.id]
+
+    async def _fill_sandbox(self, setting: Setting, history: History) -> bool:
+        """Returns whether the request has changed."""
+        files = [
+            f for f in sandbox.files_to_upload(history) if f["sha256"] not in self._unuploadable
+        ]
+        for file in files:
+            self.broadcast.show_status(f"Handing {file['name']} to the sandbox…")
+            try:
+                with self.caller.stop.allowed():
+                    file_id = await sandbox.upload(setting, file)
+            except (ApiError, FileNotFoundError):
+                self._unuploadable.add(file["sha256"])
+                self.notices.append(f"{file['name']} could not be handed to the sandbox.")
+            else:
+                setting.reply.context.setdefault("uploads", {})[file["sha256"]] = file_id
+        if files:
+            await self._record(setting, [])
+        return bool(files)
+
+    async def _compact(
+        self, setting: Setting, diagnosis: Diagnosis | None, *, keep_recent: bool
+    ) -> bool:
+        """Stored at once, unlike other remedies: it was paid for, and holds whatever follows."""
+        self._compactions += 1
+        position = setting.reply.position
+        if setting.reply.role == Message.Role.NOTE:
+            setting = replace(setting, turns=[*setting.turns, *next_exchange(position + 1)])
+        history = await in_thread(setting.history, self.ladder.remedies)
+        window = (diagnosis and diagnosis.token_limit) or setting.model.context_window
+        last = compaction.boundary(history, window, keep_recent=keep_recent)
+        if last is None:
+            return False
+        last, summary = min(last, position - 1), ""
+        if self.job.offer is not Offer.CUT:
+            countdown, report = Countdown(self.broadcast), self.broadcast.show_status
+            summariser = compaction.Summariser(setting, self.caller, countdown, report, window)
+            summary = await summariser.summarise(history, last)
+        remedy = compaction.remedy(history, last, position, summary)
+        assert self.setting
+        await self._record(self.setting, [Decision.after(diagnosis, remedy, Repair.Asker.PERSON)])
+        self.input_tokens = history_tokens(await in_thread(setting.history))
+        self.broadcast.show_status()
+        return True
+
+
+def next_exchange(position: int) -> list[Turn]:
+    """Stands in for a prompt that is not written yet, and its reply."""
+    return [Turn(position, "user", []), Turn(position + 1, "assistant", [])]
+
+
+def _identity(payload: bytes, betas: tuple[str, ...]) -> bytes:
+    return hashlib.sha256(payload).digest() + ",".join(betas).encode()

@@ -1,0 +1,94 @@
+"""What the next request would hold, built exactly as it will be."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+
+from chat import connection as connections
+from chat import tools, tree
+from chat.claude.blocks import Block, text_of
+from chat.claude.history import History
+from chat.claude.size import history_tokens, sent_bytes
+from chat.claude.tools import tool_key
+from chat.models import Conversation, Repair
+from chat.rendering import wording
+from chat.replies import setting as settings
+from chat.replies.answer import next_exchange
+from chat.replies.setting import Setting
+
+MESSAGES_LISTED = 40
+EXCERPT = 90
+
+
+@dataclass(frozen=True)
+class Preview:
+    setting: Setting
+    history: History
+
+    @cached_property
+    def messages(self) -> list[dict[str, object]]:
+        """Without the prompt that is not written yet."""
+        position = self.history.position - 1
+        return [
+            {
+                "role": entry.role,
+                "text": " ".join(text_of(entry.content, " ")[: EXCERPT * 2].split())[:EXCERPT],
+                "others": [
+                    b.get("name") or b["type"] for b in entry.content if b["type"] != "text"
+                ],
+            }
+            for entry in self.history.entries
+            if entry.position != position
+        ]
+
+    @property
+    def latest_messages(self) -> list[dict[str, object]]:
+        return self.messages[-MESSAGES_LISTED:]
+
+    @property
+    def thinking_blocks(self) -> int:
+        return sum(self.history.thinking_counts().values())
+
+    @property
+    def files(self) -> list[Block]:
+        return [file for _, file in self.history.attachments()]
+
+    @property
+    def tools(self) -> list[str]:
+        return [tools.label(tool_key(definition)) for definition in self.history.active_tools]
+
+    @property
+    def tokens(self) -> int:
+        return history_tokens(self.history)
+
+    @property
+    def size(self) -> int:
+        history = self.history
+        content = [history.system, history.tools, [entry.content for entry in history.entries]]
+        return len(json.dumps(content)) + sum(map(sent_bytes, self.files))
+
+    @property
+    def left_out(self) -> list[str]:
+        conversation = self.setting.conversation
+        branch = tree.ancestry(conversation.leaf_id)
+        stored = Repair.objects.filter(message__in=branch)
+        coming = [decision.as_repair(0) for decision in self.setting.decisions]
+        reasons = [wording.repair_note(repair) for repair in [*stored, *coming]]
+        if any(turn.imported for turn in self.setting.turns):
+            reasons.insert(0, wording.imported(conversation.imported_from))
+        replies = [turn.position for turn in self.setting.turns if turn.role == "assistant"]
+        numbers = {position: number for number, position in enumerate(replies, 1)}
+        for position, omissions in self.history.omissions.items():
+            reasons += [
+                f"Reply {numbers[position]}: {wording.OMISSIONS[o]}" for o in sorted(omissions)
+            ]
+        latest = branch.filter(position=replies[-2]) if len(replies) > 1 else branch.none()
+        notices = latest.values_list("notices", flat=True).first() or []
+        return reasons + [notice for notice in notices if notice.startswith(wording.DROPPED)]
+
+
+def next_request(conversation: Conversation) -> Preview:
+    turns = tree.turns(conversation)
+    turns += next_exchange(len(turns))
+    setting = settings.load(conversation, connections.current(), turns)
+    return Preview(setting, setting.history())

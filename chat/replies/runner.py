@@ -1,0 +1,165 @@
+"""Owns the running replies of this process. Sockets only watch, so closing one changes nothing."""
+
+import asyncio
+import contextvars
+import logging
+from collections.abc import Coroutine
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from django.db import Error, transaction
+from django.utils import timezone
+
+from chat import connection as connections
+from chat.database import in_thread
+from chat.events import hub
+from chat.models import Message
+from chat.replies import storage, turns
+from chat.replies.job import Job
+from chat.replies.run import Run
+
+logger = logging.getLogger(__name__)
+
+CHECKPOINT_INTERVAL = 1
+SWEEP_INTERVAL = 4
+SHUTDOWN_WAIT = 5
+WARM_UP_DELAY = 0.3  # Lets the first page out before the SDK loads.
+
+
+class Runner:
+    def __init__(self) -> None:
+        self.runs: dict[UUID, Run] = {}  # By lease.
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._upkeep: list[asyncio.Task[None]] = []
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._is_closing = False
+
+    async def start(self, *, alone: bool = False) -> None:
+        """`alone`: no other process serves this site, so whatever seems to run has been cut off."""
+        loop = asyncio.get_running_loop()
+        if self._loop is loop:
+            return
+        self._loop = hub.loop = loop
+        self._is_closing = False
+        if alone:
+            await self.sweep(everything=True)
+        upkeep = (self._keep_checkpointing(), self._keep_sweeping(), self._keep_models_fresh())
+        self._upkeep = [self._spawn(chore) for chore in upkeep]
+
+    async def shut_down(self) -> None:
+        """Store every running reply as interrupted, with all that has arrived of it."""
+        self._is_closing = True
+        for run in self.runs.values():
+            run.stop.request(Message.State.INTERRUPTED)
+        deadline = asyncio.get_running_loop().time() + SHUTDOWN_WAIT
+        while self.runs and asyncio.get_running_loop().time() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await connections.close_clients()
+        self.runs.clear()
+        self._loop = None
+
+    def submit(self, job: Job) -> None:
+        """For an action, in its thread: the reply starts when the transaction commits."""
+        assert self._loop, "the runner was not started"
+        transaction.on_commit(partial(self._loop.call_soon_threadsafe, self._begin, job))
+
+    def running_for(self, user_id: int) -> int:
+        return sum(run.job.owner_id == user_id for run in list(self.runs.values()))
+
+    @property
+    def is_idle(self) -> bool:
+        """No reply runs, and no title is being written."""
+        return self._tasks <= set(self._upkeep)
+
+    async def checkpoint(self) -> None:
+        runs = list(self.runs.values())
+        journals = [(run.job, list(run.assembly.journal)) for run in runs]
+        if not journals:
+            return
+        try:
+            held = await in_thread(storage.checkpoint, journals)
+        except Error:
+            logger.exception("Running replies could not be checkpointed")
+            held = None
+        for run, (job, saved) in zip(runs, journals, strict=True):
+            if job.lease not in self.runs:
+                continue
+            run.report_saving(works=held is not None)
+            if held is not None:
+                del run.assembly.journal[: len(saved)]
+                if job.lease not in held:
+                    run.stop.request(Message.State.INTERRUPTED)
+
+    async def sweep(self, *, everything: bool = False) -> None:
+        """End the replies whose runners are gone, with what their checkpoints hold."""
+        before = storage.lease_end() + storage.LEASE if everything else timezone.now()
+        for job in await in_thread(storage.abandoned, before):
+            if job.lease not in self.runs:
+                outcome = await in_thread(storage.salvage, job)
+                if following := await in_thread(turns.end, job, outcome):
+                    self._begin(following)
+
+    def _begin(self, job: Job) -> None:
+        run = self.runs[job.lease] = Run(job, self.runs.__len__)
+        if self._is_closing:
+            run.stop.request(Message.State.INTERRUPTED)
+        self._spawn(self._see_through(run))
+
+    async def _see_through(self, run: Run) -> None:
+        try:
+            following = await run.complete()
+        finally:
+            self.runs.pop(run.job.lease, None)
+        if following:
+            self._begin(following)
+        await run.name_conversation()
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        # A fresh context, so that the task outlives the request or socket that led to it.
+        task = asyncio.get_running_loop().create_task(work, context=contextvars.Context())
+        self._tasks.add(task)
+        task.add_done_callback(self._forget)
+        return task
+
+    def _forget(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            logger.error("A reply's task failed", exc_info=error)
+
+    async def _keep_checkpointing(self) -> None:
+        while True:
+            await asyncio.sleep(CHECKPOINT_INTERVAL)
+            await _logged(self.checkpoint())
+
+    async def _keep_sweeping(self) -> None:
+        while True:
+            await asyncio.sleep(SWEEP_INTERVAL)
+            for run in self.runs.values():
+                run.broadcast.heartbeat()
+            await _logged(self.sweep())
+
+    async def _keep_models_fresh(self) -> None:
+        await asyncio.sleep(WARM_UP_DELAY)
+        while True:
+            await _logged(_refresh_models())
+            await asyncio.sleep(connections.LISTING_LIFETIME.total_seconds())
+
+
+async def _refresh_models() -> None:
+    connection = await in_thread(connections.current)
+    if connection.is_set_up:
+        await connections.refreshed(connection)
+
+
+async def _logged(chore: Coroutine[Any, Any, None]) -> None:
+    try:
+        await chore
+    except Exception:
+        logger.exception("The runner's upkeep failed, and will be tried again")
+
+
+runner = Runner()

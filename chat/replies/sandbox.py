@@ -1,0 +1,87 @@
+"""Files on their way into Claude's sandbox, and out of it."""
+
+import mimetypes
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import transaction
+
+from chat import attachments
+from chat.claude.blocks import Block
+from chat.claude.catalog import Feature
+from chat.claude.errors import ApiError
+from chat.claude.history import History
+from chat.claude.tools import tool_key
+from chat.connection import client_for
+from chat.database import in_thread
+from chat.models import Attachment, Message, RemoteFile
+from chat.replies.setting import Setting
+
+LARGEST_DOWNLOAD = 50_000_000
+MOST_DOWNLOADS = 50
+
+
+def files_to_upload(history: History) -> list[Block]:
+    if Feature.CODE_EXECUTION not in map(tool_key, history.active_tools):
+        return []
+    files = {file["sha256"]: file for _, file in history.attachments() if file["kind"] != "image"}
+    return [file for sha256, file in files.items() if sha256 not in history.uploads]
+
+
+async def upload(setting: Setting, file: Block) -> str:
+    """Returns the file's id at the API. A spreadsheet goes as it was uploaded, not as its text."""
+    sha256 = file.get("original_sha256") or file["sha256"]
+    content = await in_thread(attachments.read, setting.conversation.owner_id, sha256)
+    media_type = mimetypes.guess_type(file["name"])[0] or file["media_type"]
+    client = await client_for(setting.connection.endpoint)
+    file_id = await client.upload(file["name"], media_type, content)
+    await in_thread(_remember, setting, file_id)
+    return file_id
+
+
+async def download(
+    setting: Setting, message_id: int, blocks: list[Block]
+) -> tuple[dict[str, str], list[str]]:
+    """Keep the files that the sandbox made. Returns our id for each, and notices for the rest."""
+    kept, lost = {}, 0
+    for number, file_id in enumerate(dict.fromkeys(_file_ids(blocks))):
+        await in_thread(_remember, setting, file_id)
+        try:
+            client = await client_for(setting.connection.endpoint)
+            made = await client.download(
+                file_id, LARGEST_DOWNLOAD if number < MOST_DOWNLOADS else -1
+            )
+        except ApiError:
+            made = None
+        if made is None or made.content is None:
+            lost += 1
+        else:
+            owner_id = setting.conversation.owner_id
+            stored = await in_thread(_keep, owner_id, message_id, made.name, made.content)
+            kept[file_id] = str(stored.pk)
+    limits = f"at most {MOST_DOWNLOADS} files of {LARGEST_DOWNLOAD // 1_000_000} MB each are kept"
+    notice = f"{lost} of the files that the sandbox made could not be fetched ({limits})."
+    return kept, [notice] if lost else []
+
+
+def _file_ids(blocks: list[Block]) -> Iterator[str]:
+    for block in blocks:
+        result: Any = block.get("content") if "tool_use_id" in block else None
+        outputs = result.get("content") if isinstance(result, dict) else None
+        for output in outputs if isinstance(outputs, list) else []:
+            if isinstance(output, dict) and isinstance(output.get("file_id"), str):
+                yield output["file_id"]
+
+
+def _remember(setting: Setting, file_id: str) -> None:
+    """So that deleting the conversation deletes the copy at the API."""
+    server = setting.connection.endpoint.fingerprint
+    with transaction.atomic():
+        remote, _ = RemoteFile.objects.get_or_create({"server": server}, file_id=file_id)
+        remote.conversations.add(setting.conversation)
+
+
+def _keep(owner_id: int, message_id: int, name: str, content: bytes) -> Attachment:
+    stored = attachments.store_generated(owner_id, name, content)
+    Message(pk=message_id).files.add(stored)
+    return stored

@@ -1,0 +1,151 @@
+"""Every write to a running reply. Each holds only while the writer's lease does."""
+
+import contextlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from chat import events, search, usage
+from chat.claude.blocks import Block
+from chat.claude.errors import ApiError
+from chat.claude.replay import replay
+from chat.claude.stream import Assembly
+from chat.models import Checkpoint, Conversation, Message, Repair
+from chat.rendering import wording
+from chat.rendering.messages import cached_body
+from chat.replies.calls import estimated_output
+from chat.replies.failure import Decision, Failure
+from chat.replies.job import Job
+
+LEASE = timedelta(seconds=20)
+
+
+class LeaseLost(Exception):
+    """The reply was declared interrupted, or deleted, while we were still running it."""
+
+
+@dataclass
+class Outcome:
+    state: str
+    blocks: list[Block]
+    model: str = ""
+    stop_reason: str = ""
+    container: str = ""
+    context_tokens: int = 0
+    tally: usage.Tally = field(default_factory=lambda: usage.Tally())
+    failure: Failure | None = None
+    notices: list[str] = field(default_factory=list)
+    generated: dict[str, str] = field(default_factory=dict)
+
+
+def lease_end() -> datetime:
+    return timezone.now() + LEASE
+
+
+def _leased(job: Job) -> QuerySet[Message]:
+    return Message.objects.filter(pk=job.message_id, lease=job.lease)
+
+
+@transaction.atomic
+def record(job: Job, decisions: Iterable[Decision] = (), **fields: Any) -> None:
+    """Store what a reply was asked with. That comes before any block made under those terms."""
+    repairs = [decision.as_repair(job.message_id) for decision in decisions]
+    is_visible = bool(repairs or fields.get("notices"))
+    if not _leased(job).update(revision=F("revision") + int(is_visible), **fields):
+        raise LeaseLost
+    if is_visible:
+        Repair.objects.bulk_create(repairs)
+        events.conversation_changed(job.conversation_id)
+
+
+@transaction.atomic
+def checkpoint(journals: Sequence[tuple[Job, list[bytes]]]) -> set[UUID]:
+    """Append each reply's newest events and renew its lease. Returns the leases still held."""
+    leased = Message.objects.filter(
+        pk__in=[job.message_id for job, _ in journals], lease__in=[job.lease for job, _ in journals]
+    )
+    leases = dict(leased.select_for_update().values_list("lease", "lease_until"))
+    # Renewing rewrites the row, so it waits until a third of the lease is used.
+    due = lease_end() - LEASE / 3
+    if any(until and until < due for until in leases.values()):
+        leased.update(lease_until=lease_end())
+    Checkpoint.objects.bulk_create(
+        Checkpoint(message_id=job.message_id, events=b"\n".join(lines))
+        for job, lines in journals
+        if lines and job.lease in leases
+    )
+    return {lease for lease in leases if lease}
+
+
+def finished_fields(job: Job, outcome: Outcome) -> dict[str, Any]:
+    """The columns of a finished reply. Rendering is slow, so this runs outside any transaction."""
+    refused = outcome.stop_reason == "refusal"
+    sent = replay(outcome.blocks, complete=outcome.state == Message.State.DONE, refused=refused)
+    fields = {
+        "state": outcome.state,
+        "blocks": outcome.blocks,
+        "stop_reason": outcome.stop_reason[:50],
+        "container": outcome.container,
+        "context_tokens": outcome.context_tokens,
+        "usage": outcome.tally,
+        "failure": outcome.failure and outcome.failure.to_json(),
+        "notices": [
+            *outcome.notices,
+            *(wording.OMISSIONS[name] for name in sorted(sent.omissions)),
+        ],
+        "generated": outcome.generated,
+    } | ({"model": outcome.model[:200]} if outcome.model else {})
+    return fields | cached_body(Message(pk=job.message_id, **fields))
+
+
+def finish(job: Job, conversation: Conversation, fields: dict[str, Any]) -> bool:
+    """For a caller that has locked the conversation. Returns whether the lease still held."""
+    released = {"lease": None, "lease_until": None, "revision": F("revision") + 1}
+    if not _leased(job).update(**fields, **released):
+        return False
+    Checkpoint.objects.filter(message_id=job.message_id).delete()
+    if fields["blocks"] and not conversation.is_temporary:
+        reply = Message(pk=job.message_id, conversation=conversation, role="assistant", **fields)
+        search.index_messages(job.owner_id, [reply])
+    if failure := fields["failure"]:
+        usage.record_error(
+            user_id=job.owner_id,
+            model_id=fields.get("model", conversation.model),
+            cause=failure["cause"],
+            request_id=(failure["diagnosis"] or {}).get("request_id", ""),
+        )
+    events.conversation_changed(job.conversation_id)
+    return True
+
+
+def abandoned(before: datetime) -> list[Job]:
+    """The replies whose leases end before that time."""
+    lapsed = Message.objects.filter(lease_until__lt=before)
+    rows = lapsed.values_list("pk", "conversation_id", "conversation__owner_id", "lease")
+    return [Job(pk, conversation, owner, lease) for pk, conversation, owner, lease in rows if lease]
+
+
+def salvage(job: Job) -> Outcome:
+    """What the checkpoints hold of a reply whose runner is gone."""
+    assembly = Assembly()
+    saved = Checkpoint.objects.filter(message_id=job.message_id).order_by("pk")
+    with contextlib.suppress(ApiError):
+        for lines in saved.values_list("events", flat=True):
+            assembly.feed(bytes(lines) + b"\n")
+    tally = usage.close_abandoned(
+        job.conversation_id, usage=assembly.usage, estimated_output=estimated_output(assembly)
+    )
+    return Outcome(
+        Message.State.INTERRUPTED,
+        assembly.blocks,
+        model=assembly.model,
+        container=assembly.container,
+        tally=tally,
+        notices=_leased(job).values_list("notices", flat=True).first() or [],
+    )

@@ -1,0 +1,96 @@
+"""Starting and ending replies in the database. Callers hold the conversation's lock."""
+
+from collections.abc import Iterable
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.db import transaction
+from django.db.models import F
+
+from chat import events, search, tree
+from chat.claude.blocks import Block
+from chat.claude.turns import Kind
+from chat.models import Attachment, Conversation, Message, Repair
+from chat.replies import storage
+from chat.replies.failure import Failure, Offer
+from chat.replies.job import Job
+
+
+def add_prompt(
+    conversation: Conversation,
+    parent: Message | None,
+    send_id: UUID,
+    blocks: list[Block],
+    files: Iterable[Attachment],
+) -> Message:
+    prompt = tree.add(conversation, parent, role=Message.Role.USER, send_id=send_id, blocks=blocks)
+    if files := list(files):
+        prompt.files.add(*files)
+    if not conversation.is_temporary:
+        search.index_messages(conversation.owner_id, [prompt])
+        events.list_changed(conversation.owner_id)
+    return prompt
+
+
+def add_reply(
+    conversation: Conversation,
+    parent: Message,
+    *,
+    replacing: Message | None = None,
+    role: str = Message.Role.ASSISTANT,
+    offer: Offer = Offer.RETRY,
+    earlier: Failure | None = None,
+) -> Job:
+    lease = uuid4()
+    reply = tree.add(conversation, parent, role=role, **_running(lease))
+    if replacing:
+        # They were needed to get an answer here before, and would be needed again.
+        repairs = replacing.repairs.exclude(kind=Kind.MODEL)
+        carry_over([(repair, reply.pk) for repair in repairs])
+    tree.move_to(conversation, reply.pk)
+    events.conversation_changed(conversation.pk)
+    return Job(reply.pk, conversation.pk, conversation.owner_id, lease, offer, earlier)
+
+
+def run_again(
+    conversation: Conversation, reply: Message, offer: Offer, earlier: Failure | None
+) -> Job:
+    """A reply that holds nothing is run again in place: it would make a pointless version."""
+    lease = uuid4()
+    emptied = {"failure": None, "stop_reason": "", "notices": [], "context": {}, "html_version": 0}
+    Message.objects.filter(pk=reply.pk).update(
+        revision=F("revision") + 1, **emptied, **_running(lease)
+    )
+    events.conversation_changed(conversation.pk)
+    return Job(reply.pk, conversation.pk, conversation.owner_id, lease, offer, earlier)
+
+
+def carry_over(repairs: list[tuple[Repair, int]]) -> None:
+    for repair, message_id in repairs:
+        repair.pk, repair.message_id, repair.is_carried_over = None, message_id, True
+    Repair.objects.bulk_create([repair for repair, _ in repairs])
+
+
+def end(job: Job, outcome: storage.Outcome) -> Job | None:
+    """Store the result, and start on the first queued prompt in the same transaction."""
+    fields = storage.finished_fields(job, outcome)
+    with transaction.atomic():
+        locked = Conversation.objects.select_for_update().filter(pk=job.conversation_id)
+        for conversation in locked:
+            if storage.finish(job, conversation, fields):
+                return _start_queued(conversation)
+    return None
+
+
+def _start_queued(conversation: Conversation) -> Job | None:
+    queued = conversation.queue.first()
+    if queued is None:
+        return None
+    parent = tree.leaf(conversation)
+    prompt = add_prompt(conversation, parent, queued.send_id, queued.blocks, queued.files.all())
+    queued.delete()
+    return add_reply(conversation, prompt)
+
+
+def _running(lease: UUID) -> dict[str, Any]:
+    return {"state": Message.State.RUNNING, "lease": lease, "lease_until": storage.lease_end()}

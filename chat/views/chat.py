@@ -1,0 +1,108 @@
+"""The chat page and its panels. What changes a thread goes over the socket."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from chat import access, connection, usage
+from chat.actions import chatting, sample
+from chat.models import Conversation, Preferences, Project
+from chat.refusal import Refusal
+from chat.rendering.thread import catalog, thread_state
+from chat.replies import preview
+from chat.views.requests import user_id
+
+# What chat.js imports. Named in the page, they load side by side instead of one after another.
+MODULE_NAMES = """attachments code composer controls heading live outbox pickers prompts scroll
+    socket stream thread"""
+MODULES = [f"js/{name}.js" for name in MODULE_NAMES.split()]
+
+
+@require_safe
+@never_cache
+def new_chat(request: HttpRequest) -> HttpResponse:
+    project = None
+    if project_id := request.GET.get("project"):
+        try:
+            project = access.project(user_id(request), UUID(project_id))
+        except ValueError:
+            raise Http404 from None
+    return _page(request, None, project, is_temporary="temporary" in request.GET)
+
+
+@require_safe
+@never_cache
+def conversation(request: HttpRequest, conversation_id: UUID) -> HttpResponse:
+    found = access.conversation(user_id(request), conversation_id)
+    return _page(request, found, found.project, is_temporary=found.is_temporary)
+
+
+@require_safe
+@never_cache
+def what_claude_sees(request: HttpRequest, conversation_id: UUID) -> HttpResponse:
+    found = access.conversation(user_id(request), conversation_id)
+    return render(request, "chat/seen.html", {"preview": preview.next_request(found)})
+
+
+@require_safe
+@never_cache
+def conversation_settings(request: HttpRequest, conversation_id: UUID) -> HttpResponse:
+    context = {
+        "conversation": access.conversation(user_id(request), conversation_id),
+        "projects": Project.objects.filter(owner_id=user_id(request)).only("name"),
+    }
+    return render(request, "chat/instructions.html", context)
+
+
+@require_POST
+def open_sample(request: HttpRequest) -> HttpResponse:
+    try:
+        return redirect(sample.open_sample(user_id(request), request.POST.get("fault", "")))
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+        return redirect("new_chat")
+
+
+def _page(
+    request: HttpRequest, shown: Conversation | None, project: Project | None, *, is_temporary: bool
+) -> HttpResponse:
+    current = connection.current()
+    if not (current.is_set_up or shown) and request.user.is_superuser:
+        return redirect("connect")
+    preferences = Preferences.of(user_id(request))
+    thread = thread_state(shown) if shown else {"tools": preferences.tools}
+    context = {
+        "conversation": shown,
+        "project": project,
+        "is_temporary": is_temporary,
+        "is_set_up": current.is_set_up,
+        "theme": preferences.theme,
+        "uses_simulator": current.source == "simulator",
+        "modules": MODULES,
+        "sample_faults": sample.FAULTS,
+        "placeholder": UUID(int=0),  # In addresses, until a new chat has an id of its own.
+        "articles": thread.pop("html", {}).values(),
+        "start": {
+            "user": user_id(request),
+            "project": project and project.pk,
+            "temporary": is_temporary,
+            "longest": chatting.LONGEST_PROMPT,
+            "catalog": catalog(current),
+            "thread": thread | {"warning": usage.warning(user_id(request), current.site)},
+        },
+    }
+    return render(request, "chat/chat.html", context)
+
+
+urlpatterns = [
+    path("", new_chat, name="new_chat"),
+    path("sample/", open_sample, name="sample"),
+    path("c/<uuid:conversation_id>/", conversation, name="conversation"),
+    path("c/<uuid:conversation_id>/seen/", what_claude_sees, name="what_claude_sees"),
+    path("c/<uuid:conversation_id>/instructions/", conversation_settings, name="instructions"),
+]

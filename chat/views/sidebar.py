@@ -1,0 +1,81 @@
+"""The list of conversations, and what its menus do. These work from any page."""
+
+from collections.abc import Callable
+from functools import wraps
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from chat import listing
+from chat.actions import conversations, deletion
+from chat.refusal import Refusal
+from chat.views.requests import user_id
+
+
+@require_safe
+@never_cache
+def recent(request: HttpRequest) -> HttpResponse:
+    shown = listing.listing(user_id(request), _count(request))
+    return render(request, "sidebar/list.html", {"listing": shown})
+
+
+@require_safe
+@never_cache
+def archived(request: HttpRequest) -> HttpResponse:
+    shown = listing.listing(user_id(request), _count(request), archived=True)
+    return render(request, "sidebar/archived.html", {"listing": shown})
+
+
+def change(view: Callable[[HttpRequest, UUID], None]) -> Callable[..., HttpResponse]:
+    """For script: no content on success, and a refusal as plain text."""
+
+    @require_POST
+    @wraps(view)
+    def answer(request: HttpRequest, conversation_id: UUID) -> HttpResponse:
+        try:
+            view(request, conversation_id)
+        except Refusal as refusal:
+            return HttpResponse(str(refusal), status=400, content_type="text/plain; charset=utf-8")
+        return HttpResponse(status=204)
+
+    return answer
+
+
+@change
+def rename(request: HttpRequest, conversation_id: UUID) -> None:
+    conversations.rename(user_id(request), conversation_id, request.POST.get("title", ""))
+
+
+@change
+def shelve(request: HttpRequest, conversation_id: UUID) -> None:
+    pinned, archived = (request.POST.get(name) == "true" for name in ("pinned", "archived"))
+    conversations.shelve(user_id(request), conversation_id, pinned=pinned, archived=archived)
+
+
+@change
+def delete(request: HttpRequest, conversation_id: UUID) -> None:
+    deletion.delete_conversation(user_id(request), conversation_id)
+
+
+@change
+def restore(request: HttpRequest, conversation_id: UUID) -> None:
+    deletion.undo_delete(user_id(request), conversation_id)
+
+
+def _count(request: HttpRequest) -> int:
+    count = request.GET.get("count", "")
+    return int(count) if count.isdecimal() and len(count) < 7 else listing.FIRST_PAGE
+
+
+urlpatterns = [
+    path("conversations/", recent, name="recent"),
+    path("archived/", archived, name="archived"),
+    path("c/<uuid:conversation_id>/rename/", rename, name="rename"),
+    path("c/<uuid:conversation_id>/shelve/", shelve, name="shelve"),
+    path("c/<uuid:conversation_id>/delete/", delete, name="delete"),
+    path("c/<uuid:conversation_id>/restore/", restore, name="restore"),
+]

@@ -1,0 +1,69 @@
+// The reader owns the scroll: new text is followed only while they are at the end.
+
+const NEAR_END = 100;
+
+export class Scroll {
+  #element;
+  #jump;
+  #follows = true;
+  #top = 0;
+
+  constructor(element, jump) {
+    this.#element = element;
+    this.#jump = jump;
+    element.addEventListener("scroll", () => this.#scrolled(), { passive: true });
+    // Opening a panel makes the page grow too, and is no reason to move it.
+    element.addEventListener("click", ({ target }) => target.closest("summary") && this.letGo());
+    // It reports after layout, so following costs no layout of its own.
+    const growth = new ResizeObserver(() => this.#resized());
+    growth.observe(element);
+    growth.observe(element.firstElementChild);
+  }
+
+  toEnd() {
+    this.#follows = true;
+    this.#pin();
+  }
+
+  letGo() {
+    this.#follows = false;
+  }
+
+  // Keeps `anchor` where it is on the screen while `change` adds things above it.
+  holding(anchor, change) {
+    const before = anchor?.getBoundingClientRect().top;
+    change();
+    if (anchor?.isConnected) this.#element.scrollTop += anchor.getBoundingClientRect().top - before;
+  }
+
+  get #distance() {
+    const { scrollHeight, scrollTop, clientHeight } = this.#element;
+    return scrollHeight - scrollTop - clientHeight;
+  }
+
+  #scrolled() {
+    const top = this.#element.scrollTop;
+    if (top < this.#top && this.#distance > 2) this.#follows = false;
+    else if (top > this.#top && this.#distance < NEAR_END) this.#follows = true;
+    this.#top = top;
+    this.#showJump();
+  }
+
+  #resized() {
+    const selection = getSelection();
+    const isSelecting = selection.type === "Range" && this.#element.contains(selection.anchorNode);
+    if (isSelecting) this.letGo();
+    if (this.#follows) this.#pin();
+    else this.#showJump();
+  }
+
+  #pin() {
+    this.#element.scrollTop = this.#element.scrollHeight;
+    this.#top = this.#element.scrollTop;
+    this.#jump.hidden = true;
+  }
+
+  #showJump() {
+    this.#jump.hidden = this.#follows || this.#distance < NEAR_END;
+  }
+}

@@ -1,0 +1,108 @@
+// The line to the server. It mends itself, and admits to being down only after a while.
+
+const HEARTBEAT_MS = 10_000;
+const ANSWER_WAIT_MS = 8_000;
+const CALM_MS = 5_000;
+const LONGEST_BACKOFF_MS = 3_000;
+const SIGNED_OUT = 4401;
+
+export class Offline extends Error {
+  message = "You are offline. Try again once the connection is back.";
+}
+
+export class Socket {
+  #handlers;
+  #socket = null;
+  #requests = new Map();
+  #lastId = 0;
+  #failures = 0;
+  #heardAt = 0;
+  #reconnect;
+  #calm = null;
+  #opening = [];
+
+  // `handlers` has one function for each type of frame, and `open` and `offline`.
+  constructor(handlers) {
+    this.#handlers = handlers;
+    this.#connect();
+    setInterval(() => this.#check(), HEARTBEAT_MS);
+    // A phone that slept may hold a socket that is long dead.
+    document.addEventListener("visibilitychange", () => document.hidden || this.#check());
+    addEventListener("online", () => this.#check());
+    addEventListener("offline", () => this.#drop());
+    addEventListener("pageshow", ({ persisted }) => persisted && this.#check());
+  }
+
+  get isOpen() {
+    return this.#socket?.readyState === WebSocket.OPEN;
+  }
+
+  // Rejects with the server's reason, or with Offline if we cannot know what became of it.
+  async request(type, fields) {
+    if (!this.isOpen) await this.#opened();
+    return this.requestNow(type, fields);
+  }
+
+  requestNow(type, fields) {
+    return new Promise((resolve, reject) => {
+      if (!this.isOpen) return reject(new Offline());
+      this.#requests.set(++this.#lastId, { resolve, reject });
+      this.#socket.send(JSON.stringify({ ...fields, type, id: this.#lastId }));
+    });
+  }
+
+  // A click just after the page loads, or during a restart, is worth a short wait.
+  #opened() {
+    return new Promise((resolve, reject) => {
+      this.#opening.push(resolve);
+      setTimeout(() => reject(new Offline()), CALM_MS);
+    });
+  }
+
+  #connect() {
+    clearTimeout(this.#reconnect);
+    const socket = (this.#socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/`));
+    socket.onopen = () => {
+      clearTimeout(this.#calm);
+      this.#calm = null;
+      this.#failures = 0;
+      this.#handlers.offline(false);
+      this.#handlers.open();
+      for (const resolve of this.#opening.splice(0)) resolve();
+    };
+    socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
+    socket.onclose = ({ code }) => (code === SIGNED_OUT ? location.reload() : this.#drop());
+  }
+
+  #receive(frame) {
+    this.#heardAt = performance.now();
+    const request = this.#requests.get(frame.id);
+    if (frame.type !== "done" && frame.type !== "refused") return this.#handlers[frame.type]?.(frame);
+    this.#requests.delete(frame.id);
+    if (frame.type === "done") request?.resolve(frame);
+    else request?.reject(new Error(frame.reason));
+  }
+
+  #drop() {
+    if (!this.#socket) return;
+    this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = null;
+    this.#socket.close();
+    this.#socket = null;
+    for (const { reject } of this.#requests.values()) reject(new Offline());
+    this.#requests.clear();
+    this.#calm ??= setTimeout(() => this.#handlers.offline(true), CALM_MS);
+    const backoff = Math.min(200 * 2 ** this.#failures++, LONGEST_BACKOFF_MS);
+    this.#reconnect = setTimeout(() => this.#connect(), backoff * (0.5 + Math.random() / 2));
+  }
+
+  #check() {
+    if (!this.#socket) return this.#connect();
+    const [socket, askedAt] = [this.#socket, performance.now()];
+    const wasOpen = this.isOpen;
+    if (wasOpen) this.request("ping").catch(() => {});
+    setTimeout(() => {
+      const isSilent = wasOpen ? this.#heardAt < askedAt : !this.isOpen;
+      if (socket === this.#socket && isSilent) this.#drop();
+    }, ANSWER_WAIT_MS);
+  }
+}

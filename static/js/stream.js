@@ -1,0 +1,88 @@
+// The running reply: numbered frames, drawn into its article as soon as the page has one.
+
+import { byId, make } from "./dom.js";
+import { LiveBody } from "./live.js";
+
+// Laying out more often than this would cost more than the eye gains.
+const DRAW_INTERVAL_MS = 45;
+
+export class Stream {
+  #askForSnapshot;
+  #live = null;
+  #askedAt = -Infinity;
+  #drawnAt = -Infinity;
+  #timer = null;
+  #countdown;
+
+  constructor(askForSnapshot) {
+    this.#askForSnapshot = askForSnapshot;
+  }
+
+  receive(frame) {
+    const follows = this.#live?.run === frame.run && this.#live.number + 1 === frame.number;
+    if (frame.type === "restart" || !follows) {
+      if (frame.type === "frame" && frame.number > 1) return this.#missed();
+      const element = make("div", { className: "body" });
+      element.dataset.keep = "";
+      this.#live = { ...frame, element, body: new LiveBody(element), ops: [] };
+    }
+    const live = this.#live;
+    if (frame.type !== "snapshot" || !follows) live.ops = live.ops.concat(frame.ops);
+    if (frame.status !== undefined) {
+      live.status = frame.status && { ...frame.status, due: performance.now() + frame.status.wait * 1000 };
+      live.hasNewStatus = true;
+    }
+    live.number = frame.number;
+    this.#drawSoon();
+  }
+
+  // After the thread changed, which may have brought the article or redrawn it.
+  mount() {
+    if (!this.#live) return;
+    this.#live.hasNewStatus = true;
+    this.#draw();
+  }
+
+  // The reply has ended, and its stored form is about to take over.
+  release(reply) {
+    if (this.#live?.reply !== reply) return;
+    this.#draw();
+    delete this.#live.element.dataset.keep;
+    this.#live = null;
+    clearTimeout(this.#countdown);
+  }
+
+  #missed() {
+    if (performance.now() - this.#askedAt < 1000) return;
+    this.#askedAt = performance.now();
+    this.#askForSnapshot();
+  }
+
+  #drawSoon() {
+    const wait = this.#drawnAt + DRAW_INTERVAL_MS - performance.now();
+    if (wait <= 0) this.#draw();
+    else this.#timer ??= setTimeout(() => this.#draw(), wait);
+  }
+
+  #draw() {
+    clearTimeout(this.#timer);
+    this.#timer = null;
+    const live = this.#live;
+    const article = live && byId(`m-${live.reply}`);
+    if (!article?.classList.contains("running")) return;
+    live.body.apply(live.ops.splice(0));
+    // Until the first words are on the page, nothing waits.
+    if ((live.hasText ||= live.element.textContent !== "")) this.#drawnAt = performance.now();
+    if (live.element.parentNode !== article) article.querySelector(":scope > .body").replaceWith(live.element);
+    if (live.hasNewStatus) this.#showStatus(article.querySelector(":scope > .progress"), live.status);
+    live.hasNewStatus = false;
+  }
+
+  #showStatus(line, status) {
+    clearTimeout(this.#countdown);
+    const seconds = status ? Math.ceil((status.due - performance.now()) / 1000) : 0;
+    line.role = status?.alarm ? "alert" : null;
+    line.textContent = (status?.text ?? "") + (seconds > 0 ? ` Retrying in ${seconds} s.` : "");
+    if (seconds > 0) this.#countdown = setTimeout(() => this.#showStatus(line, status), 250);
+  }
+}

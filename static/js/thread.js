@@ -1,0 +1,34 @@
+// Keeps the messages on the page equal to the server's account of them.
+
+import { byId } from "./dom.js";
+import { morphNodes, parse } from "./morph.js";
+
+export const messageId = (element) => Number(element.closest("#thread > *").id.slice(2));
+
+// `stamps` lists the messages in order, and `html` has those that the page lacks or has outdated.
+export function updateThread({ stamps, html, running }, stream) {
+  const thread = byId("thread");
+  const wanted = new Set(stamps.map(([id]) => `m-${id}`));
+  for (const element of [...thread.children]) if (!wanted.has(element.id)) element.remove();
+  let before = null;
+  for (const [id] of stamps) {
+    const old = byId(`m-${id}`);
+    if (html[id]) {
+      if (id !== running && old?.matches(".running")) stream.release(id);
+      const fresh = parse(html[id].trim());
+      if (old) morphNodes(thread, old, old.nextSibling, fresh);
+      else if (before) before.after(fresh);
+      else thread.prepend(fresh);
+    }
+    before = byId(`m-${id}`) ?? before;
+  }
+  stream.mount();
+}
+
+// A screen reader hears the finished reply, instead of every token on the way.
+export function announce(article) {
+  const text = [...(article?.querySelectorAll(".body > .prose") ?? [])].map((part) => part.textContent).join(" ");
+  if (!text) return;
+  if (article.ariaNotify) article.ariaNotify(text.slice(0, 4000));
+  else byId("announcer").textContent = text.slice(0, 4000);
+}

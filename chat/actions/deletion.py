@@ -6,14 +6,16 @@ from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from chat import access, attachments, events
 from chat.models import Attachment, Conversation, Erasure, Message
 
 UNDO_PERIOD = timedelta(minutes=1)
-BATCH = 50  # Conversations to a transaction, so that other people's writes never wait long.
+# Rows to a transaction, and seconds between two, so that other people's writes never wait long.
+BATCH = 1000
+PAUSE = 0.03
 STOP_WAIT = 5
 
 
@@ -71,9 +73,16 @@ def _wait_for(replies: QuerySet[Message]) -> None:
 
 
 def _erase(conversations: QuerySet[Conversation]) -> None:
-    ids = list(conversations.values_list("pk", flat=True))
-    for start in range(0, len(ids), BATCH):
-        _erase_batch(conversations.filter(pk__in=ids[start : start + BATCH]))
+    batch, rows = [], 0
+    for pk, length in conversations.values_list("pk").annotate(Count("messages")):
+        batch.append(pk)
+        rows += 1 + length
+        if rows >= BATCH:
+            _erase_batch(conversations.filter(pk__in=batch))
+            batch, rows = [], 0
+            time.sleep(PAUSE)
+    if batch:
+        _erase_batch(conversations.filter(pk__in=batch))
 
 
 @transaction.atomic

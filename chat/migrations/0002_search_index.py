@@ -19,10 +19,7 @@ CREATE = {
         "CREATE TRIGGER {table}_changed AFTER UPDATE ON {table} BEGIN " + REMOVE + ADD + " END",
         "CREATE TRIGGER {table}_removed AFTER DELETE ON {table} BEGIN " + REMOVE + " END",
     ],
-    # Every search reads the whole list of pending entries, so it is kept short.
-    "postgresql": [
-        "CREATE INDEX {table}_index ON {table} USING gin (terms) WITH (gin_pending_list_limit = 512)"
-    ],
+    "postgresql": ["CREATE INDEX {table}_index ON {table} USING gin (terms)"],
 }
 DROP = {
     "sqlite": [

@@ -6,6 +6,7 @@ from datetime import date, datetime, time, timedelta
 import docx
 import openpyxl
 import pytest
+from docx.oxml.ns import nsdecls
 
 from chat import attachments
 from tests.library import samples
@@ -65,6 +66,18 @@ def test_text_that_is_easily_missed_is_there_once(text_of):
             <m:den><m:r><m:t>b</m:t></m:r></m:den></m:f></m:oMath></w:p>
     """
     assert text_of(with_body(xml)) == "Pay 10^3\n\nIn a control\n\nBoxed\n\n(a)/(b)\n"
+
+
+def test_footnotes_and_struck_out_text_keep_their_meaning(text_of):
+    struck, mark = "<w:rPr><w:strike/></w:rPr>", '<w:r><w:footnoteReference w:id="2"/></w:r>'
+    content = with_body(f"<w:p>{run('May', struck)}{run(' June')}{mark}</w:p>")
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/footnotes"
+    link = f'<Relationship Id="notes" Type="{kind}" Target="footnotes.xml"/></Relationships>'
+    content = samples.edited(content, "word/_rels/document.xml.rels", "</Relationships>", link)
+    notes = f"""<w:footnotes {nsdecls("w")}><w:footnote w:id="0"><w:p/></w:footnote>
+        <w:footnote w:id="2"><w:p>{run("At the latest.")}</w:p></w:footnote></w:footnotes>"""
+    content = samples.archive(samples.unpacked(content) | {"word/footnotes.xml": notes})
+    assert text_of(content) == "~~May~~ June[^2]\n\n[^2]: At the latest.\n"
 
 
 def test_clauses_have_the_numbers_that_word_shows(text_of):
@@ -128,3 +141,8 @@ def test_a_computed_value_wins_over_its_formula(text_of):
 def test_cells_outside_the_declared_extent_are_read(text_of):
     content = samples.edited(samples.workbook(S=[[1, 2], [3, 4]]), SHEET, "A1:B2", "A1:A1")
     assert text_of(content) == "## Sheet: S\n1,2\n3,4\n"
+
+
+def test_a_long_gap_is_counted_and_not_spelt_out(text_of):
+    content = samples.workbook(S=[[1], *[[]] * 500, [2]])
+    assert text_of(content) == "## Sheet: S\n1\n[500 empty rows]\n2\n"

@@ -126,6 +126,7 @@ REFUSED = {
     "ansi.csv": (lambda: TABLE.encode("cp1252"), "Line 2 is not UTF-8"),
     "unmarked.txt": (lambda: TABLE.encode("utf-16-le"), "UTF-16"),
     "cut.txt": (lambda: TABLE.encode("utf-16")[:-1], "damaged"),
+    "stray.csv": (lambda: b"a,b\r\n1,\0", "Line 2 holds a NUL"),
     "long.log": (lambda: b"line\n" * 1_100_000, "5 MB of text"),
     "program.txt": (lambda: b"\x7fELF\2\1\1\0\0\0", "binary data"),
     "page.pdf": (lambda: b"<html>Please sign in</html>", "not a real .pdf"),

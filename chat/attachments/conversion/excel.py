@@ -12,6 +12,7 @@ from chat.refusal import Refusal
 
 from .text import TEXT_LIMIT, TOO_LONG
 
+LONGEST_GAP = 20
 ZERO_PADDED = re.compile("0{2,}")
 LITERAL = re.compile(r'"[^"]*"|\\.')
 
@@ -46,7 +47,8 @@ def _write_sheet(sheet: Any, formula_sheet: Any, output: io.StringIO) -> bool:
         if not row:
             blank_rows += 1
             continue
-        output.write("\n" * blank_rows)
+        is_short_gap = blank_rows <= LONGEST_GAP
+        output.write("\n" * blank_rows if is_short_gap else f"[{blank_rows} empty rows]\n")
         writer.writerow(row)
         blank_rows, has_cells = 0, True
         if output.tell() > TEXT_LIMIT:

@@ -12,12 +12,13 @@ from .text import as_text
 UNPACKED_LIMIT = 200 * 1024 * 1024
 XML_LIMIT = 80 * 1024 * 1024
 PART_LIMIT = 10_000
-# Parts that hold something other than text, by the folder that they are in.
+# Parts that hold something other than text, by a piece of their path.
 NOT_TEXT = {
     "/media/": "pictures",
     "/charts/": "charts",
     "/diagrams/": "diagrams",
     "/embeddings/": "embedded files",
+    "/afchunk": "embedded web pages",
     "xl/comments": "cell comments",
 }
 
@@ -33,7 +34,7 @@ def convert(content: bytes) -> Converted:
     else:
         raise Refusal(_what_to_do_with(names))
     text = read(content)
-    left_out = [what for folder, what in NOT_TEXT.items() if any(folder in n for n in names)]
+    left_out = [what for piece, what in NOT_TEXT.items() if any(piece in n for n in names)]
     if not left_out:
         return as_text(text)
     listed = " and ".join(filter(None, [", ".join(left_out[:-1]), left_out[-1]]))

@@ -39,7 +39,7 @@ def convert(content: bytes) -> Converted:
     except UnicodeDecodeError as error:
         raise Refusal(_why_unreadable(content, encoding, error.start)) from None
     if "\0" in text:
-        raise Refusal(_why_unreadable(content, encoding, 0))
+        raise Refusal(_why_unreadable(content, encoding, content.index(0)))
     return as_text(text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
@@ -57,9 +57,11 @@ def _why_unreadable(content: bytes, encoding: str, offset: int) -> str:
         return f"This file starts as {encoding.upper()} text, but is damaged. {SAVE_AS_UTF8}"
     if UNMARKED_UTF16.match(content):
         return f"This file looks like UTF-16 text without a byte order mark. {SAVE_AS_UTF8}"
-    if b"\0" in content or BINARY.search(content, 0, 1024):
+    if len(BINARY.findall(content, 0, 1024)) > 2:
         return f"This kind of file cannot be attached: it holds binary data. {ACCEPTED}"
     line = len(content[: offset + 1].splitlines())
+    if content[offset] == 0:
+        return f"Line {line} holds a NUL character, a sign of binary data. Remove it and try again."
     return (
         f"Line {line} is not UTF-8. The file is in an older encoding, such as Windows-1252, and "
         f"does not say which, so its letters could be misread. {SAVE_AS_UTF8}"

@@ -146,6 +146,8 @@ class _Part:
             return text if text == address else f"[{text}]({address})"
         if name == "r" and text.isdigit() and value_of(element, "rPr/vertAlign") == "superscript":
             return f"^{text}"  # 10³ is not 103.
+        if name == "r" and text.strip() and _is_struck_out(element):
+            return f"~~{text}~~"
         if name == "nary":
             sign = element.find("{*}naryPr/{*}chr")
             return ("∫" if sign is None else "".join(sign.values())) + text
@@ -164,6 +166,11 @@ class _Part:
         if rows:
             rows.insert(1, ["---"] * max(map(len, rows)))
         return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
+
+
+def _is_struck_out(run: Element) -> bool:
+    strike = run.find(f"{W}rPr/{W}strike")
+    return strike is not None and strike.get(f"{W}val") not in ("0", "false", "off")
 
 
 def _heading_level(style_name: str, outline_level: str) -> int:

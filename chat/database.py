@@ -18,6 +18,8 @@ _threads = ThreadPoolExecutor(max_workers=6, thread_name_prefix="database")
 
 async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     def run() -> T:
+        if connection.connection is not None and not connection.is_usable():
+            connection.close()  # The database was restarted since this thread last used it.
         try:
             return work(*args, **kwargs)
         except Error:

@@ -4,6 +4,7 @@ import os
 import secrets
 import tempfile
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -116,9 +117,17 @@ def _sqlite(path: str) -> dict[str, Any]:
 
 
 def _postgresql(parsed: dict[str, Any]) -> dict[str, Any]:
-    pool = {"min_size": 2, "max_size": 20, "timeout": 10}
+    # The pool retries ever more slowly, so it soon leaves reconnecting to the next request.
+    pool = {"min_size": 2, "max_size": 20, "timeout": 5, "reconnect_timeout": 1}
     options = {"connect_timeout": 5, **parsed.get("OPTIONS", {}), "pool": pool}
-    return parsed | {"OPTIONS": options, "CONN_HEALTH_CHECKS": True}
+    return parsed | {"ENGINE": "config.postgresql", "OPTIONS": options}
+
+
+def proxy_count(usual: int) -> int:
+    count = text("THREADMEND_PROXY_COUNT") or str(usual)
+    if not count.isdecimal():
+        raise ImproperlyConfigured("THREADMEND_PROXY_COUNT must be a whole number, such as 1.")
+    return int(count)
 
 
 def mail_server() -> dict[str, Any]:
@@ -151,4 +160,19 @@ def log_level() -> str:
 
 
 def file_storage() -> dict[str, Any]:
-    return {"BACKEND": "django.core.files.storage.FileSystemStorage"}
+    bucket, _, prefix = text("THREADMEND_S3_BUCKET").removeprefix("s3://").partition("/")
+    endpoint = address("THREADMEND_S3_ENDPOINT", ("https", "http"), "https://s3.example.org")
+    if endpoint and not bucket:
+        raise ImproperlyConfigured("With THREADMEND_S3_ENDPOINT, set THREADMEND_S3_BUCKET too.")
+    if not bucket:
+        return {"BACKEND": "django.core.files.storage.FileSystemStorage"}
+    if not (find_spec("storages") and find_spec("boto3")):
+        raise ImproperlyConfigured(
+            "THREADMEND_S3_BUCKET needs the s3 extra. In a clone, run `make install EXTRAS=s3`."
+        )
+    options = {
+        "bucket_name": bucket,
+        "location": prefix.strip("/"),
+        "endpoint_url": endpoint and endpoint.geturl(),
+    }
+    return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}

@@ -1,35 +1,58 @@
 """What runs beside the requests, from the moment the server listens until it is told to stop."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
-from importlib.util import find_spec
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 from django.conf import settings
+from django.core.files import locks
+from django.core.management import CommandError
+from django.utils.crypto import salted_hmac
 
-from chat import connection
+from chat.actions.housekeeping import keep_house
 from chat.events import hub
-
-
-def exists(module: str) -> bool:
-    try:
-        return find_spec(module) is not None
-    except ImportError:
-        return False
+from chat.replies.runner import runner
+from config import metrics
 
 
 @asynccontextmanager
 async def background_work() -> AsyncIterator[None]:
-    hub.loop = asyncio.get_running_loop()
     async with AsyncExitStack() as stack:
-        stack.push_async_callback(connection.close_clients)
-        if exists("chat.replies.runner"):
-            from chat.replies.runner import runner
-
-            await runner.start(alone=not settings.REDIS_URL)
-            stack.push_async_callback(runner.shut_down)
-        if exists("chat.actions.housekeeping"):
-            from chat.actions.housekeeping import keep_house
-
-            stack.callback(asyncio.create_task(keep_house()).cancel)
+        if settings.REDIS_URL:
+            await stack.enter_async_context(_relayed())
+        else:
+            stack.enter_context(_alone())
+        await runner.start(alone=not settings.REDIS_URL)
+        stack.push_async_callback(runner.shut_down)
+        metrics.running_replies.set_function(runner.runs.__len__)
+        stack.callback(asyncio.create_task(keep_house()).cancel)
         yield
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """A process that believes itself alone would declare another's replies interrupted."""
+    with (settings.DATA_DIR / "serve.lock").open("w") as file:
+        if not locks.lock(file, locks.LOCK_EX | locks.LOCK_NB):
+            raise CommandError(
+                f"Another process already serves {settings.DATA_DIR}. Stop it, choose another "
+                "THREADMEND_DATA_DIR, or give both a REDIS_URL."
+            )
+        yield
+
+
+@asynccontextmanager
+async def _relayed() -> AsyncIterator[None]:
+    from chat.events.relay import OUTAGE, RedisRelay
+
+    relay = RedisRelay(hub, settings.REDIS_URL, site=salted_hmac("relay", "").hexdigest()[:8])
+    try:
+        await relay.start()
+    except OUTAGE as error:
+        raise CommandError(f"Cannot use Redis (6 or later). Check REDIS_URL. {error}") from error
+    hub.relay = relay
+    metrics.redis_outage.set_function(lambda: not relay.is_connected)
+    try:
+        yield
+    finally:
+        await relay.stop()

@@ -36,7 +36,8 @@ class Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         heading = f"{self.formatTime(record)} {record.levelname} [{request_id.get()}] {record.name}"
         line = f"{heading}: {self._message(record)}"
-        if record.exc_info and (error := record.exc_info[1]):
+        is_refusal = record.name.startswith("django.security")  # Its message says it all.
+        if record.exc_info and (error := record.exc_info[1]) and not is_refusal:
             return f"{line}\n{self._traceback(error)}"
         return line
 

@@ -10,3 +10,5 @@ requests = Histogram(
 )
 open_sockets = Gauge("threadmend_open_sockets", "Websockets that are open.")
 dropped_sockets = Counter("threadmend_dropped_sockets", "Websockets dropped for not reading.")
+running_replies = Gauge("threadmend_running_replies", "Replies that this process is running.")
+redis_outage = Gauge("threadmend_redis_outage", "1 while this process cannot reach Redis.")

@@ -111,10 +111,13 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if _public:
     ALLOWED_HOSTS.append(_public.netloc.removesuffix(f":{_public.port}"))
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-if _public and _public.scheme == "https":
+_is_secure = PUBLIC_URL.startswith("https:")
+# Without this, everyone behind a proxy would share one allowance of failed sign-ins.
+ALLAUTH_TRUSTED_PROXY_COUNT = environment.proxy_count(usual=int(_is_secure))
+if _is_secure:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
-    SECURE_SSL_HOST = _public.netloc
+    SECURE_SSL_HOST = PUBLIC_URL.removeprefix("https://")
     SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$"]  # Monitors ask each process directly.
     SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
     # Whether other hosts of the domain must use HTTPS too is not for one application to decide.

@@ -2,11 +2,15 @@
 
 from typing import Any
 
-from autobahn.websocket.compress import PerMessageDeflateOfferAccept
+from autobahn.websocket.compress import PerMessageDeflateOffer, PerMessageDeflateOfferAccept
 from daphne.ws_protocol import WebSocketProtocol
 from django.conf import settings
 
 from config import metrics
+
+# A shorter message saves too little to be worth the time, and a longer one would stall the loop.
+COMPRESSED_SIZES = range(200, 1024 * 1024)
+WINDOW_BITS = 12  # With `mem_level`, this keeps a socket's compressor to about 32 kB.
 
 
 def unsent(transport: Any) -> int:
@@ -15,15 +19,29 @@ def unsent(transport: Any) -> int:
 
 
 def accept_compression(offers: list[Any]) -> PerMessageDeflateOfferAccept | None:
+    for offer in offers:
+        if isinstance(offer, PerMessageDeflateOffer):
+            bits = min(offer.request_max_window_bits or WINDOW_BITS, WINDOW_BITS)
+            return PerMessageDeflateOfferAccept(offer, window_bits=bits, mem_level=5)
     return None
 
 
 class Socket(WebSocketProtocol):  # type: ignore[misc]
+    maxMessagePayloadSize: int
+    _largest_sent = 0  # One huge message must not count as a reader who has stopped.
+
     def serverSend(self, content: str | bytes, binary: bool = False) -> None:
-        if self.state in (self.STATE_CLOSING, self.STATE_CLOSED):
+        if self.state != self.STATE_OPEN:
             return  # Autobahn would raise, for what is only a page that has just left.
-        if unsent(self.transport) > settings.SOCKET_BACKLOG_LIMIT:
+        if unsent(self.transport) > settings.SOCKET_BACKLOG_LIMIT + self._largest_sent:
             metrics.dropped_sockets.inc()
             self.dropConnection(abort=True)  # The page reconnects and catches up.
-        else:
-            super().serverSend(content, binary)
+            return
+        payload = content.encode() if isinstance(content, str) else content
+        self._largest_sent = max(self._largest_sent, len(payload))
+        # Autobahn would hold what we send to the limit on what we receive.
+        limit, self.maxMessagePayloadSize = self.maxMessagePayloadSize, 0
+        try:
+            self.sendMessage(payload, binary, doNotCompress=len(payload) not in COMPRESSED_SIZES)
+        finally:
+            self.maxMessagePayloadSize = limit

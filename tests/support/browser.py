@@ -5,6 +5,8 @@ import functools
 import inspect
 import re
 import shutil
+import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -104,3 +106,15 @@ class Problems:
     def _note(self, message):
         if message.type == "error":
             self.seen.append(f"{message.text} ({message.location.get('url')})")
+
+
+def install_if_missing():
+    with sync_playwright() as playwright:
+        if find_chromium(playwright):
+            return
+    if subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"]).returncode:
+        sys.exit(NO_BROWSER)
+
+
+if __name__ == "__main__":
+    install_if_missing()

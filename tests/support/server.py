@@ -4,6 +4,7 @@ import atexit
 import functools
 import itertools
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -16,11 +17,14 @@ from pathlib import Path
 from django.contrib.auth.hashers import PBKDF2PasswordHasher
 
 from tests.support.environment import PASSWORD, SECRET_KEY, clean_environment
+from tests.support.services import create_database
 from tests.support.waiting import free_port, wait_until
 
 ROOT = Path(__file__).resolve().parents[2]
 READY = "Threadmend is at"
+POSTGRES = os.environ.get("THREADMEND_TEST_POSTGRES")
 
+_databases = {}  # By data folder.
 _numbers = itertools.count(1)
 
 
@@ -41,12 +45,18 @@ class Server:
     """Keyword arguments are environment variables; None leaves one unset.
 
     The data folder starts as a copy of a migrated, empty site, unless it exists or `fresh` is set.
+    When the suite runs on PostgreSQL, so does this, unless `DATABASE_URL` is given (None: SQLite).
     """
 
     def __init__(self, data_dir, *, fresh=False, host="127.0.0.1", **env):
         self.data_dir = Path(data_dir)
         if not (fresh or self.data_dir.exists()):
-            shutil.copytree(_template(), self.data_dir)
+            shutil.copytree(_template().data_dir, self.data_dir)
+        if POSTGRES and "DATABASE_URL" not in env:
+            if self.data_dir not in _databases:
+                template = None if fresh else _postgres_template()
+                _databases[self.data_dir] = create_database(POSTGRES, template)
+            env["DATABASE_URL"] = _databases[self.data_dir]
         self.host = host
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -165,10 +175,10 @@ def _hashed_password():
 
 
 @functools.cache
-def _template():
+def _template(database_url=None):
     folder = Path(tempfile.mkdtemp(prefix="threadmend-template-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    server = Server(folder / "data", fresh=True)
+    server = Server(folder / "data", fresh=True, DATABASE_URL=database_url)
     server.run("""
         from config import schema, static_files
 
@@ -176,4 +186,9 @@ def _template():
         static_files.collect_if_changed()
     """)
     server.close()
-    return server.data_dir
+    return server
+
+
+@functools.cache
+def _postgres_template():
+    return _template(create_database(POSTGRES)).env["DATABASE_URL"]

@@ -9,14 +9,14 @@ from typing import Any
 from django.conf import settings
 from django.core.files import locks
 from django.core.management.base import BaseCommand, CommandError
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.urls import get_resolver
 from django.utils.module_loading import import_string
 
 from chat.accounts import first_run_link
 from chat.database import in_thread
 from config import schema, static_files
-from config.lifespan import background_work, exists
+from config.lifespan import background_work
 from config.server.daphne import CannotListen, Server
 
 EVERY_INTERFACE = ("0.0.0.0", "::")
@@ -31,11 +31,10 @@ class Command(BaseCommand):
         parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
 
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
+        if not 0 <= port <= 65535:
+            raise CommandError("The port must be between 0 and 65535.")
         self.prepare_data()
-        if exists("config.asgi"):
-            application = import_string(settings.ASGI_APPLICATION)
-        else:
-            application = import_string("django.core.asgi.get_asgi_application")()
+        application = import_string(settings.ASGI_APPLICATION)
         get_resolver().url_patterns  # noqa: B018 (loads the views before the first request)
         gc.freeze()  # A full collection over all that was imported would stall every stream.
         try:
@@ -48,7 +47,12 @@ class Command(BaseCommand):
     def prepare_data(self) -> None:
         with (settings.DATA_DIR / "start.lock").open("w") as lock:
             locks.lock(lock, locks.LOCK_EX)
-            schema.migrate_if_needed(self.say)
+            try:
+                schema.migrate_if_needed(self.say)
+            except DatabaseError as error:
+                raise CommandError(
+                    f"Cannot use the database ({error}). Check DATABASE_URL and the data folder."
+                ) from error
             static_files.collect_if_changed()
         connection.close()
 

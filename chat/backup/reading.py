@@ -1,0 +1,172 @@
+import base64
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+from django.contrib.auth import get_user_model
+from django.core.exceptions import SuspiciousOperation
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.core.management import call_command
+from django.core.management.color import no_style
+from django.db import DataError, IntegrityError, connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+
+from chat import search
+from chat.backup.format import (
+    FILES,
+    LEFT_OUT,
+    MANIFEST,
+    VERSION,
+    Manifest,
+    Table,
+    quoted,
+    tables_after,
+)
+from chat.models import McpServer, SiteSettings
+from chat.refusal import Refusal
+
+DAMAGE = (
+    BadZipFile,
+    DataError,
+    EOFError,
+    IntegrityError,
+    LookupError,
+    NotImplementedError,
+    SuspiciousOperation,
+    TypeError,
+    ValueError,
+    zlib.error,
+)
+TOO_NEW = "This backup was made by a newer Threadmend. Upgrade this one, then restore it."
+
+
+@dataclass
+class Restored:
+    manifest: Manifest
+    texts_with_nul: int = 0  # PostgreSQL cannot store it. Messages hold it escaped, and keep it.
+    unreadable_secrets: list[str] = field(default_factory=list)
+
+
+def restore(path: Path) -> Restored:
+    """Into a site without users. Every row arrives, or none does."""
+    _refuse_site_in_use()
+    try:
+        with ZipFile(path) as archive:
+            restored = Restored(_read_manifest(archive))
+            _load(archive, restored)
+    except DAMAGE as error:
+        raise Refusal(
+            f"{path} is damaged or is not a Threadmend backup ({type(error).__name__}). "
+            "Nothing was restored."
+        ) from error
+    call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    search.rebuild()
+    restored.unreadable_secrets = _unreadable_secrets()
+    return restored
+
+
+def _refuse_site_in_use() -> None:
+    users = get_user_model()
+    if users._meta.db_table in connection.introspection.table_names() and users.objects.exists():
+        raise Refusal(
+            "This site already has users, and restoring would replace them. Set "
+            "THREADMEND_DATA_DIR to a new folder, and DATABASE_URL, if used, to a new database."
+        )
+
+
+def _read_manifest(archive: ZipFile) -> Manifest:
+    fields = json.loads(archive.read(MANIFEST))
+    if fields["version"] > VERSION:
+        raise Refusal(TOO_NEW)
+    return Manifest(**fields | {"migrations": [(app, name) for app, name in fields["migrations"]]})
+
+
+def _load(archive: ZipFile, restored: Restored) -> None:
+    """The rows go into the schema that they came from, and are migrated afterwards."""
+    manifest, executor = restored.manifest, MigrationExecutor(connection)
+    if not all(migration in executor.loader.graph.nodes for migration in manifest.migrations):
+        raise Refusal(TOO_NEW)
+    executor.migrate(manifest.migrations)
+    tables = tables_after(executor.loader, manifest.migrations)
+    names = [table.name for table in tables]
+    with connection.constraint_checks_disabled(), transaction.atomic():
+        connection.ops.execute_sql_flush(
+            connection.ops.sql_flush(no_style(), names, allow_cascade=True)
+        )
+        for table in tables:
+            if table.name not in LEFT_OUT:
+                _insert(table, manifest.columns[table.name], _rows(archive, table, restored))
+        connection.check_constraints()
+        with connection.cursor() as cursor:
+            for sql in connection.ops.sequence_reset_sql(no_style(), [t.model for t in tables]):
+                cursor.execute(sql)
+        _store_files(archive, manifest)
+
+
+def _rows(archive: ZipFile, table: Table, restored: Restored) -> Iterator[list[Any]]:
+    fields = [table.fields[column] for column in restored.manifest.columns[table.name]]
+    binary = [i for i, each in enumerate(fields) if each.get_internal_type() == "BinaryField"]
+    refuses_nul = connection.features.prohibits_null_characters_in_text_exception is not None
+    count = 0
+    with archive.open(table.member) as member:
+        for line in io.BufferedReader(member):
+            row = json.loads(line)
+            if refuses_nul and rb"\u0000" in line:
+                restored.texts_with_nul += _replace_nul(row)
+            for i in binary:
+                row[i] = row[i] if row[i] is None else base64.b64decode(row[i])
+            count += 1
+            yield row
+    if count != restored.manifest.rows[table.name]:
+        raise BadZipFile
+
+
+def _replace_nul(row: list[Any]) -> int:
+    places = [i for i, value in enumerate(row) if isinstance(value, str) and "\0" in value]
+    for i in places:
+        row[i] = row[i].replace("\0", "\N{REPLACEMENT CHARACTER}")
+    return len(places)
+
+
+def _insert(table: Table, columns: list[str], rows: Iterator[list[Any]]) -> None:
+    target = f"{quoted([table.name])} ({quoted(columns)})"
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "postgresql":
+            with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        else:
+            cursor.executemany(
+                f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", rows
+            )
+
+
+def _store_files(archive: ZipFile, manifest: Manifest) -> None:
+    members = [m for m in archive.infolist() if m.filename.startswith(FILES) and not m.is_dir()]
+    if len(members) != manifest.files:
+        raise BadZipFile
+    for member in members:
+        name = member.filename.removeprefix(FILES)
+        content = ContentFile(archive.read(member))  # Checked whole, before it replaces anything.
+        default_storage.delete(name)
+        default_storage.save(name, content)
+
+
+def _unreadable_secrets() -> list[str]:
+    """A secret that was encrypted under another secret key is stored, but reads as empty."""
+    secrets = [
+        ("the API key", SiteSettings, "api_key"),
+        ("the extra headers", SiteSettings, "extra_headers"),
+        ("the tokens of MCP servers", McpServer, "token"),
+    ]
+    return [
+        name
+        for name, model, column in secrets
+        if "" in model._default_manager.exclude(**{column: ""}).values_list(column, flat=True)
+    ]

@@ -1,0 +1,7 @@
+from django.http import HttpRequest, HttpResponseBadRequest
+from django.template.loader import render_to_string
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponseBadRequest:
+    """Rendered without the request, which may have been refused before it was given a user."""
+    return HttpResponseBadRequest(render_to_string("400.html"))

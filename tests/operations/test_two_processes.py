@@ -1,0 +1,122 @@
+"""One site on real PostgreSQL and Redis, served by two processes that share nothing else."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import pytest
+from playwright.sync_api import expect
+
+from chat.simulator import Script
+from tests.operations.clients import ended_replies, get, http
+from tests.support.services import Postgres, Redis, create_database
+from tests.support.waiting import wait_until
+
+pytestmark = pytest.mark.services
+
+
+@pytest.fixture(scope="module")
+def site(make_server):
+    with ExitStack() as stack:
+        postgres, redis = stack.enter_context(Postgres()), stack.enter_context(Redis())
+        env = {"DATABASE_URL": create_database(postgres.url), "REDIS_URL": redis.url}
+        one, two = make_server(**env), make_server(**env)
+        with ThreadPoolExecutor() as threads:  # Both find the database empty, and one migrates it.
+            list(threads.map(stack.enter_context, [one, two]))
+        yield SimpleNamespace(one=one, two=two, postgres=postgres, redis=redis)
+
+
+@pytest.fixture
+def account(site, simulator):
+    yield site.one.create_user()
+    print(site.one.log[-3000:], site.two.log[-3000:])
+
+
+@pytest.fixture
+def held_reply(site, simulator, account, open_tab):
+    """The conversation of a reply that the first process has begun and cannot yet finish."""
+    simulator.script(Script(text="Opening words and closing remarks", hold_after="mid_text"))
+    tab = open_tab(site.one, account)
+    tab.send("Hello")
+    tab.sees("Opening", "frame")
+    return tab.conversation
+
+
+def test_a_reply_is_watched_and_stopped_from_the_other_process(
+    site, simulator, account, held_reply, open_tab
+):
+    tab = open_tab(site.two, account)
+    tab.watch(held_reply)
+    tab.sees("Opening", "snapshot")
+
+    tab.ask("stop")
+
+    tab.sees("Opening", "thread")
+    assert ended_replies(site.two, held_reply)[0][0] == "stopped"
+    wait_until(lambda: any(request.disconnected for request in simulator.requests))
+    assert held_reply in get(site.two, "/search/?q=opening", account).text
+
+
+def test_the_replies_of_a_process_that_dies_become_interrupted(site, account, held_reply, open_tab):
+    saved = "result = any(b'Opening' in bytes(c.events) for c in Checkpoint.objects.all())"
+    wait_until(lambda: site.two.run(saved))
+    tab = open_tab(site.two, account)
+    tab.watch(held_reply)
+
+    site.one.kill()
+    try:
+        tab.sees("Opening", "thread")
+        tab.send("Go on")
+        (first, text), (second, _) = ended_replies(site.two, held_reply, 2)
+    finally:
+        site.one.start()
+
+    assert (first, second) == ("interrupted", "done")
+    assert text.startswith("Opening")
+
+
+def test_a_page_catches_up_on_what_ended_while_redis_was_down(
+    site, simulator, account, held_reply, new_page
+):
+    page = new_page(account, server=site.two)
+    page.goto(f"/c/{held_reply}/")
+    expect(page.get_by_role("article").last).to_contain_text("Opening")
+
+    site.redis.stop()
+    try:
+        simulator.release()
+        assert ended_replies(site.one, held_reply)[0][0] == "done"
+    finally:
+        site.redis.start()
+
+    expect(page.get_by_role("article").last).to_contain_text("Opening words and closing remarks")
+    expect(page.get_by_role("button", name="Stop")).to_be_hidden()
+
+
+def test_the_first_request_after_a_database_restart_works(site, account, open_tab):
+    tab = open_tab(site.one, account)
+    with ThreadPoolExecutor(12) as threads:  # Fills the pool with connections that will be dead.
+        list(threads.map(lambda _: get(site.one, "/", account), range(24)))
+
+    site.postgres.stop()
+    try:
+        assert get(site.two, "/healthz").status_code == 503
+    finally:
+        site.postgres.start()
+
+    tab.send("Still there?")
+    assert get(site.one, "/healthz").status_code == get(site.two, "/healthz").status_code == 200
+    assert ended_replies(site.two, tab.conversation)[0][0] == "done"
+
+
+def test_failed_sign_ins_are_counted_across_processes(site, account):
+    def sign_in(server, password):
+        with http(server) as client:
+            form = {"login": account.username, "password": password}
+            return client.post("/accounts/login/", data=form).status_code
+
+    assert sign_in(site.two, account.password) == 302
+    for _ in range(10):
+        sign_in(site.one, "not the password")
+
+    assert sign_in(site.two, account.password) != 302

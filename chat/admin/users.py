@@ -86,6 +86,10 @@ class PersonAdmin(admin.ModelAdmin[User]):
             monthly_cap=F("preferences__monthly_cap"),
         ).order_by("username")
 
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """Django allows any column, which would give a password's hash away letter by letter."""
+        return lookup == "is_active__exact"
+
     @admin.display(ordering="is_superuser")
     def role(self, user: User) -> str:
         return "Administrator" if user.is_superuser else "Member"

@@ -50,8 +50,8 @@ def bars(lines: Sequence[Line], longest: int) -> list[tuple[Line, str]]:
 
 
 def _round_up(nanodollars: int) -> int:
-    """The next of 1, 2, 5, 10, 20 and so on, from a tenth of a cent."""
-    steps = (digit * 10**power for power in range(6, 20) for digit in (1, 2, 5))
+    """To a round amount with a round half, a tenth of a cent at least."""
+    steps = (digit * 10**power for power in range(6, 20) for digit in (1, 2, 3, 4, 6, 8))
     return int(next(step for step in steps if step >= nanodollars))
 
 

@@ -40,18 +40,14 @@ class Log(SinglePageAdmin[M]):
     show_facets = admin.ShowFacets.NEVER
     show_full_result_count = False
     list_per_page = 50
-    search_help_text = "A username, or a request id."
+    search_help_text = "Username or request id"
 
     def has_change_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
         return False
 
-    def lookup_allowed(self, lookup: str, *args: Any, **options: Any) -> bool:
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
         # Django filters by any column named in the address, which would let hidden text be guessed.
         return lookup in ("cause", "kind")
-
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        title = str(self.opts.verbose_name_plural).capitalize()
-        return super().changelist_view(request, {"title": title})
 
     @admin.display(description="when")
     def when(self, row: Any) -> Any:

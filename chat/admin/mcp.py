@@ -107,8 +107,8 @@ class McpServerAdmin(admin.ModelAdmin[McpServer]):
     def get_readonly_fields(self, request: HttpRequest, obj: McpServer | None = None) -> list[str]:
         return ["name", "allowed"] if obj else []  # Conversations know a server by its name.
 
-    def lookup_allowed(self, *args: Any, **options: Any) -> bool:
-        return False
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
+        return False  # Django would filter by any column named in the address, the token too.
 
     @method_decorator(sensitive_post_parameters("new_token"))
     def changeform_view(self, request: HttpRequest, *args: Any, **options: Any) -> HttpResponse:

@@ -83,7 +83,11 @@ def cautions(current: connection.Connection) -> list[str]:
     priced = prices_of(model_ids)
     unpriced = [model_id for model_id in model_ids if model_id not in priced]
     has_caps = site.site_cap is not None or site.personal_cap is not None
-    if unpriced and (has_caps or Preferences.objects.exclude(monthly_cap=None).exists()):
+    if (
+        unpriced
+        and current.source != "simulator"
+        and (has_caps or Preferences.objects.exclude(monthly_cap=None).exists())
+    ):
         others = f" and {len(unpriced) - 5} more" if len(unpriced) > 5 else ""
         names = ", ".join(unpriced[:5]) + others
         return [f"People with a cap cannot use a model until it has a price: {names}."]

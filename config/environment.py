@@ -93,7 +93,10 @@ def redis_url() -> str:
 def database(folder: Path) -> dict[str, Any]:
     url = text("DATABASE_URL")
     if not url:
-        return _sqlite(str(folder / "threadmend.sqlite3"))
+        path = folder / "threadmend.sqlite3"
+        if not path.exists():
+            path.touch(mode=0o600)  # The folder may be one that others can enter.
+        return _sqlite(str(path))
     with suppress(ValueError):
         parsed: dict[str, Any] = dict(dj_database_url.parse(url))
         if parsed["ENGINE"].endswith("sqlite3") and parsed["NAME"] != ":memory:":

@@ -10,13 +10,15 @@ from django.core.management import call_command
 from servestatic.storage import CompressedManifestStaticFilesStorage
 
 
-class Storage(CompressedManifestStaticFilesStorage):
+class Storage(CompressedManifestStaticFilesStorage):  # type: ignore[misc]
     support_js_module_import_aggregation = True
 
     def compress_files(self, paths: set[str]) -> Iterator[tuple[str, str]]:
         # Brotli on the admin's files, and on unhashed copies, would add seconds to a first start.
         hashed = paths & set(self.hashed_files.values())
-        return super().compress_files({path for path in hashed if not path.startswith("admin/")})
+        yield from super().compress_files(
+            {path for path in hashed if not path.startswith("admin/")}
+        )
 
 
 def collect_if_changed() -> None:

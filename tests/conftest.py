@@ -157,3 +157,23 @@ def pytest_runtest_call(item):
     if problems := item.funcargs.get("problems"):
         assert not problems.unexpected, f"The browser reported errors: {problems.unexpected}"
     return result
+
+
+# The app in this process, for tests that need no browser
+
+
+@pytest.fixture
+def app(transactional_db, simulator, monkeypatch):
+    from chat.replies import calls
+    from tests.support.tabs import App
+
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", simulator.url)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    monkeypatch.setattr(calls, "RETRY_WAITS", [wait / 1000 for wait in calls.RETRY_WAITS])
+    with App(simulator).running() as app:
+        yield app
+
+
+@pytest.fixture
+def tab(app, owner):
+    return app.open(owner)

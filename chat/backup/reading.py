@@ -115,9 +115,9 @@ def _rows(archive: ZipFile, table: Table, restored: Restored) -> Iterator[list[A
     refuses_nul = connection.features.prohibits_null_characters_in_text_exception is not None
     count = 0
     with archive.open(table.member) as member:
-        for line in io.BufferedReader(member):
+        for line in io.TextIOWrapper(member, "ascii"):
             row = json.loads(line)
-            if refuses_nul and rb"\u0000" in line:
+            if refuses_nul and r"\u0000" in line:
                 restored.texts_with_nul += _replace_nul(row)
             for i in binary:
                 row[i] = row[i] if row[i] is None else base64.b64decode(row[i])
@@ -142,7 +142,7 @@ def _insert(table: Table, columns: list[str], rows: Iterator[list[Any]]) -> None
                 for row in rows:
                     copy.write_row(row)
         else:
-            cursor.executemany(
+            cursor.cursor.executemany(
                 f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", rows
             )
 

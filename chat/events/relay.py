@@ -34,8 +34,8 @@ class RedisRelay:
         self._hub = hub
         self._prefix = f"threadmend.{site}."
         self._origin = f"{secrets.token_hex(6)} ".encode()
-        pool = ConnectionPool.from_url(url, protocol=3, socket_timeout=TIMEOUT)
-        self._connection: Any = pool.make_connection()
+        pool: Any = ConnectionPool.from_url(url, protocol=3, socket_timeout=TIMEOUT)
+        self._connection = pool.make_connection()
         self._topics = {EVERYONE}
         self._outbox: list[tuple[str | bytes, ...]] = []
         self._has_mail = asyncio.Event()

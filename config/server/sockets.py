@@ -22,7 +22,7 @@ def accept_compression(offers: list[Any]) -> PerMessageDeflateOfferAccept | None
     for offer in offers:
         if isinstance(offer, PerMessageDeflateOffer):
             bits = min(offer.request_max_window_bits or WINDOW_BITS, WINDOW_BITS)
-            return PerMessageDeflateOfferAccept(offer, window_bits=bits, mem_level=5)
+            return PerMessageDeflateOfferAccept(offer, window_bits=bits, mem_level=5)  # type: ignore[no-untyped-call]
     return None
 
 

@@ -28,7 +28,8 @@ def test_a_first_start_makes_its_key_database_and_link_and_a_second_redoes_none(
     server.restart()
 
     assert get(server, link).status_code == 200
-    assert stat.S_IMODE(key.stat().st_mode) == 0o600
+    for private in (key, server.data_dir / "threadmend.sqlite3"):
+        assert stat.S_IMODE(private.stat().st_mode) == 0o600
     assert stat.S_IMODE(server.data_dir.stat().st_mode) == 0o700
     assert (key.read_text(), manifest.stat().st_mtime_ns) == before
     assert not list(server.data_dir.glob("before-upgrade-*"))

@@ -12,4 +12,5 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("chat.views.search")),
     path("", include("chat.views.projects")),
     path("", include("chat.views.prompts")),
+    path("", include("chat.views.transfer")),
 ]

@@ -1,5 +1,6 @@
 from chat.models.conversations import Checkpoint, Conversation, Message, QueuedPrompt, Repair
 from chat.models.files import Attachment, RemoteFile
+from chat.models.imports import ImportJob
 from chat.models.invitations import Invitation
 from chat.models.people import Preferences
 from chat.models.projects import Project, SavedPrompt
@@ -16,6 +17,7 @@ __all__ = [
     "DailyTotal",
     "Erasure",
     "ErrorRecord",
+    "ImportJob",
     "Invitation",
     "KnownServer",
     "McpServer",

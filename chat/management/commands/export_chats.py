@@ -1,0 +1,41 @@
+import os
+import sys
+from argparse import ArgumentParser
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+
+from chat.management.people import user_id_of
+from chat.transfer.exports import archive
+
+
+class Command(BaseCommand):
+    help = "Write everything that a person has to one zip, which import_chats reads."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--user", required=True, metavar="NAME")
+        parser.add_argument(
+            "file", nargs="?", metavar="FILE", help="a new file, or - for standard output"
+        )
+        parser.add_argument("-o", "--output", metavar="FILE", help="the same as FILE")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        chunks = archive.zip_chunks(user_id_of(options["user"]))
+        path = Path(options["output"] or options["file"] or archive.file_name())
+        if str(path) == "-":
+            sys.stdout.buffer.writelines(chunks)
+            return
+        try:
+            with open(path, "xb", opener=partial(os.open, mode=0o600)) as file:
+                try:
+                    file.writelines(chunks)
+                    file.flush()
+                except BaseException:
+                    path.unlink()
+                    raise
+        except OSError as error:
+            raise CommandError(f"{path} could not be written: {error.strerror}.") from None
+        self.stdout.write(str(path))

@@ -1,0 +1,51 @@
+from argparse import SUPPRESS, ArgumentParser
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+from django.core.management.base import BaseCommand, CommandError
+
+from chat.management.people import user_id_of
+from chat.refusal import Refusal
+from chat.transfer import jobs
+from chat.transfer.importing import SeveralAccounts, import_files
+from chat.transfer.report import printable
+
+
+class Command(BaseCommand):
+    help = (
+        "Import another tool's export, or our own. Prints the path of each conversation, and a "
+        "report on standard error."
+    )
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="or a folder")
+        whose = parser.add_mutually_exclusive_group(required=True)
+        whose.add_argument("--user", metavar="NAME", help="who gets the conversations")
+        whose.add_argument("--job", type=UUID, help=SUPPRESS)  # How the import page runs it.
+        parser.add_argument(
+            "--account",
+            default="",
+            help="whose chats to take from an export of several people's: an id, email or name",
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["job"]:
+            jobs.run(options["job"])
+            return
+        if not options["files"]:
+            raise CommandError("Name a file to import.")
+        user_id = user_id_of(options["user"])
+        try:
+            report = import_files(
+                user_id, options["files"], account=options["account"], on_written=self.stdout.write
+            )
+        except SeveralAccounts as several:
+            choices = (f"\n  --account {printable(one.id)}  {one}" for one in several.accounts)
+            raise CommandError(f"{several}{''.join(choices)}") from None
+        except Refusal as refusal:
+            raise CommandError(str(refusal)) from None
+        left_out = ["Left out:", *(f"- {line}" for line in report.left_out())]
+        for line in [*report.came_in(), *report.warnings, *(left_out if report.omissions else [])]:
+            self.stderr.write(line, style_func=str)

@@ -1,0 +1,1 @@
+"""One conversation in three forms, and everything that a person has as a zip."""

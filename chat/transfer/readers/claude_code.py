@@ -1,0 +1,144 @@
+"""A Claude Code session: one line for each block, each tool result, and much else."""
+
+import re
+
+from chat.transfer.readers import content
+from chat.transfer.shaping import shape
+from chat.transfer.threads import INJECTED, PREVIOUS, SUB_AGENTS, Node, Role, Thread
+from chat.transfer.values import Json, content_blocks, joined_text, key, moment, record, text
+
+TOOL = "Claude Code"
+NOT_TYPED = re.compile(
+    r"\s*<(command-(name|message|args)|local-command-\w+|bash-(input|stdout|stderr)|system-reminder"
+    r"|task-notification|ide_\w+|user-prompt-submit-hook|teammate-message)[\s>]"
+)
+COMMAND = re.compile(r"<(?:command-name|command-args|bash-input)>([^<]*)")
+REMINDER_END = "</system-reminder>"
+INTERRUPTED = "[Request interrupted by user"
+TITLE_FIELDS = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
+OTHER_LINES = ("file-history-snapshot", "queue-operation", *TITLE_FIELDS)
+
+
+def is_line(line: Json) -> bool:
+    is_linked = (
+        "parentUuid" in line or "sessionId" in line or ("uuid" in line and "message" in line)
+    )
+    return "type" in line and (is_linked or line["type"] in OTHER_LINES)
+
+
+def is_synthetic(line: Json) -> bool:
+    """Written by Claude Code in Claude's name."""
+    return (
+        bool(line.get("isApiErrorMessage")) or record(line, "message").get("model") == "<synthetic>"
+    )
+
+
+class Session:
+    """Takes the lines one at a time, so that what they hold besides messages is never kept."""
+
+    def __init__(self) -> None:
+        self.thread = Thread(TOOL, "")
+        self.seen: set[str] = set()
+        self.titles: dict[str, str] = {}
+        self.summaries: dict[str, str] = {}  # Titles too, but maybe of other sessions.
+        self.responses: dict[str, Node] = {}
+        self.callers: dict[str, Node] = {}
+        self.kept_from = ""
+
+    def add(self, line: Json) -> None:
+        kind, uuid = text(line.get("type")), key(line.get("uuid"))
+        if kind == "summary":
+            self.summaries[key(line.get("leafUuid"))] = text(line.get("summary"))
+        elif kind in TITLE_FIELDS:
+            self.titles[kind] = text(line.get(TITLE_FIELDS[kind]))
+        elif line.get("isSidechain"):
+            self.thread.left_out[SUB_AGENTS] += 1
+        elif uuid not in self.seen and (uuid or "message" in line):
+            self._add_node(line, kind, uuid)
+
+    def _add_node(self, line: Json, kind: str, uuid: str) -> None:
+        parent = key(line.get("parentUuid", PREVIOUS))
+        if line.get("subtype") == "compact_boundary":
+            logical = key(line.get("logicalParentUuid"))
+            parent = logical if logical in self.seen else PREVIOUS
+            self.kept_from = key(
+                record(line, "compactMetadata", "preservedSegment").get("headUuid")
+            )
+        node = Node(uuid, parent, Role.LINK, moment(line.get("timestamp")))
+        self.thread.nodes.append(node)
+        self.seen.update(filter(None, [uuid]))
+        message, attachment = record(line, "message"), record(line, "attachment")
+        if kind == "assistant":
+            self._add_response(node, line, message)
+        elif kind == "user":
+            self._add_user_line(node, line, message.get("content"))
+        elif attachment.get("type") == "queued_command":  # Typed while Claude was working.
+            if attachment.get("commandMode", "prompt") == "prompt":
+                self._add_user_line(node, attachment, attachment.get("prompt"))
+        elif attachment:
+            self.thread.left_out[INJECTED] += 1
+        if kind in ("user", "assistant") or node.role is Role.USER:
+            self.thread.leaf_key = uuid
+            # A resumed session begins with lines of the one that it resumed.
+            self.thread.key = key(line.get("sessionId")) or self.thread.key
+
+    def _add_response(self, node: Node, line: Json, message: Json) -> None:
+        if is_synthetic(line):
+            words = joined_text(message.get("content"))
+            if line.get("isApiErrorMessage") or words.startswith("API Error"):
+                node.add_error(TOOL, words)
+            return
+        response = self.responses.setdefault(key(message.get("id")) or node.key, node)
+        if response is node:
+            node.role, node.continues, node.model = Role.ASSISTANT, True, text(message.get("model"))
+        else:
+            node.parent_key = response.key
+        for block in content_blocks(message.get("content")):
+            content.add_block(response, block)
+            if block.get("type") == "tool_use":
+                self.callers[key(block.get("id"))] = response
+
+    def _add_user_line(self, node: Node, line: Json, said: object) -> None:
+        if line.get("isCompactSummary"):
+            node.role, node.summary, node.kept_from = Role.NOTE, joined_text(said), self.kept_from
+            self.responses.clear()
+            return
+        is_typed = not line.get("isMeta") and record(line, "origin").get("kind") in (None, "human")
+        node.role = Role.USER
+        for block in content_blocks(said):
+            if block.get("type") == "tool_result":
+                self._add_result(node, block)
+            elif not is_typed:
+                self.thread.left_out[INJECTED] += 1
+            elif block.get("type") == "text":
+                self._add_words(node, text(block.get("text")))
+            else:
+                content.add_block(node, block)
+        if node.blocks or node.files:
+            self.responses.clear()
+        else:
+            node.role = Role.LINK
+
+    def _add_result(self, node: Node, result: Json) -> None:
+        if caller := self.callers.pop(key(result.get("tool_use_id")), None):
+            content.add_block(caller, result)
+        else:
+            self.thread.left_out["Tool results whose call is not in the file"] += 1
+
+    def _add_words(self, node: Node, words: str) -> None:
+        if words.startswith(INTERRUPTED):
+            node.is_unfinished = True
+        elif not NOT_TYPED.match(words):
+            content.add_text(node, words)
+        elif command := " ".join(COMMAND.findall(words)).strip():
+            node.notices.append(f"A command was run in {TOOL} here: {command}")
+        else:
+            self.thread.left_out[INJECTED] += 1
+            if REMINDER_END in words:
+                content.add_text(node, words.rpartition(REMINDER_END)[2].strip())
+
+    def finish(self) -> Thread:
+        own = [title for leaf, title in self.summaries.items() if leaf in self.seen]
+        titles = [self.titles.get("custom-title"), self.titles.get("ai-title"), *reversed(own)]
+        self.thread.title = next(filter(None, titles), "")
+        return shape(self.thread)

@@ -1,0 +1,74 @@
+"""LibreChat: one conversation, whose messages are flat or nested under `children`."""
+
+from chat.transfer.readers import content
+from chat.transfer.shaping import shape
+from chat.transfer.threads import PREVIOUS, File, Node, Role, Thread
+from chat.transfer.values import Json, joined_text, key, moment, record, records, text
+
+TOOL = "LibreChat"
+ROOT = "00000000-0000-0000-0000-000000000000"
+
+
+def read(data: Json) -> Thread:
+    options = record(data, "options")
+    thread = Thread(
+        TOOL,
+        key(data.get("conversationId")),
+        title=text(data.get("title") or options.get("title")),
+        instructions=text(options.get("promptPrefix") or options.get("system")),
+        created_at=moment(options.get("createdAt")),
+    )
+    roots = records(data.get("messagesTree")) or records(data.get("messages"))
+    waiting = [(message, PREVIOUS) for message in reversed(roots)]
+    while waiting:  # A long branch is nested too deeply for recursion.
+        message, holder = waiting.pop()
+        node = _node(message, holder)
+        thread.nodes.append(node)
+        waiting += [
+            (child, node.key or PREVIOUS) for child in records(message.get("children"))[::-1]
+        ]
+    return shape(thread)
+
+
+def _node(message: Json, holder: str) -> Node:
+    parent = key(message.get("parentMessageId", holder)) if holder == PREVIOUS else holder
+    role = Role.USER if message.get("isCreatedByUser") else Role.ASSISTANT
+    time = moment(message.get("createdAt"))
+    node = Node(key(message.get("messageId")), "" if parent == ROOT else parent, role, time)
+    for part in records(message.get("content")):
+        _add_part(node, part)
+    if message.get("error") and role is Role.ASSISTANT:
+        if not node.notices:
+            node.add_error(TOOL, text(message.get("text")))
+    elif not node.blocks:
+        content.add_text(node, message.get("text"))
+    if role is Role.ASSISTANT:
+        node.model = text(message.get("model"))
+        node.is_unfinished = bool(message.get("unfinished") or node.notices)
+    for file in records(message.get("files")) + records(message.get("attachments")):
+        if name := text(file.get("filename")):
+            extracted = text(file.get("text"))
+            content.add_files(node, [File.of_text(name, extracted) if extracted else File(name)])
+    return node
+
+
+def _add_part(node: Node, part: Json) -> None:
+    kind = text(part.get("type"))
+    value = part.get(kind)
+    words = text(value) or text(record(value).get("value"))
+    if kind == "text":
+        content.add_text(node, words)
+    elif kind == "error":
+        node.add_error(TOOL, words or joined_text(part.get("text")))
+    elif kind == "image_url":
+        content.add_files(node, [File.of_url("", record(value).get("url"))])
+    elif kind == "think" and node.role is Role.ASSISTANT:
+        content.add_thinking(node, words)
+    elif kind == "tool_call" and node.role is Role.ASSISTANT:
+        call = record(value) | record(value, "function")
+        arguments = call.get("args") or call.get("arguments")
+        content.add_call(node, call.get("id"), call.get("name"), arguments)
+        if call.get("output") is not None:
+            content.add_result(node, call.get("id"), call["output"])
+    else:
+        content.add_unknown(node, part)

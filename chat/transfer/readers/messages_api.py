@@ -1,0 +1,60 @@
+"""A Messages API request, or its bare list of messages. It has no ids, times or branches."""
+
+import json
+
+from chat.claude.blocks import is_thinking
+from chat.refusal import Refusal
+from chat.transfer.readers import content
+from chat.transfer.shaping import shape
+from chat.transfer.threads import PREVIOUS, Node, Role, Thread, fingerprint
+from chat.transfer.values import Json, content_blocks, joined_text, records, text
+
+TOOL = "the Messages API"
+OPENAI_ROLES = ("tool", "function", "developer")
+
+
+def is_message(data: Json) -> bool:
+    return "role" in data and ("content" in data or "tool_calls" in data)
+
+
+def check_dialect(messages: list[Json]) -> None:
+    if any(m.get("role") in OPENAI_ROLES or m.get("tool_calls") for m in messages):
+        raise Refusal(
+            "it is an OpenAI-style log (it has `tool_calls` or a `tool` or `developer` role), "
+            "not a Messages API request"
+        )
+
+
+def read(data: Json) -> Thread:
+    messages = records(data.get("messages"))
+    check_dialect(messages)
+    thread = Thread(TOOL, "")
+    instructions = [joined_text(data.get("system"))]
+    for message in messages:
+        blocks = content_blocks(message.get("content"))
+        if message.get("role") == "system":
+            instructions.append(joined_text(blocks))
+            continue
+        reply = Node("", PREVIOUS, Role.ASSISTANT, continues=True)
+        prompt = Node("", PREVIOUS, Role.USER)
+        for block in blocks:
+            is_reply = message.get("role") == "assistant" or block.get("type") == "tool_result"
+            content.add_block(reply if is_reply else prompt, block)
+        reply.model = text(message.get("model") or data.get("model"))
+        thread.nodes += [reply, prompt]
+    thread.instructions = joined_text(instructions)
+    if tools := len(records(data.get("tools"))):
+        thread.left_out["Tool definitions; earlier calls are history, and never run"] = tools
+    _name_by_content(shape(thread), instructions[0])
+    return thread
+
+
+def _name_by_content(thread: Thread, system: str) -> None:
+    """So that a later dump of the same conversation, repaired or not, is known for what it is."""
+    before = system
+    for node in thread.nodes:
+        said = [block for block in node.blocks if not is_thinking(block)]
+        files = [file.name + (file.content or b"").hex() for file in node.files]
+        if node.position < 2:
+            thread.key = fingerprint(before, json.dumps(said[:1]), *files[: 1 - node.position])
+        before = node.key = fingerprint(before, json.dumps(said), *files)

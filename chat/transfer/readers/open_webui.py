@@ -1,0 +1,109 @@
+"""Open WebUI: a tree by id, whose replies are an `output` list or text with `<details>` in it."""
+
+import html
+import re
+
+from chat.transfer.readers import content
+from chat.transfer.readers.markup import Element, split_elements
+from chat.transfer.shaping import in_time_order, shape
+from chat.transfer.threads import PREVIOUS, File, Node, Role, Thread
+from chat.transfer.values import Json, joined_text, key, moment, record, records, text, unwrapped
+
+TOOL = "Open WebUI"
+FOLDED = re.compile(r'<(details(?=\s+type=")|think(?=>))((?:\s+[\w-]+="[^"]*")*)\s*>')
+
+
+def read(data: Json) -> Thread:
+    chat = record(data, "chat") or data
+    history = record(chat, "history")
+    thread = Thread(
+        TOOL,
+        key(data.get("id")),
+        title=text(data.get("title") or chat.get("title")),
+        leaf_key=key(history.get("currentId")),
+        instructions=text(record(chat, "params").get("system") or chat.get("system")),
+        created_at=moment(data.get("created_at") or chat.get("timestamp")),
+        updated_at=moment(data.get("updated_at")),
+        is_pinned=data.get("pinned") is True,
+        is_archived=data.get("archived") is True,
+    )
+    tree = [record(message) | {"id": name} for name, message in record(history, "messages").items()]
+    nodes = [_node(message, thread) for message in tree or records(chat.get("messages"))]
+    thread.nodes = in_time_order(nodes) if tree else nodes
+    return shape(thread)
+
+
+def _node(message: Json, thread: Thread) -> Node:
+    parent, time = key(message.get("parentId", PREVIOUS)), moment(message.get("timestamp"))
+    node = Node(key(message.get("id")), parent, Role.LINK, time)
+    words = joined_text(message.get("content"))
+    files = [_file(file) for file in records(message.get("files"))]
+    if message.get("role") == "system":
+        thread.instructions = thread.instructions or words
+    elif message.get("role") == "user":
+        node.role, node.files = Role.USER, files
+        content.add_text(node, words)
+    else:
+        node.role, node.model = Role.ASSISTANT, text(message.get("model"))
+        for item in records(message.get("output")):
+            _add_output(node, item)
+        if not node.blocks:
+            _add_folded(node, words)
+        content.add_files(node, files)
+        if error := message.get("error"):
+            said = record(error).get("content") or record(error).get("message") or error
+            node.add_error(TOOL, text(said) or text(record(said).get("message")))
+        node.is_unfinished = message.get("done") is False or bool(error)
+    return node
+
+
+def _file(fields: Json) -> File:
+    name = text(fields.get("name") or record(fields, "file").get("filename"))
+    extracted = text(record(fields, "file", "data").get("content") or fields.get("content"))
+    if extracted and fields.get("type") != "image":
+        return File.of_text(name or "document.txt", extracted)
+    url = text(fields.get("url"))
+    return File.of_url(name, url) if url.startswith("data:") else File(name or "image")
+
+
+def _add_output(node: Node, item: Json) -> None:
+    call_id = item.get("call_id") or item.get("id")
+    match item.get("type"):
+        case "message":
+            content.add_text(node, joined_text(item.get("content")))
+        case "reasoning":
+            details = records(item.get("reasoning_details"))
+            signature = next(filter(None, (detail.get("signature") for detail in details)), "")
+            thoughts = joined_text(item.get("content")) or joined_text(item.get("summary"))
+            content.add_thinking(node, thoughts or joined_text(details), signature)
+        case "function_call":
+            content.add_call(node, call_id, item.get("name"), item.get("arguments"))
+        case "function_call_output":
+            files = map(_file, records(item.get("files")))
+            content.add_result(node, call_id, item.get("output"), files=files)
+        case _:
+            content.add_unknown(node, item)
+
+
+def _add_folded(node: Node, words: str) -> None:
+    for piece in split_elements(words, FOLDED):
+        if isinstance(piece, str):
+            content.add_text(node, piece.strip("\n") if piece.strip() else "")
+        else:
+            _add_element(node, piece)
+
+
+def _add_element(node: Node, element: Element) -> None:
+    fields = element.attributes
+    inside = html.unescape(element.content.rpartition("</summary>")[2]).strip()
+    if element.tag == "think" or fields.get("type") == "reasoning":
+        content.add_thinking(node, re.sub(r"(?m)^> ?", "", inside))
+        return
+    call_id = fields.get("id") or f"call-{len(node.blocks)}"
+    name = fields.get("name") or fields.get("type")
+    arguments = unwrapped(fields["arguments"]) if "arguments" in fields else inside
+    content.add_call(node, call_id, name, arguments)
+    result = fields.get("result") or fields.get("output") or ("arguments" in fields and inside)
+    if result:
+        plain = unwrapped(result)
+        content.add_result(node, call_id, plain if isinstance(plain, str) else result)

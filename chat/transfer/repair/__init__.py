@@ -1,0 +1,1 @@
+"""The `repair` command. Nothing here imports Django or the SDK, so it starts at once."""

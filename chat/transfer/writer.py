@@ -1,0 +1,210 @@
+"""The one writer: whatever the readers found goes to the database through here."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import datetime
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from chat.actions.conversations import LONGEST_INSTRUCTIONS
+from chat.attachments.storage import digest
+from chat.claude.blocks import storable, text_of
+from chat.claude.catalog import EFFORTS
+from chat.claude.tools import BUILT_IN
+from chat.models import Conversation, Message, Preferences, Project, SavedPrompt, SiteSettings
+from chat.models.conversations import TITLE_LENGTH
+from chat.transfer import rows
+from chat.transfer.files import FileKeeper
+from chat.transfer.identity import Stamp, by_identity
+from chat.transfer.plans import Plan, Planner, Stored
+from chat.transfer.report import Report
+from chat.transfer.threads import Belongings, Folder, Item, Role, Thread, fingerprint
+from chat.transfer.values import items, text
+
+TITLE_FROM_PROMPT = 60
+
+
+class Writer:
+    def __init__(
+        self, files: FileKeeper, report: Report, on_written: Callable[[str], None]
+    ) -> None:
+        self.owner_id = files.owner_id
+        self.files = files
+        self.report = report
+        self.on_written = on_written
+        self.site = SiteSettings.load()
+        self.usual_tools = Preferences.of(self.owner_id).tools
+        self.projects: dict[str, Project] = {}
+        self.waiting: dict[str, Thread] = {}
+        self.waiting_rows = 0
+        self.waiting_bytes = 0
+
+    def add(self, item: Item, size: int) -> None:
+        """`size` is about how many bytes the item took in its file."""
+        if isinstance(item, Folder):
+            self._add_project(item)
+        elif isinstance(item, Belongings):
+            self._add_belongings(item)
+        elif all(node.role is Role.NOTE for node in item.nodes):
+            self.report.leave_out("Conversations with no messages", item.title)
+        else:
+            self._add_thread(item, size)
+
+    def _add_thread(self, thread: Thread, size: int) -> None:
+        first = thread.nodes[0]
+        own_key = thread.key or fingerprint(first.key, str(first.time), text_of(first.blocks))
+        key = own_key if thread.is_ours else fingerprint(thread.tool, own_key)
+        self.waiting_rows += len(thread.nodes)
+        self.waiting_bytes += size
+        is_full = self.waiting_rows > rows.MOST_ROWS or self.waiting_bytes > rows.MOST_BYTES
+        if is_full or key in self.waiting:
+            self.flush()
+            self.waiting_rows, self.waiting_bytes = len(thread.nodes), size
+        self.waiting[key] = thread
+
+    def flush(self) -> None:
+        threads, self.waiting = self.waiting, {}
+        known = self._known(list(threads))
+        stored = self._stored(list(known.values()))
+        plans = []
+        for key, thread in threads.items():
+            conversation = known.get(key) or self._conversation(key, thread)
+            conversation.updated_at = max(
+                conversation.updated_at, _last_change(thread, conversation)
+            )
+            plan = Plan(thread, conversation, is_new=key not in known)
+            plans.append(Planner(plan, stored[conversation.pk], self.files).fill())
+        rows.write(self.owner_id, [plan for plan in plans if plan.changes_something])
+        for plan in plans:
+            self._count(plan)
+
+    def _known(self, keys: list[str]) -> dict[str, Conversation]:
+        known = by_identity(Conversation.objects.all(), self.owner_id, keys)
+        # One that was deleted a moment ago gives up its key, and comes in anew.
+        deleted = [known.pop(key).pk for key in list(known) if known[key].deleted_at]
+        if deleted:
+            Conversation.objects.filter(pk__in=deleted).update(import_key="")
+        return known
+
+    def _stored(self, conversations: list[Conversation]) -> dict[UUID, list[Stored]]:
+        stored = defaultdict(list)
+        fields = ("pk", "position", "created_at", "import_key", "context_tokens", "is_imported")
+        found = Message.objects.filter(conversation__in=conversations)
+        for of, pk, position, time, key, tokens, imported in found.values_list(
+            "conversation", *fields
+        ):
+            stored[of].append(Stored(pk, position, Stamp.of_row(pk, time, key), tokens, imported))
+        return stored
+
+    def _conversation(self, key: str, thread: Thread) -> Conversation:
+        times = [node.time for node in thread.nodes if node.time]
+        created_at = thread.created_at or min(times, default=thread.updated_at or timezone.now())
+        return Conversation(
+            owner_id=self.owner_id,
+            project=self.projects.get(thread.project_key),
+            title=_title(thread),
+            has_final_title=True,
+            system=self.site.system_prompt,
+            instructions=self._instructions(thread.instructions, thread.title),
+            model=storable(thread.model[:200]),
+            effort=thread.effort if thread.effort in EFFORTS else "",
+            tools=_built_in(thread.tools) if thread.is_ours else self.usual_tools,
+            is_pinned=thread.is_pinned,
+            is_archived=thread.is_archived,
+            imported_from=storable(thread.tool[:40]),
+            import_key=key,
+            created_at=created_at,
+            updated_at=created_at,
+        )
+
+    def _instructions(self, instructions: str, name: str) -> str:
+        if len(instructions) > LONGEST_INSTRUCTIONS:
+            reason = f"Instructions past their first {LONGEST_INSTRUCTIONS:,} characters"
+            self.report.leave_out(reason, name)
+        return storable(instructions[:LONGEST_INSTRUCTIONS])
+
+    def _count(self, plan: Plan) -> None:
+        report, conversation = self.report, plan.conversation
+        if plan.is_new:
+            report.added += 1
+        elif plan.changes_something:
+            report.extended += 1
+        else:
+            report.unchanged += 1
+        report.messages += sum(row.message.role != Role.NOTE for row in plan.added)
+        if plan.changes_something:
+            for reason, count in plan.thread.left_out.items():
+                report.leave_out(reason, count=count)
+        tool = "Threadmend" if plan.thread.is_ours else plan.thread.tool
+        if tool not in report.tools:
+            report.tools.append(tool)
+        days = self.site.retention_days
+        if days and not report.warnings and (timezone.now() - conversation.updated_at).days >= days:
+            report.warnings.append(
+                f"This site erases conversations {days:,} days after their last message, and "
+                "some of these are older than that. Keep your export."
+            )
+        report.add_link(conversation.pk)
+        self.on_written(conversation.get_absolute_url())
+
+    def _add_project(self, folder: Folder) -> None:
+        key = folder.key or fingerprint(folder.name)
+        project = by_identity(Project.objects.all(), self.owner_id, [key]).get(key)
+        held = project.files.values_list("name", "sha256", "original_sha256") if project else ()
+        marks = {mark for file in held for mark in file}
+        new = [f for f in folder.files if (digest(f.content) if f.content else f.name) not in marks]
+        files = list(filter(None, (self.files.keep(file, []) for file in new)))
+        with transaction.atomic():
+            if project is None:
+                project = Project.objects.create(
+                    owner_id=self.owner_id,
+                    name=storable(folder.name.strip()[:200]) or "Imported project",
+                    instructions=self._instructions(folder.instructions, folder.name),
+                    import_key=key,
+                    created_at=folder.created_at or timezone.now(),
+                )
+                self.report.projects += 1
+            project.files.add(*files)
+        self.projects[key] = project
+
+    def _add_belongings(self, belongings: Belongings) -> None:
+        """What the person has set on this site wins over what the export says."""
+        for name, words in belongings.prompts.items():
+            if (name := storable(name[:60])) and words:
+                _, created = SavedPrompt.objects.get_or_create(
+                    owner_id=self.owner_id, name=name, defaults={"text": storable(words)}
+                )
+                self.report.saved_prompts += created
+        given, own = belongings.preferences, Preferences.of(self.owner_id)
+        instructions = self._instructions(text(given.get("instructions")), "your own")
+        if own.instructions and instructions not in ("", own.instructions):
+            self.report.leave_out("Standing instructions, because you have others here")
+        own.instructions = own.instructions or instructions
+        own.tools = own.tools or _built_in(items(given.get("tools")))
+        if not own.theme and given.get("theme") in Preferences.Theme.values:
+            own.theme = given["theme"]
+        strips = given.get("strip_thinking_on_error")
+        if own.strip_thinking_on_error is None and isinstance(strips, bool):
+            own.strip_thinking_on_error = strips
+        own.save()
+
+
+def _built_in(switches: list[str]) -> list[str]:
+    """A file never switches on a server of this site's."""
+    return [feature.value for feature in BUILT_IN if feature.value in switches]
+
+
+def _title(thread: Thread) -> str:
+    prompts = (text_of(node.blocks) for node in thread.nodes if node.role is Role.USER)
+    opening = " ".join(next(filter(None, prompts), "")[: TITLE_FROM_PROMPT * 4].split())
+    if len(opening) > TITLE_FROM_PROMPT:
+        opening = opening[:TITLE_FROM_PROMPT].rstrip() + "…"
+    title = " ".join(thread.title[:TITLE_LENGTH].split()) or opening
+    return storable(title) or "Imported conversation"
+
+
+def _last_change(thread: Thread, conversation: Conversation) -> datetime:
+    times = (node.time for node in thread.nodes if node.time)
+    return thread.updated_at or max(times, default=conversation.created_at)

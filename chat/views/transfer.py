@@ -1,0 +1,110 @@
+from collections.abc import AsyncIterator, Iterator
+from typing import cast
+from uuid import UUID
+
+from asgiref.sync import sync_to_async
+from django.conf import settings
+from django.core.handlers.asgi import ASGIRequest
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_http_methods
+
+from chat import access
+from chat.refusal import Refusal
+from chat.transfer import jobs
+from chat.transfer.report import Report
+
+CHUNK = 64 * 1024
+
+
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def import_page(request: HttpRequest) -> HttpResponse:
+    user_id, error = cast(int, request.user.pk), ""
+    if request.method == "POST":
+        try:
+            if "dismiss" in request.POST:
+                jobs.dismiss(user_id)
+            elif "account" in request.POST:
+                jobs.pick_account(user_id, request.POST["account"])
+            else:
+                jobs.start(user_id, request.FILES.getlist("file"))
+        except Refusal as refusal:
+            error = str(refusal)
+        else:
+            return redirect("import")
+    job = jobs.latest(user_id)
+    report = Report.from_json(job.report if job else {})
+    linked = access.conversations(user_id).filter(pk__in=report.first_ids)
+    context = {
+        "job": job,
+        "report": report,
+        "conversations": linked.only("title").order_by("-updated_at"),
+        "error": error,
+        "limit": settings.UPLOAD_LIMITS["/import/"],
+        "limit_mb": settings.UPLOAD_LIMITS["/import/"] // settings.MEGABYTE,
+    }
+    template = "transfer/job.html" if "job" in request.GET else "transfer/import.html"
+    return render(request, template, context, status=400 if error else 200)
+
+
+@require_GET
+def export_all(request: HttpRequest) -> StreamingHttpResponse:
+    from chat.transfer.exports import archive
+
+    chunks = archive.zip_chunks(cast(int, request.user.pk))
+    return _download(request, chunks, archive.file_name(), "application/zip")
+
+
+@require_GET
+def export(request: HttpRequest, conversation_id: UUID, form: str) -> StreamingHttpResponse:
+    from chat.transfer.exports.request import request_chunks
+    from chat.transfer.exports.transcript import html_chunks, markdown_chunks
+
+    forms = {
+        "md": (markdown_chunks, "text/markdown; charset=utf-8"),
+        "html": (html_chunks, "text/html; charset=utf-8"),
+        "json": (request_chunks, "application/json"),
+    }
+    if form not in forms:
+        raise Http404
+    conversation = access.conversation(cast(int, request.user.pk), conversation_id)
+    write, content_type = forms[form]
+    name = slugify(conversation.title, allow_unicode=True)[:60] or "conversation"
+    return _download(request, map(str.encode, write(conversation)), f"{name}.{form}", content_type)
+
+
+def _download(
+    request: HttpRequest, chunks: Iterator[bytes], name: str, content_type: str
+) -> StreamingHttpResponse:
+    response = StreamingHttpResponse(
+        _in_thread(chunks) if isinstance(request, ASGIRequest) else chunks,
+        content_type=content_type,
+    )
+    response["Content-Disposition"] = str(content_disposition_header(True, name))
+    response["Cache-Control"] = "private, no-store"
+    return response
+
+
+async def _in_thread(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
+    """Under ASGI, Django would read a plain iterator to its end before sending any of it."""
+
+    def gather() -> bytes:
+        gathered = bytearray()
+        while len(gathered) < CHUNK and (chunk := next(chunks, None)) is not None:
+            gathered += chunk
+        return bytes(gathered)
+
+    while chunk := await sync_to_async(gather)():
+        yield chunk
+
+
+urlpatterns = [
+    path("import/", import_page, name="import"),
+    path("export/", export_all, name="export_all"),
+    path("c/<uuid:conversation_id>/export.<slug:form>", export, name="export"),
+]

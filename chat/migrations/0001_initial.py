@@ -387,6 +387,45 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="ImportJob",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(
+                        default=uuid.uuid4, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("running", "Running"),
+                            ("choosing", "Choosing"),
+                            ("done", "Done"),
+                            ("failed", "Failed"),
+                        ],
+                        default="running",
+                        max_length=8,
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                ("account", models.TextField(blank=True)),
+                ("percent", models.PositiveSmallIntegerField(default=0)),
+                ("seen_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("error", chat.models.fields.VerbatimJSONField(default=str)),
+                ("accounts", chat.models.fields.VerbatimJSONField(default=list)),
+                ("report", chat.models.fields.VerbatimJSONField(default=dict)),
+                (
+                    "owner",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Invitation",
             fields=[
                 (

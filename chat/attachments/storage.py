@@ -8,6 +8,7 @@ has finished before the upload looks for the bytes.
 import contextlib
 import hashlib
 import re
+import threading
 
 from django.contrib.auth import get_user_model
 from django.core.files.base import ContentFile
@@ -15,6 +16,9 @@ from django.core.files.storage import default_storage
 
 PREVIEW = ".preview"
 HASH = re.compile("[0-9a-f]{64}")
+
+# Of two uploads of the same bytes, one would take the other's half-written copy for damage.
+_writing = [threading.Lock() for _ in range(16)]
 
 
 def digest(content: bytes) -> str:
@@ -44,9 +48,10 @@ def read_preview(owner_id: int, sha256: str) -> bytes | None:
 
 
 def write(owner_id: int, sha256: str, content: bytes, preview: bytes = b"") -> None:
-    _save(f"{owner_id}/{sha256}", content)
-    if preview:
-        _save(f"{owner_id}/{sha256}{PREVIEW}", preview)
+    with _writing[hash(sha256) % len(_writing)]:
+        _save(f"{owner_id}/{sha256}", content)
+        if preview:
+            _save(f"{owner_id}/{sha256}{PREVIEW}", preview)
 
 
 def delete(owner_id: int, sha256: str) -> None:
@@ -77,5 +82,5 @@ def _save(path: str, content: bytes) -> None:
     if stored is not None:
         default_storage.delete(path)
     saved = default_storage.save(path, ContentFile(content))
-    if saved != path:  # The same bytes arrived twice at once, and the other copy took the name.
+    if saved != path:  # Another process stored the same bytes meanwhile.
         default_storage.delete(saved)

@@ -1,5 +1,4 @@
 from pathlib import PurePath
-from typing import cast
 from uuid import UUID
 
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
@@ -12,6 +11,7 @@ from chat import access, attachments
 from chat.actions import files
 from chat.models import Attachment
 from chat.refusal import Refusal
+from chat.views.requests import user_id
 
 # The only types that a browser is ever told. Everything else is bytes to save.
 SHOWN_IN_PLACE = {
@@ -32,7 +32,7 @@ INERT = {
 @require_POST
 def upload(request: HttpRequest) -> HttpResponse:
     try:
-        file = files.upload(cast(int, request.user.pk), request.FILES.getlist("file"))
+        file = files.upload(user_id(request), request.FILES.getlist("file"))
     except Refusal as refusal:
         return JsonResponse({"error": str(refusal)}, status=400)
     fields = {name: getattr(file, name) for name in ("id", "name", "kind", "size", "pages", "note")}
@@ -41,7 +41,7 @@ def upload(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def download(request: HttpRequest, attachment_id: UUID) -> HttpResponse:
-    file = access.attachment(cast(int, request.user.pk), attachment_id)
+    file = access.attachment(user_id(request), attachment_id)
     if not attachments.exists(file.owner_id, file.sha256):
         raise Http404
     etag = f'"{file.sha256}"'

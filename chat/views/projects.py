@@ -1,4 +1,3 @@
-from typing import cast
 from uuid import UUID
 
 from django import forms
@@ -15,6 +14,7 @@ from chat.actions import projects
 from chat.claude.size import block_tokens
 from chat.models import Project
 from chat.refusal import Refusal
+from chat.views.requests import user_id
 
 INSTRUCTIONS_LIMIT = 100_000
 CONVERSATIONS_PER_PAGE = 50
@@ -47,17 +47,15 @@ class ProjectForm(forms.Form):
 def project_list(request: HttpRequest) -> HttpResponse:
     form = NewProjectForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
-        return redirect(projects.create(cast(int, request.user.pk), form.cleaned_data["name"]))
+        return redirect(projects.create(user_id(request), form.cleaned_data["name"]))
     listed = Q(conversations__deleted_at=None, conversations__is_temporary=False)
-    owned = access.projects(cast(int, request.user.pk)).annotate(
-        chats=Count("conversations", filter=listed)
-    )
+    owned = access.projects(user_id(request)).annotate(chats=Count("conversations", filter=listed))
     return render(request, "projects/list.html", {"form": form, "projects": owned.order_by("name")})
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def project_page(request: HttpRequest, project_id: UUID) -> HttpResponse:
-    project = access.project(cast(int, request.user.pk), project_id)
+    project = access.project(user_id(request), project_id)
     form = ProjectForm(request.POST if request.method == "POST" else None, initial=vars(project))
     if form.is_valid():
         projects.change(project.owner_id, project.pk, **form.cleaned_data)
@@ -76,7 +74,7 @@ def project_page(request: HttpRequest, project_id: UUID) -> HttpResponse:
 
 @require_POST
 def delete_project(request: HttpRequest, project_id: UUID) -> HttpResponse:
-    projects.delete(cast(int, request.user.pk), project_id)
+    projects.delete(user_id(request), project_id)
     messages.success(request, "Project deleted. Its conversations are still in your list.")
     return redirect("projects")
 
@@ -86,10 +84,10 @@ def project_file(request: HttpRequest, project_id: UUID, attachment_id: UUID) ->
     """Answers with the new list of files."""
     action = projects.add_file if request.method == "POST" else projects.remove_file
     try:
-        action(cast(int, request.user.pk), project_id, attachment_id)
+        action(user_id(request), project_id, attachment_id)
     except Refusal as refusal:
         return JsonResponse({"error": str(refusal)}, status=400)
-    project = access.project(cast(int, request.user.pk), project_id)
+    project = access.project(user_id(request), project_id)
     return render(request, "projects/files.html", _files(project))
 
 

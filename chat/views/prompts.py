@@ -1,5 +1,3 @@
-from typing import cast
-
 from django import forms
 from django.contrib import messages
 from django.db import IntegrityError, transaction
@@ -10,6 +8,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from chat import access
 from chat.models import SavedPrompt
+from chat.views.requests import user_id
 
 TEXT_LIMIT = 100_000
 
@@ -38,12 +37,12 @@ class PromptForm(forms.ModelForm[SavedPrompt]):
 @require_http_methods(["GET", "HEAD", "POST"])
 def prompts_page(request: HttpRequest, prompt_id: int | None = None) -> HttpResponse:
     """The list, with a form for a new prompt or for the one being edited."""
-    user_id = cast(int, request.user.pk)
+    owner_id = user_id(request)
     is_new = prompt_id is None
     prompt = (
-        SavedPrompt(owner_id=user_id)
+        SavedPrompt(owner_id=owner_id)
         if prompt_id is None
-        else access.saved_prompt(user_id, prompt_id)
+        else access.saved_prompt(owner_id, prompt_id)
     )
     data = request.POST if request.method == "POST" else None
     form = PromptForm(data, instance=prompt, label_suffix="")
@@ -56,13 +55,13 @@ def prompts_page(request: HttpRequest, prompt_id: int | None = None) -> HttpResp
         else:
             messages.success(request, f"Saved. Type /{prompt.name} in a chat to use it.")
             return redirect("prompts")
-    context = {"form": form, "is_new": is_new, "prompts": access.saved_prompts(user_id)}
+    context = {"form": form, "is_new": is_new, "prompts": access.saved_prompts(owner_id)}
     return render(request, "prompts/page.html", context)
 
 
 @require_POST
 def delete_prompt(request: HttpRequest, prompt_id: int) -> HttpResponse:
-    prompt = access.saved_prompt(cast(int, request.user.pk), prompt_id)
+    prompt = access.saved_prompt(user_id(request), prompt_id)
     prompt.delete()
     messages.success(request, f"Deleted /{prompt.name}.")
     return redirect("prompts")
@@ -70,7 +69,7 @@ def delete_prompt(request: HttpRequest, prompt_id: int) -> HttpResponse:
 
 @require_safe
 def prompt_menu(request: HttpRequest) -> HttpResponse:
-    prompts = access.saved_prompts(cast(int, request.user.pk)).values("name", "text")
+    prompts = access.saved_prompts(user_id(request)).values("name", "text")
     return JsonResponse({"prompts": list(prompts)})
 
 

@@ -1,11 +1,10 @@
-from typing import cast
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
 from django.views.decorators.http import require_safe
 
 from chat import search
+from chat.views.requests import user_id
 
 LAST_PAGE = 10_000
 
@@ -19,7 +18,7 @@ def search_page(request: HttpRequest) -> HttpResponse:
         "query": text,
         "longest_query": search.LONGEST_QUERY,
         "page_number": page,
-        "results": search.find(cast(int, request.user.pk), text, page),
+        "results": search.find(user_id(request), text, page),
     }
     only_results = request.GET.get("only") == "results"
     return render(request, "search/results.html" if only_results else "search/page.html", context)

@@ -1,18 +1,12 @@
 // The files that will go with the next prompt: taking them in, uploading them and showing them.
 
+import { csrfToken, make } from "./dom.js";
+
 const UPLOAD_LIMIT = 50 * 1024 * 1024;
 const LONG_PASTE = 5000;
 const PASTE_NAME = "Pasted text.txt";
 const AT_ONCE = 3;
 const TOO_LARGE = "This file is larger than the limit of 50 MB.";
-
-export const csrfToken = () => document.querySelector("[name=csrfmiddlewaretoken]").value;
-
-function make(tag, properties, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children.filter(Boolean));
-  return element;
-}
 
 function describe({ kind, size, pages }) {
   if (kind === "pdf" && pages) return pages === 1 ? "1 page" : `${pages} pages`;
@@ -72,7 +66,10 @@ export class Tray {
 
   restore(files) {
     for (const file of files ?? []) {
-      if (!this.files.some(({ id }) => id === file.id)) this.#add({ name: file.name, file });
+      if (this.files.some(({ id }) => id === file.id)) continue;
+      const item = { name: file.name, file };
+      this.#add(item);
+      this.#checkStillStored(item);
     }
     this.#changed();
   }
@@ -86,6 +83,13 @@ export class Tray {
     const stays = (item) => item.refusal && (item.outlivesSend || item.text);
     this.#drop(this.#items.filter((item) => !stays(item)));
     for (const item of this.#items) item.outlivesSend = false;
+  }
+
+  // A draft can outlive its uploads.
+  async #checkStillStored(item) {
+    const response = await fetch(item.file.url, { method: "HEAD" }).catch(() => null);
+    if (response?.status !== 404) return;
+    this.#end(item, { file: null, refusal: "This file is no longer on the server. Attach it again." });
   }
 
   #paste(event) {
@@ -155,11 +159,7 @@ export class Tray {
       else progress.removeAttribute("value"); // The server is reading it.
     };
     request.onload = request.onerror = () => {
-      item.source = null;
-      if (request.status === 201) item.file = request.response;
-      else item.refusal = reasonFor(request);
-      this.#draw(item);
-      this.#changed();
+      this.#end(item, request.status === 201 ? { file: request.response } : { refusal: reasonFor(request) });
     };
     const body = new FormData();
     body.append("file", item.source);
@@ -168,6 +168,12 @@ export class Tray {
     request.responseType = "json";
     request.send(body);
     return request;
+  }
+
+  #end(item, outcome) {
+    this.#draw(Object.assign(item, { source: null }, outcome));
+    if (item.refusal) this.#list.scrollTop = 0; // Refusals show first.
+    this.#changed();
   }
 
   #draw(item) {

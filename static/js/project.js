@@ -1,7 +1,9 @@
 // A project's files change in place, so that unsaved instructions on the same page stay.
-import { Tray, csrfToken } from "./attachments.js";
 
-const section = document.getElementById("project-files");
+import { Tray } from "./attachments.js";
+import { byId, csrfToken } from "./dom.js";
+
+const section = byId("project-files");
 const input = section.querySelector("input");
 const problem = section.querySelector("[data-problem]");
 const taken = new Set();

@@ -1,7 +1,8 @@
 // Saved prompts, offered while the message box starts with "/".
 
+import { isComposing, make } from "./dom.js";
+
 const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 let menus = 0;
 
 export class PromptMenu {
@@ -68,7 +69,7 @@ export class PromptMenu {
 
   #press(event) {
     const isModified = event.shiftKey || event.ctrlKey || event.metaKey || event.altKey;
-    if (this.#menu.hidden || event.isComposing || event.keyCode === 229 || isModified) return;
+    if (this.#menu.hidden || isComposing(event) || isModified) return;
     if (event.key === "Escape") {
       this.#isDismissed = true;
       this.#close();

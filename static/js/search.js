@@ -1,10 +1,12 @@
 // Results as you type. The arrow keys move through them, and Enter in the box opens the first.
 
+import { byId, isComposing, make } from "./dom.js";
+
 const PAUSE = 80;
-const form = document.getElementById("search-form");
+const form = byId("search-form");
 const box = form.elements.q;
-const results = document.getElementById("search-results");
-const status = document.getElementById("search-status");
+const results = byId("search-results");
+const status = byId("search-status");
 let shown = box.value;
 let request;
 let timer;
@@ -19,8 +21,8 @@ async function load(address) {
   } catch {
     if (signal.aborted) return null;
   }
-  const textContent = "The search did not get through. Press Enter to try again.";
-  results.replaceChildren(Object.assign(document.createElement("p"), { className: "flash error", role: "alert", textContent }));
+  const problem = "The search did not get through. Press Enter to try again.";
+  results.replaceChildren(make("p", { className: "flash error", role: "alert" }, problem));
   shown = null;
   return null;
 }
@@ -62,10 +64,7 @@ results.addEventListener("click", async (event) => {
 });
 
 form.closest("main").addEventListener("keydown", (event) => {
-  if (event.isComposing || event.keyCode === 229) {
-    if (event.key === "Enter") event.preventDefault();
-    return;
-  }
+  if (isComposing(event)) return;
   const stops = [box, ...results.querySelectorAll("a")];
   const at = stops.indexOf(event.target);
   const next = { ArrowDown: stops[at + 1], ArrowUp: stops[at - 1], Escape: at > 0 && box }[event.key];

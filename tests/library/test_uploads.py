@@ -4,13 +4,14 @@ import struct
 import subprocess
 import sys
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pillow_heif
 import pytest
 from PIL import Image, ImageCms
 
 from chat import attachments
-from chat.attachments import uploads, worker
+from chat.attachments import storage, uploads, worker
 from chat.models import Attachment
 from tests.library import samples
 
@@ -123,7 +124,7 @@ OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 REFUSED = {
     "empty.txt": (lambda: b"", "empty"),
     "blank.txt": (lambda: b"\xef\xbb\xbf \r\n", "no text"),
-    "ansi.csv": (lambda: TABLE.encode("cp1252"), "Line 2 is not UTF-8"),
+    "ansi.csv": (lambda: TABLE.encode("cp1252"), "Line 2 is in an older encoding"),
     "unmarked.txt": (lambda: TABLE.encode("utf-16-le"), "UTF-16"),
     "cut.txt": (lambda: TABLE.encode("utf-16")[:-1], "damaged"),
     "stray.csv": (lambda: b"a,b\r\n1,\0", "Line 2 holds a NUL"),
@@ -185,6 +186,29 @@ def test_uploading_again_heals_a_lost_or_damaged_copy(accepted, disk, signed_in,
     accepted("again.txt", b"precious")
     assert signed_in.get(file.get_absolute_url()).content == b"precious"
     assert len(disk()) == 1
+
+
+def test_the_same_bytes_arriving_at_once_leave_one_whole_copy(disk):
+    content = bytes(4_000_000)
+    sha256 = storage.digest(content)
+
+    def write_and_read(_):
+        storage.write(1, sha256, content)
+        return len(storage.read(1, sha256))
+
+    with ThreadPoolExecutor(8) as threads:
+        assert set(threads.map(write_and_read, range(8))) == {len(content)}
+    assert [path.name for path in disk()] == [sha256]
+
+
+def test_a_storage_without_a_disk_serves_too(accepted, settings, signed_in, disk):
+    backend = {"BACKEND": "django.core.files.storage.InMemoryStorage"}
+    settings.STORAGES = settings.STORAGES | {"default": backend}
+    file, _ = accepted("a.txt", b"elsewhere")
+    assert (signed_in.get(file.get_absolute_url()).content, disk()) == (b"elsewhere", [])
+    attachments.release(Attachment.objects.all())
+    attachments.sweep()
+    assert not attachments.exists(file.owner_id, file.sha256)
 
 
 def test_only_the_owner_gets_a_file(accepted, client, stranger, administrator):

@@ -38,7 +38,7 @@ def convert(content: bytes) -> Converted:
     if not left_out:
         return as_text(text)
     listed = " and ".join(filter(None, [", ".join(left_out[:-1]), left_out[-1]]))
-    return as_text(text, f"Claude gets its text, without the {listed}. A PDF would show more.")
+    return as_text(text, f"Claude gets its text, without the {listed}.")
 
 
 def _refuse_bombs(parts: list[zipfile.ZipInfo]) -> None:

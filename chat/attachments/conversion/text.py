@@ -17,9 +17,7 @@ TOO_LONG = (
     f"This file holds more than {TEXT_LIMIT // 1024**2} MB of text, which is more than Claude can "
     "read at once. Attach the part that matters."
 )
-SAVE_AS_UTF8 = (
-    "Save it again as UTF-8 (in Excel, choose “CSV UTF-8”; in Notepad, the encoding “UTF-8”)."
-)
+SAVE_AS_UTF8 = "Save the file as UTF-8 (in Excel, “CSV UTF-8”) and attach it again."
 MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",  # It begins like the mark of UTF-16, so it comes first.
     codecs.BOM_UTF32_BE: "utf-32",
@@ -63,6 +61,6 @@ def _why_unreadable(content: bytes, encoding: str, offset: int) -> str:
     if content[offset] == 0:
         return f"Line {line} holds a NUL character, a sign of binary data. Remove it and try again."
     return (
-        f"Line {line} is not UTF-8. The file is in an older encoding, such as Windows-1252, and "
-        f"does not say which, so its letters could be misread. {SAVE_AS_UTF8}"
+        f"Line {line} is in an older encoding, such as Windows-1252, and could be misread. "
+        f"{SAVE_AS_UTF8}"
     )

@@ -124,6 +124,7 @@ def test_simultaneous_calls_pass_a_cap_by_one_call_at_most(django_user_model, ca
     together = threading.Barrier(len(people))
 
     def send(person):
+        database.ensure_connection()
         together.wait()
         try:
             return start(person, input_tokens=100_000, max_tokens=25_000)  # Reserves a dollar.

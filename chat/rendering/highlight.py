@@ -1,5 +1,6 @@
 """Colouring code with Pygments, as a few short classes and as few elements as will do."""
 
+import time
 from functools import cache, lru_cache
 from html import escape
 from typing import TYPE_CHECKING
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
 MAX_CODE = 120_000
 MAX_LINE = 2000  # Some lexers take quadratic time over one line.
 MAX_LIVE_CODE = 2000
+# Ordinary code takes a tenth of this. A lexer that is lost gets no more.
+SECONDS_PER_CHARACTER = 20e-6
 
 # The first prefix that matches a token's name gives its class in static/css/code.css.
 _CLASSES = {
@@ -73,7 +76,10 @@ def _known_languages() -> frozenset[str]:
 def _colour(code: str, language: str) -> str | None:
     runs: list[tuple[str, list[str]]] = []
     current = None
-    for _, token, text in _lexers[language].get_tokens_unprocessed(code):
+    deadline = time.thread_time() + SECONDS_PER_CHARACTER * max(len(code), 500)
+    for count, (_, token, text) in enumerate(_lexers[language].get_tokens_unprocessed(code), 1):
+        if not count % 64 and time.thread_time() > deadline:
+            return None
         if (name := _class_of(token)) != current:
             current, texts = name, [text]
             runs.append((name, texts))

@@ -4,10 +4,9 @@ import re
 
 from chat.rendering.code import PIECE_LINES
 from chat.rendering.highlight import MAX_LIVE_CODE
-from chat.rendering.values import MARK
+from chat.rendering.markdown import CITATION_MARK
 
 _MAYBE_CLOSING = re.compile(r" {0,3}(?:[`~]{1,200}\s{0,200})?")
-_CITATION_MARK = re.compile(f"<{MARK}.*?{MARK}>")
 
 
 class LiveCode:
@@ -27,7 +26,7 @@ class LiveCode:
             rest, end = text[closing.end() :], closing.start() + 1
         elif (line := text.rfind("\n") + 1) and _MAYBE_CLOSING.fullmatch(text, line):
             self._held, end = text[line - 1 :], line
-        code = _CITATION_MARK.sub("", text[shown:end])
+        code = CITATION_MARK.sub("", text[shown:end])
         if self.source is not None:
             fits = len(self.source) + len(code) <= MAX_LIVE_CODE
             self.source = self.source + code if fits else None

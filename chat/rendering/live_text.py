@@ -19,7 +19,7 @@ Op = list[Any]
 # An open block waits one more frame for each so many characters, which levels its cost per frame.
 CHARACTERS_PER_FRAME = 1500
 MAX_OPEN = 16_000  # A longer block is cut, and shown in pieces until the reply ends.
-MAX_INTAKE = 8000  # Text taken in one frame. The rest of a burst waits.
+MAX_INTAKE = 4000  # Text taken in one frame. The rest of a burst waits.
 
 _FENCE = re.compile(r"([ \t>]*+(?:(?:[-*+]|\d+[.)]) +)?)(`{3,}+(?=[^`]*$)|~{3,}+)(.*)")
 _ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)])(?:[ \t]|$)")

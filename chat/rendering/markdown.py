@@ -9,28 +9,23 @@ from collections.abc import Sequence
 from hashlib import blake2s
 from html import escape, unescape
 
-import comrak
 from django.utils.safestring import SafeString
 
 from chat.rendering.code import Artifact, as_artifact, code_block
 from chat.rendering.diagrams import diagram_image
 from chat.rendering.highlight import highlight, is_quick
 from chat.rendering.maths import formula_html, formula_source, replace_formulas
+from chat.rendering.parser import parse
 from chat.rendering.sanitize import LINK_PREFIXES, sanitize
-from chat.rendering.values import GUARD, MARK, text_of
+from chat.rendering.values import MARK, text_of
 
-# Past one of these, a text is shown as it was written.
-MAX_TEXT = 2_000_000
-MAX_TAGS = 200_000
-MAX_DEPTH = 64
 # Past one of these in a reply, further code stays plain, and formulas and diagrams stay source.
 MAX_HIGHLIGHTED = 200_000
 MAX_FORMULAS = 2000
+MAX_LIVE_FORMULAS = 200  # In one block.
 MAX_DIAGRAMS = 12
 
-_TAG_AT_LINE_START = re.compile(r"^([-+*>\d.) \t]*+)(?=<[A-Za-z/!?])", re.MULTILINE)
-_FOOTNOTE = re.compile(r"\[\^([^\s\[\]]+)\](:?)")
-_NESTING = re.compile(r"<(/?)(?:blockquote|ul|ol|em|strong|del|div)\b")
+CITATION_MARK = re.compile(rf"<{MARK}c\d+{MARK}>")
 _MARK = rf"&lt;{MARK}(?P<kind>[fc])(?P<value>[0-9a-f]+){MARK}&gt;"
 _MARKS = re.compile(_MARK)
 _TO_DRESS = re.compile(
@@ -54,26 +49,12 @@ _REWRITES = (
 )
 
 
-def _extensions(*, footnotes: bool) -> comrak.ExtensionOptions:
-    options = comrak.ExtensionOptions()
-    options.alerts = options.autolink = options.cjk_friendly_emphasis = True
-    options.strikethrough = options.table = options.tasklist = True
-    options.footnotes = footnotes
-    return options
-
-
-_WHOLE = _extensions(footnotes=True)
-_PARTIAL = _extensions(footnotes=False)  # A footnote needs the whole text.
-_OUTPUT = comrak.RenderOptions()
-_OUTPUT.escape = _OUTPUT.hardbreaks = _OUTPUT.compact_html = _OUTPUT.tasklist_classes = True
-
-
 def render_markdown(text: str) -> SafeString:
     return SafeString(Markdown().render(text_of(text)))
 
 
 def find_artifacts(text: str) -> list[Artifact]:
-    blocks = _TO_DRESS.finditer(_parse(text, _WHOLE) or "")
+    blocks = _TO_DRESS.finditer(_parse(text, footnotes=True) or "")
     found = (as_artifact(*_code_and_language(b)) for b in blocks if b.lastgroup == "code")
     return [artifact for artifact in found if artifact]
 
@@ -83,7 +64,8 @@ def citation_mark(index: int) -> str:
 
 
 def _formula_mark(source: str) -> str:
-    return f"<{MARK}f{source.encode().hex()}{MARK}>"
+    citations = "".join(CITATION_MARK.findall(source))
+    return f"<{MARK}f{CITATION_MARK.sub('', source).encode().hex()}{MARK}>{citations}"
 
 
 class Markdown:
@@ -114,7 +96,7 @@ class Markdown:
         self._answer, self._settled = answer, settled
         if self._live:
             self._formulas = 0
-        html = _parse(text, _PARTIAL if self._live else _WHOLE)
+        html = _parse(text, footnotes=not self._live)  # A footnote needs the whole text.
         if html is None:
             return f'<p class="plain" dir="auto">{_unmark(escape(text))}</p>'
         if "data-footnote" in html:
@@ -153,7 +135,8 @@ class Markdown:
 
     def _formula(self, source: str) -> str:
         self._formulas += 1
-        return formula_html(source) if self._formulas <= MAX_FORMULAS else formula_source(source)
+        limit = MAX_LIVE_FORMULAS if self._live else MAX_FORMULAS
+        return formula_html(source) if self._formulas <= limit else formula_source(source)
 
     def _code(self, code: str, language: str) -> str:
         if language == "math" and self._settled:
@@ -185,37 +168,15 @@ class Markdown:
         return None if self._live or self._diagrams > MAX_DIAGRAMS else diagram_image(source)
 
 
-def _parse(text: str, extensions: comrak.ExtensionOptions) -> str | None:
-    """The parser's HTML, or None if a browser could not be expected to show it."""
-    if len(text) > MAX_TEXT:
-        return None
+def _parse(text: str, *, footnotes: bool) -> str | None:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    text = replace_formulas(text, _formula_mark)
-    # A guard keeps a line an ordinary paragraph. Without one, a tag would switch Markdown off
-    # until the next blank line, and a footnote that nothing refers to would vanish.
-    if "<" in text:
-        text = _TAG_AT_LINE_START.sub(rf"\1{GUARD}", text)
-    if "[^" in text:
-        used = {name for name, colon in _FOOTNOTE.findall(text) if not colon}
-        text = _FOOTNOTE.sub(lambda note: note[0] if note[1] in used else GUARD + note[0], text)
-    html = comrak.render_markdown(text, extensions, None, _OUTPUT).replace(GUARD, "")
-    tags = html.count("<")
-    return None if tags > MAX_TAGS or (tags > 2 * MAX_DEPTH and _too_deep(html)) else html
+    return parse(replace_formulas(text, _formula_mark), footnotes=footnotes)
 
 
 def _code_and_language(block: re.Match[str]) -> tuple[str, str]:
     language = unescape(_unmark(block["language"] or ""))
     return unescape(_unmark(block["code"])), language.lower()[:30]
-
-
-def _too_deep(html: str) -> bool:
-    depth = 0
-    for closing in _NESTING.findall(html):
-        depth += -1 if closing else 1
-        if depth > MAX_DEPTH:
-            return True
-    return False
 
 
 def _unmark(html: str) -> str:

@@ -5,8 +5,9 @@ Formulas are lifted out before Markdown is parsed. A Markdown parser would take 
 """
 
 import re
+import unicodedata
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from html import escape
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 MAX_FORMULA = 4000
 MAX_BRACES = 400
+# math-core's time doubles with each bracket that is never closed, and it cannot be interrupted.
+MAX_UNCLOSED = 14
 
 # A formula ends before a backtick, a blank line or the next opener, so that the scan is linear.
 _BREAK = r"\n(?![ \t>]*\n)"
@@ -37,8 +40,13 @@ _SCAN = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _NOTATION = re.compile(r"[\\^_={+<>]")
-_PRICE = re.compile(r"[\d.,]+[kKMB]?(?:\W*\s[^\W\d]{2}|.*(?:\*\*|[^\x00-\x7f]))")
+_PRICE = re.compile(r"[\d.,]++[kKMB]?(?:[^\w\s]*+\s++[^\W\d]{2}|.*(?:\*\*|[^\x00-\x7f]))")
 _QUOTE_PREFIX = re.compile(r"\n[ \t]*>[ >]*")
+
+_MACRO = re.compile(r"\\(?:[gex]?def|let|futurelet|[a-z]*command|Declare[A-Za-z]*)(?![A-Za-z])")
+_SIZED = re.compile(r"\\(?:left|right|[bB]igg?[lr]?)(?![A-Za-z])\s*+(?:\\[A-Za-z]++|\\?.)")
+_SYMBOL = re.compile(r"\\[A-Za-z]++|\\.|[\[\]]|[^\x00-\x7f]", re.DOTALL)
+_SIMPLE_PAIR = re.compile(r"\([^(){}\\%]*+(?<![\^_])\)|\{[^(){}\\%]*+\}")
 
 # The page's policy forbids style attributes, so the ones that math-core writes become classes.
 _STYLE = re.compile(r' style="([^"]*)"')
@@ -88,7 +96,7 @@ def formula_html(source: str) -> str:
     display = source.startswith(("$$", "\\["))
     edge = 2 if display or source.startswith("\\(") else 1
     latex = _QUOTE_PREFIX.sub("\n", source[edge:-edge])
-    if len(latex) > MAX_FORMULA or latex.count("{") > MAX_BRACES:
+    if len(latex) > MAX_FORMULA or latex.count("{") > MAX_BRACES or _may_hang(latex):
         return formula_source(source)
     try:
         mathml = _converter().convert_with_local_state(latex, displaystyle=display)
@@ -102,6 +110,35 @@ def formula_source(source: str) -> str:
     return f'<code class="latex">{escape(source)}</code>'
 
 
+def _may_hang(latex: str) -> bool:
+    """Whether too many brackets are not certainly closed. A macro could multiply them."""
+    if _MACRO.search(latex):
+        return True
+    shape = "".join(_SYMBOL.sub(lambda s: _shape(s[0]), _SIZED.sub(r"\\.", latex)).split())
+    for _ in range(MAX_UNCLOSED):
+        if shape.count("(") <= MAX_UNCLOSED:
+            return False
+        shape = _SIMPLE_PAIR.sub("x", shape)
+    return True
+
+
+@lru_cache(maxsize=2000)
+def _shape(symbol: str) -> str:
+    """`(` or `)` for a bracket, a backslash for what could swallow one, and otherwise `x`."""
+    from math_core import LatexError
+
+    try:
+        mathml = _converter().convert_with_local_state(symbol, displaystyle=False)
+    except LatexError:
+        return "\\"
+    kinds = set(map(unicodedata.category, mathml))
+    if "Ps" in kinds or symbol in (r"\lvert", r"\lVert") or not set("⌜⌞⎰").isdisjoint(mathml):
+        return "("
+    if "Pe" in kinds or symbol in (r"\rvert", r"\rVert"):
+        return ")"
+    return "x"
+
+
 def _style_as_attributes(style: re.Match[str]) -> str:
     if color := _COLOR.search(style[1]):
         return f' mathcolor="{color[1]}"'
@@ -112,4 +149,4 @@ def _style_as_attributes(style: re.Match[str]) -> str:
 def _converter() -> "LatexToMathML":
     from math_core import LatexToMathML
 
-    return LatexToMathML(fancy_error=False)
+    return LatexToMathML(fancy_error=False, max_expansions=200)

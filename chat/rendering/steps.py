@@ -113,7 +113,9 @@ def _tool(call: Block, result: Block, *, running: bool) -> str:
         if key == "path":
             doing, done, key = _EDITOR.get(text_of(given.get("command")), _TOOLS[name])
         subject, detail = text_of(given.get(key)), _known_input(key, given)
-        if not subject:
+        if subject and key == "code":
+            subject = "Python code"
+        elif not subject:
             doing, done = _BEFORE_INPUT.get(name, "Writing code"), "Used"
             subject = "" if running else name.replace("_", " ")
     else:

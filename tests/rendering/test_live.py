@@ -7,7 +7,18 @@ import pytest
 from chat.rendering.body import render_body
 from chat.rendering.live import LiveBody
 from chat.rendering.markdown import Markdown
-from tests.rendering.samples import MARKDOWN, SHOWCASE, call, stream, text, thinking, words
+from chat.rendering.values import MARK
+from tests.rendering.samples import (
+    GUIDE,
+    MARKDOWN,
+    SHOWCASE,
+    call,
+    citation,
+    stream,
+    text,
+    thinking,
+    words,
+)
 
 
 class Page:
@@ -67,6 +78,18 @@ def test_changes_and_snapshots_agree_however_the_reply_is_cut(seed):
         if rng.random() < 0.2:
             late = Page(live.snapshot())
             assert late.html == page.html
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_soup_of_syntax_renders_live_and_whole(seed):
+    rng = random.Random(seed)
+    scraps = [*"*_`~$\\[]()<>|-#!:&\n\n \ta1", "```", "$$", "\n\n", "\n- ", "\n> ", "[^1]", "|-|\n"]
+    scraps += ["http://a.b", "](", "\n```\n", "\n[^1]: ", "word ", "\r", "[" * 1500]
+    for _ in range(25):
+        runs = ("".join(rng.choices(scraps, k=rng.randint(0, 25))) for _ in range(3))
+        reply = [text(run, citation(*GUIDE)) for run in runs]
+        *_, last = pages(reply, rng.choice([2, 9, 2000]) if len(str(reply)) < 1500 else 700)
+        assert MARK not in last + render_body(reply)
 
 
 @pytest.mark.parametrize("size", [1, 3, 17, 10_000])

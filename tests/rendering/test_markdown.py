@@ -127,6 +127,18 @@ def test_a_formula_that_cannot_be_converted_shows_its_source():
     assert words(render_markdown(r"$\nonsense{<b>}$")) == r"$\nonsense{<b>}$"
 
 
+@pytest.mark.parametrize(
+    "unit", ["(", "[", r"\{", r"\langle ", r"\lvert ", "⟨", "{(}", r"(\hat)", "(x^)", r"(\frac a)"]
+)
+def test_brackets_that_never_close_do_not_hang_the_converter(unit):
+    assert words(render_markdown(f"$${unit * 24}x^2$$")) == f"$${unit * 24}x^2$$"
+
+
+def test_a_long_formula_with_closed_brackets_is_converted():
+    terms = r"f(\alpha_{i}[n]) + \left(\frac{a}{b}\right) + \langle u, v \rangle + " * 30
+    assert "<math" in render_markdown(f"$${terms}1$$")
+
+
 def test_formulas_use_classes_where_the_policy_forbids_styles():
     html = render_markdown(r"$$\begin{aligned}a&=\color{red}b\end{aligned}$$")
     assert " style=" not in html
@@ -178,6 +190,11 @@ def test_emphasis_works_beside_cjk_punctuation():
     assert "<strong>“重点”</strong>" in render_markdown("这是**“重点”**内容")
 
 
+def test_text_cannot_pose_as_the_renderers_own_marks():
+    html = render_markdown("<\ufdd0c9\ufdd0> <&#xFDD0;c9&#64976;>")
+    assert words(html) == "<\ufffdc9\ufffd> <&#xFDD0;c9&#64976;>"
+
+
 def test_nul_and_lone_surrogates_are_replaced():
     assert words(render_markdown("a\0b\ud800c&#0;")) == "a\ufffdb\ufffdc\ufffd"
 
@@ -191,9 +208,10 @@ def test_nul_and_lone_surrogates_are_replaced():
         "$x^2$ " * 10_000 + "end",
         "$" + "{" * 1500 + "}" * 1500 + "$ end",
         "```js\n" + "a/" * 500_000 + "\nend",
+        "$" + "1" * 200_000 + "$ end",
         "[" * 100_000 + "\\(" * 100_000 + "end",
     ],
-    ids=["quotes", "emphasis", "table", "formulas", "braces", "line", "openers"],
+    ids=["quotes", "emphasis", "table", "formulas", "braces", "line", "digits", "openers"],
 )
 def test_pathological_text_is_shown_with_a_bounded_number_of_elements(source):
     html = render_markdown(source)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from hashlib import blake2s
-from html import escape
+from html import escape, unescape
 
 from chat.rendering.values import (
     Block,
@@ -95,6 +95,8 @@ def _button(number: int, citations: list[Block], position: int) -> str:
 
 def _quote(citation: Block) -> str:
     quote = shorten(text_of(citation.get("cited_text")), MAX_QUOTE)
+    if citation.get("type") == "web_search_result_location":
+        quote = unescape(quote)  # These come with the page's HTML entities.
     html = f"<q>{escape(quote)}</q>" if quote else ""
     first, end = citation.get("start_page_number"), citation.get("end_page_number")
     if isinstance(first, int) and isinstance(end, int) and 0 < first <= end < 10**6:

@@ -39,7 +39,7 @@ def diagram_image(source: str) -> str | None:
 
 
 def _draw(source: str) -> bytes:
-    import merman
+    import merman  # type: ignore[import-untyped]
 
     request = merman.MermanOperationRequestV4(
         operation_id="svg",

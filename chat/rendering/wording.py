@@ -148,7 +148,7 @@ REASONS = {
     "": "as you asked",
     "tools_changed": "because the list of tools had to change",
     "sandbox_off": "because code execution is off",
-    Cause.UNPLACED: "after the API refused the request",
+    Cause.ATTACHMENT: "because the API refused it",
     Cause.MISSING_ATTACHMENT: "because it is missing from the server",
     Cause.UNREADABLE_ATTACHMENT: "because the model cannot read it",
     Cause.TOO_MANY_BYTES: "because the request was too large",
@@ -164,7 +164,7 @@ def button(offer: str, names: list[str]) -> str:
 
 def repair_note(repair: Repair) -> str:
     remedy = repair.remedy
-    reason = REASONS.get(repair.cause, "after the API refused it")
+    reason = REASONS.get(repair.cause, "because the API refused the request")
     thinking = _blocks(remedy.thinking_blocks)
     sentences = [_what_changed(remedy, reason, thinking)]
     if remedy.kind is not Kind.THINKING and remedy.thinking_blocks:

@@ -51,6 +51,10 @@ def test_each_source_has_one_number_and_its_quotation():
     assert re.findall(r'href="(.*?)"', html.partition('class="sources"')[2]) == [GUIDE[1], NOTES[1]]
 
 
+def test_a_web_quotation_is_not_escaped_twice():
+    assert "Bus & ferry" in words(render_body([text("a", citation(*GUIDE, "Bus &amp; ferry"))]))
+
+
 def test_a_document_citation_names_its_pages():
     cited = {"document_title": "a.pdf", "start_page_number": 2, "end_page_number": 4}
     assert "a.pdfPages 2–3" in words(render_body([text("Fact", cited)]))

@@ -1,6 +1,9 @@
 """What runs beside the requests, from the moment the server listens until it is told to stop."""
 
 import asyncio
+import gc
+import importlib
+import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
@@ -14,6 +17,8 @@ from chat.events import hub
 from chat.replies.runner import runner
 from config import metrics
 
+SDK = "chat.claude.client"
+
 
 @asynccontextmanager
 async def background_work() -> AsyncIterator[None]:
@@ -25,8 +30,17 @@ async def background_work() -> AsyncIterator[None]:
         await runner.start(alone=not settings.REDIS_URL)
         stack.push_async_callback(runner.shut_down)
         metrics.running_replies.set_function(runner.runs.__len__)
-        stack.callback(asyncio.create_task(keep_house()).cancel)
+        for chore in (keep_house, _freeze_sdk):
+            stack.callback(asyncio.create_task(chore()).cancel)
         yield
+
+
+async def _freeze_sdk() -> None:
+    """The SDK loads after `serve` has frozen the rest, and would slow every full collection."""
+    while SDK not in sys.modules:  # noqa: ASYNC110
+        await asyncio.sleep(1)
+    await asyncio.to_thread(importlib.import_module, SDK)  # Waits until it is loaded whole.
+    gc.freeze()
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from django.template.defaultfilters import pluralize
 VERSION = 1
 MANIFEST = "threadmend-backup.json"
 FILES = "files/"
+BATCH = 200  # The rows that are in memory at once.
 
 # A session's key is as good as a password, and the search index is rebuilt.
 LEFT_OUT = {"django_session", "chat_messageentry", "chat_titleentry"}

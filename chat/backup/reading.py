@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -19,6 +20,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from chat import search
 from chat.backup.format import (
+    BATCH,
     FILES,
     LEFT_OUT,
     MANIFEST,
@@ -142,9 +144,9 @@ def _insert(table: Table, columns: list[str], rows: Iterator[list[Any]]) -> None
                 for row in rows:
                     copy.write_row(row)
         else:
-            cursor.cursor.executemany(
-                f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", rows
-            )
+            sql = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})"
+            while batch := list(islice(rows, BATCH)):  # Django would keep all that it was given.
+                cursor.executemany(sql, batch)
 
 
 def _store_files(archive: ZipFile, manifest: Manifest) -> None:

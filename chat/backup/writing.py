@@ -18,6 +18,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from chat.backup.format import (
+    BATCH,
     FILES,
     LEFT_OUT,
     MANIFEST,
@@ -29,8 +30,6 @@ from chat.backup.format import (
     tables_after,
 )
 from chat.refusal import Refusal
-
-BATCH = 200
 
 
 def back_up(path: Path) -> Manifest:

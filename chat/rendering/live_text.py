@@ -183,7 +183,11 @@ class LiveText:
     def _settle_as(self, html: str, ops: list[Op]) -> None:
         if html or self._html:
             ops.append(self._edit("settle", html))
-            self._settled.append(["settle", self._part, 0, html])
+            last = self._settled[-1] if self._settled else None
+            if last and last[0] == "settle" and len(last[3]) < MAX_OPEN:
+                last[3] += html  # A snapshot is quicker to apply as a few large changes.
+            else:
+                self._settled.append(["settle", self._part, 0, html])
         self._html, self._appended = "", []
 
     def _render_open(self, ops: list[Op]) -> None:

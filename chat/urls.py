@@ -3,6 +3,7 @@ from django.urls import URLPattern, URLResolver, include, path
 urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("chat.views.chat")),
     path("", include("chat.views.sidebar")),
+    path("", include("chat.views.artifacts")),
     path("", include("chat.views.accounts")),
     path("", include("chat.views.first_run")),
     path("", include("chat.views.settings")),

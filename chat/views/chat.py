@@ -17,10 +17,14 @@ from chat.rendering.thread import catalog, thread_state
 from chat.replies import preview
 from chat.views.requests import user_id
 
-# What chat.js imports. Named in the page, they load side by side instead of one after another.
-MODULE_NAMES = """attachments code composer controls heading live outbox pickers prompts scroll
-    socket stream thread"""
-MODULES = [f"js/{name}.js" for name in MODULE_NAMES.split()]
+# Named in the page, modules load side by side instead of one after another. A new chat gets what
+# shows a conversation just after its first view.
+FOR_WRITING = """css/chat.css css/messages.css css/attachments.css js/page.js js/socket.js
+    js/composer.js js/attachments.js js/outbox.js js/pickers.js""".split()
+FOR_READING = """css/prose.css css/code.css css/steps.css js/conversation.js js/thread.js
+    js/morph.js js/stream.js js/live.js js/scroll.js js/heading.js js/controls.js js/editor.js
+    js/code.js""".split()
+FOR_SAVED_PROMPTS = ["css/prompts.css", "js/prompts.js"]
 
 
 @require_safe
@@ -83,7 +87,8 @@ def _page(
         "is_set_up": current.is_set_up,
         "theme": preferences.theme,
         "uses_simulator": current.source == "simulator",
-        "modules": MODULES,
+        "first_files": FOR_WRITING + (FOR_READING if shown else []),
+        "later_files": FOR_SAVED_PROMPTS + ([] if shown else FOR_READING),
         "sample_faults": sample.FAULTS,
         "placeholder": UUID(int=0),  # In addresses, until a new chat has an id of its own.
         "articles": thread.pop("html", {}).values(),

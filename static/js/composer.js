@@ -1,54 +1,67 @@
 // The text box and its files. What is typed is kept as a draft until it is sent.
 
 import { Tray } from "./attachments.js";
-import { byId, make, newId, sendsOnEnter, stored } from "./dom.js";
-import { PromptMenu } from "./prompts.js";
+import { byId, growsWithText, isTouch, newId, sendsOnEnter, stored } from "./dom.js";
+import { emit, page, showProblem, storageKey } from "./page.js";
 
-export function showProblem(text) {
-  byId("problem").replaceChildren(...(text ? [make("p", { className: "flash error", role: "alert" }, text)] : []));
-}
+const EMPTY = "The message is empty. Write something or attach a file.";
+const DOUBLE_SEND_MS = 1000;
 
-export function tooLong(text, longest) {
-  if (text.length <= longest) return "";
-  const [size, limit] = [text.length, longest].map((number) => number.toLocaleString("en"));
+export function tooLong(text) {
+  // The server counts characters, of which there may be fewer than code units.
+  const length = text.length > page.longest ? [...text].length : text.length;
+  if (length <= page.longest) return "";
+  const [size, limit] = [length, page.longest].map((number) => number.toLocaleString("en"));
   return `This message is too long: ${size} characters, and the limit is ${limit}. Attach it as a file instead.`;
 }
 
-export class Composer {
+class Composer {
   #box = byId("prompt");
+  #fit = growsWithText(this.#box);
+  #key = storageKey("draft");
   #tray;
-  #key;
-  #isSubmitting = false;
+  #isWaitingForFiles = false;
+  #isTouched = false;
   #sentAt = -Infinity;
 
-  constructor({ key, longest, send }) {
-    this.#key = key;
-    const draft = stored.get(key);
+  constructor() {
+    const draft = stored.get(this.#key);
     const places = { list: byId("tray"), input: byId("files"), dropZone: byId("main") };
     this.#tray = new Tray({ ...places, textarea: this.#box, onChange: () => this.#save() });
-    new PromptMenu(this.#box);
+    // The box may also hold what was typed before this script arrived.
+    this.takeBack(draft ?? { text: "", files: [] });
     sendsOnEnter(this.#box);
-    if (draft) this.takeBack(draft);
-    this.#box.addEventListener("input", () => (showProblem(), this.#save()));
-    byId("composer").addEventListener("submit", (event) => {
-      event.preventDefault();
-      this.#submit(longest, send);
+    this.#box.addEventListener("input", () => {
+      this.#isTouched = true;
+      showProblem();
+      this.#save();
     });
+    this.#box.form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.#submit();
+    });
+    // Another tab on the same conversation may have written over this one's draft.
+    addEventListener("pagehide", () => this.#isTouched && this.#box.value && this.#save());
   }
 
-  get isEmpty() {
-    return !this.#box.value;
-  }
-
+  // On a phone, that would bring up the keyboard over the reply.
   focus() {
-    this.#box.focus();
+    if (!isTouch()) this.#box.focus({ preventScroll: true });
+  }
+
+  async offerSavedPrompts() {
+    const { PromptMenu } = await import("./prompts.js");
+    new PromptMenu(this.#box);
+    if (this.#isTouched && this.#box.value.startsWith("/")) this.#box.dispatchEvent(new Event("input"));
   }
 
   // Puts a prompt that was not sent back in the box, before whatever has been typed since.
   takeBack({ text, files }) {
-    if (this.#box.value !== text) this.#box.value = [text, this.#box.value].filter(Boolean).join("\n\n");
+    const typed = this.#box.value;
+    if (text && text !== typed) this.#box.value = typed ? `${text}\n\n${typed}` : text;
     this.#tray.restore(files.map((file) => ({ ...file, url: file.url || `/files/${file.id}/` })));
     this.#save();
+    this.#fit();
   }
 
   moveTo(key) {
@@ -57,30 +70,34 @@ export class Composer {
     this.#save();
   }
 
-  async #submit(longest, send) {
-    if (this.#isSubmitting) return;
+  async #submit() {
+    if (this.#isWaitingForFiles) return;
     if (this.#tray.busy) {
-      this.#isSubmitting = true;
+      this.#isWaitingForFiles = true;
       const allArrived = await this.#tray.settled();
-      this.#isSubmitting = false;
+      this.#isWaitingForFiles = false;
       if (!allArrived) return;
     }
     const prompt = { id: newId(), text: this.#box.value, files: this.#tray.files };
     const isBlank = !prompt.text.trim() && !prompt.files.length;
-    const problem = isBlank ? "The message is empty. Write something or attach a file." : tooLong(prompt.text, longest);
     // Enter pressed twice is not worth a complaint.
-    showProblem(isBlank && !prompt.text && performance.now() - this.#sentAt < 1000 ? "" : problem);
+    if (isBlank && !prompt.text && performance.now() - this.#sentAt < DOUBLE_SEND_MS) return;
+    const problem = isBlank ? EMPTY : tooLong(prompt.text);
+    showProblem(problem);
     if (problem) return;
     this.#sentAt = performance.now();
-    send(prompt);
     this.#box.value = "";
     this.#tray.clear();
     this.#save();
-    if (!matchMedia("(pointer: coarse)").matches) this.focus();
+    emit("sent", prompt);
+    this.#fit();
+    this.focus();
   }
 
   #save() {
-    const draft = { text: this.#box.value, files: this.#tray?.files ?? [] };
+    const draft = { text: this.#box.value, files: this.#tray.files };
     stored.set(this.#key, draft.text || draft.files.length ? draft : null);
   }
 }
+
+export const composer = new Composer();

@@ -1,132 +1,135 @@
 // What the buttons on a message, and the items of the conversation's menu, do.
 
-import { showProblem, tooLong } from "./composer.js";
-import { ask, byId, isComposing, make, newId, onClick, openMenu, sendsOnEnter, stored } from "./dom.js";
+import { composer } from "./composer.js";
+import { ask, byId, make, newId, onClick, openMenu } from "./dom.js";
+import { edit, editLastPrompt } from "./editor.js";
+import { command, on, page, showProblem } from "./page.js";
+import { pickers } from "./pickers.js";
+import { scroll } from "./scroll.js";
 import { messageId } from "./thread.js";
 
-export function wireControls({ page, command, pickers, scroll }) {
-  const on = (button, type, fields) => command(type, { message: messageId(button), ...fields });
-  const panel = byId("panel");
+const COPIED_MS = 1500;
+const panel = byId("panel");
+let stepping = null; // The version that is on its way, and the button that asked for it.
 
-  async function openPanel(name) {
-    try {
-      panel.innerHTML = await ask(`${page.thread.url}${name}/`);
-      panel.showModal();
-    } catch (error) {
-      showProblem(error.message);
-    }
-  }
+const about = (button) => ({ message: messageId(button) });
 
-  async function follow(started) {
-    if (await started) scroll.toEnd();
-  }
+// For commands that add to the end of the thread, and take the clicked button away.
+async function start(type, fields) {
+  if (!(await command(type, fields))) return;
+  scroll.toEnd();
+  composer.focus();
+}
 
-  function edit(article) {
-    if (article.querySelector(".editor")) return;
-    const key = `edit:${page.user}:${article.id}`;
-    const original = article.querySelector(".bubble")?.textContent ?? "";
-    const box = make("textarea", { ariaLabel: "Edit message", dir: "auto", value: stored.get(key) ?? original });
-    const close = () => (stored.set(key, null), form.remove());
-    const cancel = () => (close(), article.querySelector("[data-do=edit]").focus());
-    const buttons = [
-      make("button", { type: "button", onclick: cancel }, "Cancel"),
-      make("button", { className: "primary" }, "Save"),
-    ];
-    const form = make("form", { className: "editor stack" }, box, make("div", { className: "row end" }, ...buttons));
-    const id = newId();
-    form.dataset.keep = "";
-    form.onsubmit = async (event) => {
-      event.preventDefault();
-      const problem = tooLong(box.value, page.longest);
-      if (problem) return showProblem(problem);
-      if (!(await on(article, "edit", { send_id: id, text: box.value }))) return;
-      close();
-      scroll.toEnd();
-      byId("prompt").focus({ preventScroll: true });
+function takeOffer(button) {
+  if (button.value === "edit") return editLastPrompt();
+  if (button.value === "continue") return start("carry_on", { ...about(button), send_id: newId() });
+  return start("retry", { ...about(button), offer: button.value });
+}
+
+function offerModels(button) {
+  const menu = byId("models");
+  const message = about(button);
+  const items = pickers.models.map(({ id, name }) => {
+    const onclick = () => {
+      menu.hidePopover();
+      start("regenerate", { ...message, model: id });
     };
-    box.oninput = () => stored.set(key, box.value);
-    box.onkeydown = (event) => event.key === "Escape" && !isComposing(event) && (event.preventDefault(), cancel());
-    sendsOnEnter(box);
-    scroll.letGo();
-    article.append(form);
-    box.focus();
-    box.setSelectionRange(box.value.length, box.value.length);
-  }
-
-  const editLastPrompt = () => {
-    const prompt = [...document.querySelectorAll("#thread > .prompt")].at(-1);
-    if (prompt) edit(prompt);
-  };
-
-  onClick({
-    edit: (button) => edit(button.closest("article")),
-    regenerate: (button) => follow(on(button, "regenerate")),
-    async switch(button) {
-      const { ariaLabel, value } = button;
-      scroll.letGo();
-      page.afterUpdate = () => {
-        const versions = byId(`m-${value}`)?.querySelector(".versions");
-        (versions?.querySelector(`[aria-label="${ariaLabel}"]:enabled`) ?? versions?.querySelector(":enabled"))?.focus();
-      };
-      await command("switch", { message: Number(value) });
-    },
-    async fork(button) {
-      const answer = await on(button, "fork");
-      if (answer) location.assign(answer.url);
-    },
-    models(button) {
-      const item = ({ id, name }) => {
-        const onclick = () => (byId("models").hidePopover(), follow(on(button, "regenerate", { model: id })));
-        return make("button", { type: "button", onclick }, name);
-      };
-      byId("models").replaceChildren(...pickers.models.map(item));
-      openMenu(byId("models"), button);
-    },
-    offer(button) {
-      if (button.value === "edit") return editLastPrompt();
-      if (button.value === "continue") return follow(on(button, "carry_on", { send_id: newId() }));
-      return follow(on(button, "retry", { offer: button.value }));
-    },
-    async copy(button) {
-      if (!(await copy(on(button, "markdown").then((answer) => answer.text)))) return;
-      button.classList.replace("i-copy", "i-check");
-      setTimeout(() => button.classList.replace("i-check", "i-copy"), 1500);
-    },
-    compact: () => follow(command("compact")),
-    seen: () => openPanel("seen"),
-    instructions: () => openPanel("instructions"),
-    "leave-out"(button) {
-      panel.close();
-      follow(command("leave_out_thinking", { everything: button.value === "all" }));
-    },
+    return make("button", { type: "button", onclick }, name);
   });
+  menu.replaceChildren(make("p", { className: "helptext" }, "Regenerate with"), ...items);
+  openMenu(menu, button);
+}
 
-  panel.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    const { instructions, project } = event.target.elements;
-    if (!(await command("choose", { instructions: instructions.value }))) return;
-    if (project && !project.selectedOptions[0].defaultSelected && (project.value || page.project)) {
-      if (await command("move", { project: project.value || null })) location.reload();
-    }
-    panel.close();
-  });
+async function stepToVersion({ value, ariaLabel }) {
+  stepping = { id: value, label: ariaLabel };
+  scroll.letGo();
+  if (!(await command("switch", { message: Number(value) }))) stepping = null;
+}
 
-  return { editLastPrompt };
+// The focus moves on to the same button of the version that has arrived.
+on("shown", () => {
+  const versions = stepping && byId(`m-${stepping.id}`)?.querySelector(".versions");
+  if (!versions) return;
+  const buttons = [...versions.querySelectorAll(":enabled")];
+  (buttons.find(({ ariaLabel }) => ariaLabel === stepping.label) ?? buttons[0]).focus();
+  stepping = null;
+});
+
+async function fork(button) {
+  const answer = await command("fork", about(button));
+  if (answer) location.assign(answer.url);
+}
+
+async function copyAsMarkdown(button) {
+  const answer = command("markdown", about(button));
+  if (!(await copy(answer.then(({ text }) => text)))) return;
+  button.classList.replace("i-copy", "i-check");
+  setTimeout(() => button.classList.replace("i-check", "i-copy"), COPIED_MS);
 }
 
 // Safari allows a copy only during the click, so it is handed the promise and not the text.
-async function copy(text) {
+async function copy(promised) {
+  if (navigator.clipboard?.write) {
+    const blob = promised.then((text) => new Blob([text], { type: "text/plain" }));
+    const written = navigator.clipboard.write([new ClipboardItem({ "text/plain": blob })]);
+    if (await written.then(() => true).catch(() => false)) return true;
+  }
+  // Pages served over plain HTTP have no clipboard API.
+  const text = await promised.catch(() => null);
+  if (text === null) return false;
+  const fill = (event) => {
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+  };
+  document.addEventListener("copy", fill);
+  const isCopied = document.execCommand("copy");
+  document.removeEventListener("copy", fill);
+  if (!isCopied) showProblem("The browser did not allow the copy.");
+  return isCopied;
+}
+
+async function openPanel(name) {
   try {
-    const blob = text.then((words) => new Blob([words], { type: "text/plain" }));
-    await navigator.clipboard.write([new ClipboardItem({ "text/plain": blob })]);
-    return true;
-  } catch {
-    // Pages served over plain HTTP have no clipboard API.
-    const words = await text.catch(() => null);
-    const fill = (event) => (event.clipboardData.setData("text/plain", words), event.preventDefault());
-    document.addEventListener("copy", fill);
-    const copied = words !== null && document.execCommand("copy");
-    document.removeEventListener("copy", fill);
-    return copied;
+    panel.innerHTML = await ask(`${page.thread.url}${name}/`);
+    panel.showModal();
+  } catch (error) {
+    showProblem(error.message);
   }
 }
+
+async function saveInstructions(event) {
+  event.preventDefault();
+  const { instructions, project } = event.target.elements;
+  if (!(await command("choose", { instructions: instructions.value }))) return;
+  if (!project || project.value === (page.project ?? "")) return panel.close();
+  if (await command("move", { project: project.value || null })) location.reload();
+}
+
+async function openArtifact(button) {
+  const address = `${page.thread.url}artifacts/${messageId(button)}/${button.dataset.artifact}/`;
+  const module = await import("./artifacts.js").catch(() => null);
+  if (module) module.openArtifact(address, button);
+  else showProblem("The preview could not be loaded. Reload the page and try again.");
+}
+
+onClick({
+  edit: (button) => edit(button.closest("article")),
+  regenerate: (button) => start("regenerate", about(button)),
+  models: offerModels,
+  offer: takeOffer,
+  switch: stepToVersion,
+  fork,
+  copy: copyAsMarkdown,
+  compact: () => start("compact"),
+  seen: () => openPanel("seen"),
+  instructions: () => openPanel("instructions"),
+  "leave-out"(button) {
+    panel.close();
+    return start("leave_out_thinking", { everything: button.value === "all" });
+  },
+});
+panel.addEventListener("submit", saveInstructions);
+byId("thread").addEventListener("click", ({ target }) => {
+  if (target.matches("button[data-artifact]")) openArtifact(target);
+});

@@ -8,16 +8,39 @@ export function make(tag, properties, ...children) {
   return element;
 }
 
-// An element with data-do="name" runs the command of that name when it is clicked.
-const commands = {};
+// Adds the <link>s of a template to the page, and resolves once they have loaded.
+export function loadLinks(fragment) {
+  const links = [...document.importNode(fragment, true).children];
+  const needed = links.filter((link) => link.relList.supports(link.rel));
+  const loads = needed.map((link) => {
+    return new Promise((resolve, reject) => {
+      link.onload = resolve;
+      link.onerror = () => reject(new Error("A part of the page could not be loaded. Reload it."));
+    });
+  });
+  document.head.append(...needed);
+  return Promise.all(loads);
+}
+
+// An element with data-do="name" runs the command of that name when it is clicked. A double click
+// counts once, as does a click while the last is under way, unless the element has data-repeats.
+const commands = { close: (button) => button.closest("dialog").close() };
+const busy = new WeakSet();
 export const onClick = (more) => Object.assign(commands, more);
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", async ({ target, detail: clicks }) => {
   const control = target.closest?.("[data-do]");
   if (!control) return;
+  if ((clicks > 1 || busy.has(control)) && !control.hasAttribute("data-repeats")) return;
   control.closest(".menu")?.hidePopover();
-  commands[control.dataset.do]?.(control);
+  busy.add(control);
+  try {
+    await commands[control.dataset.do]?.(control);
+  } finally {
+    busy.delete(control);
+  }
 });
-onClick({ close: (button) => button.closest("dialog").close() });
+
+export const isTouch = () => matchMedia("(pointer: coarse)").matches;
 
 // Safari ends the composition before it reports the Enter that confirmed it, as key code 229.
 export const isComposing = (event) => event.isComposing || event.keyCode === 229;
@@ -27,10 +50,22 @@ export function sendsOnEnter(textarea) {
   textarea.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.defaultPrevented || isComposing(event)) return;
     const isForced = event.ctrlKey || event.metaKey;
-    if (!isForced && (event.shiftKey || matchMedia("(pointer: coarse)").matches)) return;
+    if (!isForced && (event.shiftKey || isTouch())) return;
     event.preventDefault();
     textarea.form.requestSubmit();
   });
+}
+
+// For browsers without `field-sizing`. Call the result after changing the text by script.
+export function growsWithText(textarea) {
+  if (CSS.supports("field-sizing", "content")) return () => {};
+  const fit = () => {
+    textarea.style.height = "auto";
+    textarea.style.height = `${textarea.scrollHeight + textarea.offsetHeight - textarea.clientHeight}px`;
+  };
+  textarea.addEventListener("input", fit);
+  fit();
+  return fit;
 }
 
 export function openMenu(menu, button) {
@@ -58,11 +93,15 @@ document.addEventListener("keydown", (event) => {
 export function toast(text, action, seconds = 6) {
   const note = make("div", {}, text);
   if (action) {
-    const onclick = () => (note.remove(), action.run());
+    const onclick = () => {
+      note.remove();
+      action.run();
+    };
     note.append(make("button", { className: "quiet", type: "button", onclick }, action.label));
   }
   byId("toasts").append(note);
   setTimeout(() => note.remove(), seconds * 1000);
+  return note;
 }
 
 export const csrfToken = () => document.querySelector("[name=csrfmiddlewaretoken]").value;
@@ -89,13 +128,15 @@ export const stored = {
 
 // Resolves to the body, or rejects with a sentence for the person.
 export async function ask(url, fields) {
-  const post = { method: "POST", body: new URLSearchParams(fields), headers: { "X-CSRFToken": csrfToken() } };
+  const headers = { "X-CSRFToken": csrfToken() };
+  const post = { method: "POST", body: new URLSearchParams(fields), headers };
   const response = await fetch(url, fields && post).catch(() => {
     throw new Error("The server could not be reached.");
   });
   if (response.redirected) throw new Error("You were signed out. Reload the page to sign in.");
   if (response.ok) return response.text();
-  throw new Error(response.status === 400 ? await response.text() : `That did not work (error ${response.status}).`);
+  if (response.status === 400) throw new Error(await response.text());
+  throw new Error(`That did not work (error ${response.status}).`);
 }
 
 // `crypto.randomUUID` exists only on secure pages.

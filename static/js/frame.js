@@ -1,7 +1,6 @@
 // The sidebar, the menu of a conversation, and the shortcuts that work on every page.
 
-import { ask, byId, isComposing, onClick, openMenu, stored, toast } from "./dom.js";
-import { morph } from "./morph.js";
+import { ask, byId, isComposing, onClick, openMenu, toast } from "./dom.js";
 
 const UNDO_SECONDS = 30;
 const frame = document.querySelector(".frame");
@@ -9,15 +8,23 @@ const list = byId("conversations");
 const menu = byId("options");
 const isNarrow = matchMedia("(width <= 52rem)");
 let count = 0;
+let refreshes = 0;
 let subject; // The element that describes the conversation whose menu is open.
 
-document.cookie = `tz=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`;
-frame.classList.toggle("sidebar-hidden", stored.get("sidebar-hidden") === true);
+// The server groups the list by the reader's days, and draws the sidebar as it was left.
+function remember(name, value) {
+  document.cookie = `${name}=${value}; path=/; max-age=31536000; samesite=lax`;
+}
+remember("tz", Intl.DateTimeFormat().resolvedOptions().timeZone);
 markCurrent();
 
 export async function refreshList() {
+  const number = ++refreshes;
   try {
-    morph(list, await ask(list.dataset.url + (count ? `?count=${count}` : "")));
+    const address = list.dataset.url + (count ? `?count=${count}` : "");
+    const [{ morph }, html] = await Promise.all([import("./morph.js"), ask(address)]);
+    if (number !== refreshes) return; // A later answer is on its way.
+    morph(list, html);
     markCurrent();
   } catch {
     // The list on the page serves until the next change.
@@ -38,13 +45,12 @@ list.addEventListener("click", (event) => {
 });
 
 function toggleSidebar() {
-  if (isNarrow.matches) {
-    const isShown = frame.classList.toggle("sidebar-shown");
-    byId("main").inert = isShown;
-    (isShown ? document.querySelector(".sidebar .entry") : document.querySelector(".opener")).focus();
-  } else {
-    stored.set("sidebar-hidden", frame.classList.toggle("sidebar-hidden"));
-  }
+  const hadFocus = document.activeElement.closest(".sidebar, .opener");
+  if (isNarrow.matches) byId("main").inert = frame.classList.toggle("sidebar-shown");
+  else remember("sidebar", frame.classList.toggle("sidebar-hidden") ? "hidden" : "shown");
+  if (!hadFocus && !isNarrow.matches) return;
+  const isShown = byId("sidebar").offsetParent;
+  document.querySelector(isShown ? ".sidebar-head button" : ".opener").focus();
 }
 isNarrow.addEventListener("change", () => {
   frame.classList.remove("sidebar-shown");
@@ -58,7 +64,8 @@ async function change(id, action, fields = {}) {
     toast(error.message);
     return false;
   }
-  if (document.querySelector("[data-archive]") && action !== "delete") location.reload();
+  const isInArchive = document.querySelector("[data-archive]");
+  if (isInArchive && action !== "delete") location.reload();
   else refreshList();
   return true;
 }
@@ -66,12 +73,14 @@ async function change(id, action, fields = {}) {
 function shelve(changes) {
   const { conversation, pinned, archived } = subject.dataset;
   const now = { pinned: pinned !== undefined, archived: archived !== undefined };
-  return change(conversation, "shelve", { ...now, ...changes(now) });
+  return change(conversation, "shelve", { ...now, ...changes });
 }
 
 function offerUndo(id, { wasOpen }) {
-  const run = async () => (await change(id, "restore")) && wasOpen && location.assign(`/c/${id}/`);
-  toast("Conversation deleted.", { label: "Undo", run }, UNDO_SECONDS);
+  const run = async () => {
+    if ((await change(id, "restore")) && wasOpen) location.assign(`/c/${id}/`);
+  };
+  return toast("Conversation deleted.", { label: "Undo", run }, UNDO_SECONDS);
 }
 
 export function leaveDeleted(id) {
@@ -94,8 +103,11 @@ onClick({
     menu.querySelector("[data-do=archive]").textContent = archived === undefined ? "Archive" : "Unarchive";
     openMenu(menu, button);
   },
-  pin: () => shelve(({ pinned }) => ({ pinned: !pinned })),
-  archive: () => shelve(({ archived }) => ({ archived: !archived })),
+  pin: () => shelve({ pinned: !("pinned" in subject.dataset) }),
+  async archive() {
+    const wasArchived = "archived" in subject.dataset;
+    if ((await shelve({ archived: !wasArchived })) && !wasArchived) toast("Moved to Archived.");
+  },
   rename() {
     const { title } = byId("renaming").querySelector("form").elements;
     title.value = subject.dataset.title ?? subject.textContent;
@@ -108,13 +120,15 @@ onClick({
     if (!(await change(id, "delete"))) return;
     if (location.pathname === `/c/${id}/`) return leaveDeleted(id);
     doomed.remove();
-    offerUndo(id, { wasOpen: false });
+    offerUndo(id, { wasOpen: false }).querySelector("button").focus();
   },
 });
 
 byId("renaming").addEventListener("submit", ({ target }) => {
   change(subject.dataset.conversation, "rename", { title: target.elements.title.value });
 });
+
+const isCovered = () => document.querySelector("dialog[open], :popover-open");
 
 document.addEventListener("keydown", (event) => {
   if (isComposing(event)) {
@@ -123,15 +137,17 @@ document.addEventListener("keydown", (event) => {
     return;
   }
   const isTyping = event.target.matches("input, textarea, select");
-  const modifiers = (event.ctrlKey || event.metaKey ? "Ctrl+" : "") + (event.shiftKey && /^[a-z]$/i.test(event.key) ? "Shift+" : "");
+  const ctrl = event.ctrlKey || event.metaKey ? "Ctrl+" : "";
+  // Some keyboards need Shift for "/" or ".", so it counts only with letters.
+  const shift = event.shiftKey && /^[a-z]$/i.test(event.key) ? "Shift+" : "";
   const shortcut = {
     "Ctrl+Shift+o": () => location.assign("/"),
     "Ctrl+k": () => document.querySelector(".entry.i-search").click(),
     "Ctrl+.": toggleSidebar,
     "Ctrl+/": () => byId("shortcuts").showModal(),
     "?": !isTyping && (() => byId("shortcuts").showModal()),
-    escape: frame.matches(".sidebar-shown") && !menu.matches(":popover-open") && toggleSidebar,
-  }[modifiers + event.key?.toLowerCase()];
+    escape: frame.matches(".sidebar-shown") && !isCovered() && toggleSidebar,
+  }[ctrl + shift + event.key?.toLowerCase()];
   if (!shortcut) return;
   event.preventDefault();
   shortcut();

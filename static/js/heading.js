@@ -1,32 +1,39 @@
-// The bar above a conversation and the notices below it: title, cost and how full the context is.
+// The bar above a conversation: its title, its cost, how full the context is, and its menu.
 
 import { byId } from "./dom.js";
+import { page } from "./page.js";
+import { pickers } from "./pickers.js";
 
 const CROWDED = 0.8;
 const NO_ID = "00000000-0000-0000-0000-000000000000";
-const compact = new Intl.NumberFormat("en", { notation: "compact" });
 
-export function showHeading(thread, window) {
-  if (thread.warning !== undefined) {
-    byId("warning").textContent = thread.warning;
-    byId("warning").hidden = !thread.warning;
-  }
-  if (!thread.id) return;
-  document.title = `${thread.title} · Threadmend`;
-  byId("title").textContent = thread.title;
+export function showHeading() {
+  const { thread } = page;
+  if (!thread.stamps) return; // The server has yet to describe it.
+  byId("about").hidden = false;
+  document.title = `${thread.title || "Untitled"} · Threadmend`;
+  byId("title").textContent = thread.title || "Untitled";
   if (thread.cost !== undefined) byId("cost").textContent = thread.cost;
+  showMeter(thread, pickers.model.window);
+  prepareMenu(thread);
+}
 
-  const share = window ? thread.tokens / window : 0;
+function showMeter({ tokens, running }, limit) {
+  const share = limit ? tokens / limit : 0;
   const [bar, label] = byId("meter").children;
-  bar.hidden = !window;
+  bar.hidden = !limit;
   bar.value = share;
-  label.textContent = window ? `${Math.ceil(share * 100)}%` : `${compact.format(thread.tokens)} tokens`;
-  const hasCard = document.querySelector("#thread [value=compact]");
-  byId("crowded").hidden = share < CROWDED || Boolean(thread.running || hasCard);
+  label.textContent = limit ? `${Math.ceil(share * 100)}%` : `${tokens.toLocaleString("en")} tokens`;
+  const cardOffersTheSame = document.querySelector("#thread [value=compact]");
+  byId("crowded").hidden = share < CROWDED || Boolean(running || cardOffersTheSame);
+}
 
-  const options = byId("open-options");
-  Object.assign(options.dataset, { conversation: thread.id, title: thread.title });
-  options.toggleAttribute("data-pinned", thread.pinned);
-  options.toggleAttribute("data-archived", thread.archived);
-  for (const link of document.querySelectorAll("[data-href]")) link.href = link.dataset.href.replace(NO_ID, thread.id);
+function prepareMenu({ id, title, pinned, archived }) {
+  const button = byId("open-options");
+  Object.assign(button.dataset, { conversation: id, title });
+  button.toggleAttribute("data-pinned", pinned);
+  button.toggleAttribute("data-archived", archived);
+  for (const link of byId("options").querySelectorAll("[data-href]")) {
+    link.href = link.dataset.href.replace(NO_ID, id);
+  }
 }

@@ -14,7 +14,8 @@ export class Outbox {
   #unsent;
   #accepted = [];
   #queued = [];
-  #inFlight = null;
+  #isSending = false;
+  #drawn = "";
 
   constructor({ key, send, takeBack, cancelQueued }) {
     this.#key = key;
@@ -32,7 +33,10 @@ export class Outbox {
   add(prompt) {
     this.#unsent.push(prompt);
     this.#store((others) => [...others, prompt]);
-    setTimeout(() => this.#unsent.includes(prompt) && ((prompt.isLate = true), this.#draw()), PATIENCE_MS);
+    setTimeout(() => {
+      prompt.isLate = true;
+      this.#draw();
+    }, PATIENCE_MS);
     this.flush();
     this.#draw();
   }
@@ -46,18 +50,19 @@ export class Outbox {
 
   // One at a time, so that they arrive in order and all reach the same new conversation.
   async flush() {
-    while (!this.#inFlight && this.#unsent.length) {
-      const prompt = (this.#inFlight = this.#unsent[0]);
+    while (!this.#isSending && this.#unsent.length) {
+      const [prompt] = this.#unsent;
+      this.#isSending = true;
       try {
         await this.#send(prompt);
         this.#accepted.push(prompt);
+        this.#forget(prompt);
       } catch (error) {
         if (error instanceof Offline) return;
-        this.#takeBack(prompt, error.message);
+        this.#giveUp(prompt, error.message);
       } finally {
-        this.#inFlight = null;
+        this.#isSending = false;
       }
-      this.#forget(prompt);
     }
   }
 
@@ -66,6 +71,12 @@ export class Outbox {
     this.#queued = queued;
     this.#accepted = [];
     this.#draw();
+  }
+
+  #giveUp(prompt, reason) {
+    if (!this.#unsent.includes(prompt)) return;
+    this.#forget(prompt);
+    this.#takeBack(prompt, reason);
   }
 
   #forget(prompt) {
@@ -84,13 +95,17 @@ export class Outbox {
     const isShown = ({ id }) =>
       document.querySelector(`[data-send="${id}"]`) || this.#queued.some((queued) => queued.id === id);
     const travelling = [...this.#accepted, ...this.#unsent].filter((prompt) => !isShown(prompt));
-    byId("waiting").replaceChildren(
-      ...this.#queued.map((prompt) => bubble(prompt, "Queued", () => this.#cancelQueued(prompt))),
-      ...travelling.map((prompt) => {
-        if (!prompt.isLate || !this.#unsent.includes(prompt)) return bubble(prompt);
-        return bubble(prompt, "Waiting for the connection", () => (this.#forget(prompt), this.#takeBack(prompt)));
-      }),
-    );
+    const isHeld = (prompt) => prompt.isLate && this.#unsent.includes(prompt);
+    const rows = [
+      ...this.#queued.map((prompt) => [prompt, "Queued", () => this.#cancelQueued(prompt)]),
+      ...travelling.map((prompt) =>
+        isHeld(prompt) ? [prompt, "Waiting for the connection", () => this.#giveUp(prompt)] : [prompt],
+      ),
+    ];
+    // Drawing the same rows again would take the focus from a Cancel button.
+    const drawn = rows.map(([{ id }, state]) => id + state).join();
+    if (drawn !== this.#drawn) byId("waiting").replaceChildren(...rows.map((row) => bubble(...row)));
+    this.#drawn = drawn;
   }
 }
 

@@ -1,23 +1,27 @@
 // The model, the effort and the tools. Each model offers only what it has.
 
 import { byId, make, openMenu } from "./dom.js";
+import { command, on, page } from "./page.js";
 
 const EFFORT_NAMES = { low: "Low", medium: "Medium", high: "High", xhigh: "Extra high", max: "Max" };
 
-export class Pickers {
-  #catalog;
+class Pickers {
+  #catalog = page.catalog;
   #chosen = { model: "", effort: "", tools: [] };
   #drawn = "";
+  #unsaved = 0;
 
-  constructor(catalog, onChange) {
-    this.#catalog = catalog;
-    const choose = (choice) => (this.show(choice), onChange(choice));
-    byId("model").addEventListener("change", ({ target }) => choose({ model: target.value }));
-    byId("effort").addEventListener("change", ({ target }) => choose({ effort: target.value }));
+  constructor() {
+    this.#show(page.thread);
+    // While a choice is on its way, the server still speaks of the one before.
+    on("shown", (thread) => this.#unsaved || this.#show(thread));
+    on("catalog", (catalog) => this.#offer(catalog));
+    byId("model").addEventListener("change", ({ target }) => this.#choose({ model: target.value }));
+    byId("effort").addEventListener("change", ({ target }) => this.#choose({ effort: target.value }));
     byId("open-tools").addEventListener("click", ({ target }) => openMenu(byId("tools"), target));
     byId("tools").addEventListener("change", ({ target }) => {
       const others = this.#chosen.tools.filter((key) => key !== target.value);
-      choose({ tools: target.checked ? [...others, target.value] : others });
+      this.#choose({ tools: target.checked ? [...others, target.value] : others });
     });
   }
 
@@ -32,16 +36,27 @@ export class Pickers {
   // A conversation's model may have left the list, and is then shown by its id.
   get model() {
     const id = this.#chosen.model || this.#catalog.default;
-    return this.models.find((model) => model.id === id) ?? { id, name: id || "Default", efforts: [], tools: [] };
+    const unlisted = { id, name: id || "Default", efforts: [], tools: [] };
+    return this.models.find((model) => model.id === id) ?? unlisted;
   }
 
-  offer(catalog) {
+  async #choose(choice) {
+    this.#show(choice);
+    // A new chat's choices go with its first prompt. Switches are also kept for later chats.
+    if (!page.thread.id && !choice.tools) return;
+    this.#unsaved++;
+    const isSaved = await command("choose", choice);
+    this.#unsaved--;
+    if (!isSaved) this.#show(page.thread);
+  }
+
+  #offer(catalog) {
     this.#catalog = catalog;
     this.#drawn = "";
-    this.show({});
+    this.#show({});
   }
 
-  show({ model = this.#chosen.model, effort = this.#chosen.effort, tools = this.#chosen.tools }) {
+  #show({ model = this.#chosen.model, effort = this.#chosen.effort, tools = this.#chosen.tools }) {
     this.#chosen = { model, effort, tools };
     const current = this.model;
     // Drawing the same lists again would close one that is open.
@@ -49,9 +64,9 @@ export class Pickers {
     byId("model").value = current.id;
     byId("effort").value = current.efforts.includes(effort) ? effort : "";
     for (const box of byId("tools").querySelectorAll("input")) box.checked = tools.includes(box.value);
-    const on = current.tools.filter((key) => tools.includes(key)).length;
-    byId("open-tools").classList.toggle("is-on", on > 0);
-    byId("open-tools").textContent = on ? `Tools: ${on}` : "Tools";
+    const count = current.tools.filter((key) => tools.includes(key)).length;
+    byId("open-tools").classList.toggle("is-on", count > 0);
+    byId("open-tools").textContent = count ? `Tools: ${count}` : "Tools";
   }
 
   #draw(current) {
@@ -66,8 +81,11 @@ export class Pickers {
       ...current.tools.map((key) => {
         const [label, hint] = this.#catalog.tools[key];
         const box = make("input", { type: "checkbox", value: key });
-        return make("label", { className: "check" }, box, label, make("span", { className: "helptext" }, hint));
+        const help = make("span", { className: "helptext" }, hint);
+        return make("label", { className: "check" }, box, label, help);
       }),
     );
   }
 }
+
+export const pickers = new Pickers();

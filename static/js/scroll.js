@@ -1,8 +1,10 @@
 // The reader owns the scroll: new text is followed only while they are at the end.
 
+import { byId } from "./dom.js";
+
 const NEAR_END = 100;
 
-export class Scroll {
+class Scroll {
   #element;
   #jump;
   #follows = true;
@@ -36,6 +38,15 @@ export class Scroll {
     if (anchor?.isConnected) this.#element.scrollTop += anchor.getBoundingClientRect().top - before;
   }
 
+  // Scrolling towards one of `buttons` presses it, if `isReady()`.
+  clickWhenNear(buttons, isReady) {
+    const press = (entries) => {
+      for (const { isIntersecting, target } of entries) if (isIntersecting && isReady()) target.click();
+    };
+    const edges = new IntersectionObserver(press, { root: this.#element, rootMargin: "300px" });
+    for (const button of buttons) edges.observe(button);
+  }
+
   get #distance() {
     const { scrollHeight, scrollTop, clientHeight } = this.#element;
     return scrollHeight - scrollTop - clientHeight;
@@ -67,3 +78,5 @@ export class Scroll {
     this.#jump.hidden = this.#follows || this.#distance < NEAR_END;
   }
 }
+
+export const scroll = new Scroll(byId("scroller"), byId("jump"));

@@ -10,8 +10,14 @@ export class Offline extends Error {
   message = "You are offline. Try again once the connection is back.";
 }
 
+// A socket is not told why it was refused, but a request is. Reloading leads to the sign-in page.
+async function leaveIfSignedOut() {
+  const response = await fetch("/conversations/", { method: "HEAD", redirect: "manual" }).catch(() => null);
+  if (response?.type === "opaqueredirect") location.reload();
+}
+
 export class Socket {
-  #handlers;
+  #emit;
   #socket = null;
   #requests = new Map();
   #lastId = 0;
@@ -21,9 +27,9 @@ export class Socket {
   #calm = null;
   #opening = [];
 
-  // `handlers` has one function for each type of frame, and `open` and `offline`.
-  constructor(handlers) {
-    this.#handlers = handlers;
+  // `emit` hears of each frame by its type, and of "open" and "offline".
+  constructor(emit) {
+    this.#emit = emit;
     this.#connect();
     setInterval(() => this.#check(), HEARTBEAT_MS);
     // A phone that slept may hold a socket that is long dead.
@@ -51,6 +57,11 @@ export class Socket {
     });
   }
 
+  // For what is asked again anyway after a reconnect.
+  tell(type) {
+    this.requestNow(type).catch(() => {});
+  }
+
   // A click just after the page loads, or during a restart, is worth a short wait.
   #opened() {
     return new Promise((resolve, reject) => {
@@ -66,18 +77,22 @@ export class Socket {
       clearTimeout(this.#calm);
       this.#calm = null;
       this.#failures = 0;
-      this.#handlers.offline(false);
-      this.#handlers.open();
+      this.#emit("offline", false);
+      this.#emit("open");
       for (const resolve of this.#opening.splice(0)) resolve();
     };
     socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
-    socket.onclose = ({ code }) => (code === SIGNED_OUT ? location.reload() : this.#drop());
+    socket.onclose = ({ code }) => {
+      if (code === SIGNED_OUT) return location.reload();
+      if (this.#failures > 1) leaveIfSignedOut();
+      this.#drop();
+    };
   }
 
   #receive(frame) {
     this.#heardAt = performance.now();
     const request = this.#requests.get(frame.id);
-    if (frame.type !== "done" && frame.type !== "refused") return this.#handlers[frame.type]?.(frame);
+    if (frame.type !== "done" && frame.type !== "refused") return this.#emit(frame.type, frame);
     this.#requests.delete(frame.id);
     if (frame.type === "done") request?.resolve(frame);
     else request?.reject(new Error(frame.reason));
@@ -90,7 +105,7 @@ export class Socket {
     this.#socket = null;
     for (const { reject } of this.#requests.values()) reject(new Offline());
     this.#requests.clear();
-    this.#calm ??= setTimeout(() => this.#handlers.offline(true), CALM_MS);
+    this.#calm ??= setTimeout(() => this.#emit("offline", true), CALM_MS);
     const backoff = Math.min(200 * 2 ** this.#failures++, LONGEST_BACKOFF_MS);
     this.#reconnect = setTimeout(() => this.#connect(), backoff * (0.5 + Math.random() / 2));
   }
@@ -99,7 +114,7 @@ export class Socket {
     if (!this.#socket) return this.#connect();
     const [socket, askedAt] = [this.#socket, performance.now()];
     const wasOpen = this.isOpen;
-    if (wasOpen) this.request("ping").catch(() => {});
+    if (wasOpen) this.tell("ping");
     setTimeout(() => {
       const isSilent = wasOpen ? this.#heardAt < askedAt : !this.isOpen;
       if (socket === this.#socket && isSilent) this.#drop();

@@ -2,32 +2,28 @@
 
 import { byId, make } from "./dom.js";
 import { LiveBody } from "./live.js";
+import { on, socket } from "./page.js";
 
 // Laying out more often than this would cost more than the eye gains.
 const DRAW_INTERVAL_MS = 45;
+const SNAPSHOT_INTERVAL_MS = 1000;
+const COUNTDOWN_TICK_MS = 250;
 
-export class Stream {
-  #askForSnapshot;
+class Stream {
   #live = null;
   #askedAt = -Infinity;
   #drawnAt = -Infinity;
   #timer = null;
   #countdown;
 
-  constructor(askForSnapshot) {
-    this.#askForSnapshot = askForSnapshot;
-  }
-
   receive(frame) {
     const follows = this.#live?.run === frame.run && this.#live.number + 1 === frame.number;
-    if (frame.type === "restart" || !follows) {
-      if (frame.type === "frame" && frame.number > 1) return this.#missed();
-      const element = make("div", { className: "body" });
-      element.dataset.keep = "";
-      this.#live = { ...frame, element, body: new LiveBody(element), ops: [] };
-    }
+    if (!follows && frame.type === "frame" && frame.number > 1) return this.#askForSnapshot();
+    if (!follows || frame.type === "restart") this.#begin(frame);
+
     const live = this.#live;
-    if (frame.type !== "snapshot" || !follows) live.ops = live.ops.concat(frame.ops);
+    const isNews = !follows || frame.type !== "snapshot";
+    if (isNews) for (const op of frame.ops) live.ops.push(op);
     if (frame.status !== undefined) {
       live.status = frame.status && { ...frame.status, due: performance.now() + frame.status.wait * 1000 };
       live.hasNewStatus = true;
@@ -52,15 +48,24 @@ export class Stream {
     clearTimeout(this.#countdown);
   }
 
-  #missed() {
-    if (performance.now() - this.#askedAt < 1000) return;
+  #begin({ reply, run }) {
+    // A queued prompt's reply can begin before the page hears that the last one has ended.
+    if (this.#live) this.release(this.#live.reply);
+    const element = make("div", { className: "body" });
+    element.dataset.keep = "";
+    this.#live = { reply, run, element, body: new LiveBody(element), ops: [], hasNewStatus: true };
+  }
+
+  #askForSnapshot() {
+    if (performance.now() - this.#askedAt < SNAPSHOT_INTERVAL_MS) return;
     this.#askedAt = performance.now();
-    this.#askForSnapshot();
+    socket.tell("snapshot");
   }
 
   #drawSoon() {
     const wait = this.#drawnAt + DRAW_INTERVAL_MS - performance.now();
-    if (wait <= 0) this.#draw();
+    // Until the first words are on the page, nothing waits.
+    if (wait <= 0 || !this.#live.hasText) this.#draw();
     else this.#timer ??= setTimeout(() => this.#draw(), wait);
   }
 
@@ -71,8 +76,8 @@ export class Stream {
     const article = live && byId(`m-${live.reply}`);
     if (!article?.classList.contains("running")) return;
     live.body.apply(live.ops.splice(0));
-    // Until the first words are on the page, nothing waits.
-    if ((live.hasText ||= live.element.textContent !== "")) this.#drawnAt = performance.now();
+    live.hasText ||= live.element.textContent !== "";
+    this.#drawnAt = performance.now();
     if (live.element.parentNode !== article) article.querySelector(":scope > .body").replaceWith(live.element);
     if (live.hasNewStatus) this.#showStatus(article.querySelector(":scope > .progress"), live.status);
     live.hasNewStatus = false;
@@ -83,6 +88,9 @@ export class Stream {
     const seconds = status ? Math.ceil((status.due - performance.now()) / 1000) : 0;
     line.role = status?.alarm ? "alert" : null;
     line.textContent = (status?.text ?? "") + (seconds > 0 ? ` Retrying in ${seconds} s.` : "");
-    if (seconds > 0) this.#countdown = setTimeout(() => this.#showStatus(line, status), 250);
+    if (seconds > 0) this.#countdown = setTimeout(() => this.#showStatus(line, status), COUNTDOWN_TICK_MS);
   }
 }
+
+export const stream = new Stream();
+for (const type of ["frame", "snapshot", "restart"]) on(type, (frame) => stream.receive(frame));

@@ -2,11 +2,14 @@
 
 import { byId } from "./dom.js";
 import { morphNodes, parse } from "./morph.js";
+import { stream } from "./stream.js";
+
+const LONGEST_ANNOUNCEMENT = 4000;
 
 export const messageId = (element) => Number(element.closest("#thread > *").id.slice(2));
 
 // `stamps` lists the messages in order, and `html` has those that the page lacks or has outdated.
-export function updateThread({ stamps, html, running }, stream) {
+export function updateThread({ stamps, html, running }) {
   const thread = byId("thread");
   const wanted = new Set(stamps.map(([id]) => `m-${id}`));
   for (const element of [...thread.children]) if (!wanted.has(element.id)) element.remove();
@@ -14,7 +17,7 @@ export function updateThread({ stamps, html, running }, stream) {
   for (const [id] of stamps) {
     const old = byId(`m-${id}`);
     if (html[id]) {
-      if (id !== running && old?.matches(".running")) stream.release(id);
+      if (id !== running) stream.release(id);
       const fresh = parse(html[id].trim());
       if (old) morphNodes(thread, old, old.nextSibling, fresh);
       else if (before) before.after(fresh);
@@ -27,8 +30,9 @@ export function updateThread({ stamps, html, running }, stream) {
 
 // A screen reader hears the finished reply, instead of every token on the way.
 export function announce(article) {
-  const text = [...(article?.querySelectorAll(".body > .prose") ?? [])].map((part) => part.textContent).join(" ");
+  const parts = [...(article?.querySelectorAll(".body > .prose, .ending > span") ?? [])];
+  const text = parts.map((part) => part.textContent).join(" ").slice(0, LONGEST_ANNOUNCEMENT);
   if (!text) return;
-  if (article.ariaNotify) article.ariaNotify(text.slice(0, 4000));
-  else byId("announcer").textContent = text.slice(0, 4000);
+  if (article.ariaNotify) article.ariaNotify(text);
+  else byId("announcer").textContent = text;
 }

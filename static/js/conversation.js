@@ -1,0 +1,103 @@
+// The open conversation: which stretch of it the page watches, and what follows from each change.
+
+import "./code.js";
+import "./controls.js";
+import { composer } from "./composer.js";
+import { byId, isComposing } from "./dom.js";
+import { editLastPrompt } from "./editor.js";
+import { leaveDeleted } from "./frame.js";
+import { showHeading } from "./heading.js";
+import { command, emit, on, page, showProblem, socket } from "./page.js";
+import { scroll } from "./scroll.js";
+import { Offline } from "./socket.js";
+import { announce, updateThread } from "./thread.js";
+
+const PAGE = 30;
+const SHOWN_BEFORE_FOUND = 4;
+let wanted = Number(new URLSearchParams(location.search).get("message")); // From a search result.
+
+// With no `first`, it asks for the end. With no `stamps`, it asks for everything anew.
+async function watch(first, stamps = page.thread.stamps) {
+  try {
+    await socket.request("watch", { conversation: page.thread.id, first, stamps });
+  } catch (error) {
+    if (!(error instanceof Offline)) showProblem(error.message);
+  }
+}
+
+async function catchUp() {
+  if (!page.thread.id) return;
+  if (!wanted) return watch(page.thread.first);
+  history.replaceState(null, "", page.thread.url);
+  const found = await command("switch", { message: wanted });
+  if (!found) wanted = 0;
+  if (!found || found.position >= page.thread.first) return watch(page.thread.first);
+  return watch(Math.max(0, found.position - SHOWN_BEFORE_FOUND), []);
+}
+
+function receive(thread) {
+  const before = page.thread;
+  page.thread = thread;
+  const hasGrownUpwards = thread.first < before.first && !wanted;
+  if (hasGrownUpwards) scroll.holding(byId("thread").firstElementChild, () => updateThread(thread));
+  else updateThread(thread);
+  // Our request and an update crossed on the way, so the server misjudged what we have.
+  if (thread.stamps.some(([id]) => !byId(`m-${id}`))) watch(thread.first, []);
+  if (before.running && before.running !== thread.running) announce(byId(`m-${before.running}`));
+  showState();
+  showWanted();
+}
+
+function showState() {
+  const { older, newer, running } = page.thread;
+  byId("older").hidden = !older;
+  byId("newer").hidden = !newer;
+  if (!running && byId("stop").matches(":focus")) composer.focus();
+  byId("stop").hidden = !running;
+  byId("main").classList.toggle("is-running", Boolean(running));
+  if (newer) scroll.letGo();
+  emit("shown", page.thread);
+  showHeading();
+}
+
+function showWanted() {
+  const article = byId(`m-${wanted}`);
+  if (!article) return;
+  wanted = 0;
+  scroll.letGo();
+  article.scrollIntoView();
+  article.classList.add("found");
+}
+
+function goToEnd() {
+  if (page.thread.newer) watch(null, []);
+  scroll.toEnd();
+}
+
+on("open", catchUp);
+on("thread", receive);
+on("catalog", showHeading);
+on("sent", goToEnd);
+on("gone", () => leaveDeleted(page.thread.id));
+
+byId("stop").addEventListener("click", () => command("stop"));
+byId("jump").addEventListener("click", goToEnd);
+byId("older").addEventListener("click", () => watch(Math.max(0, page.thread.first - PAGE)));
+byId("newer").addEventListener("click", () => watch(page.thread.first));
+
+document.addEventListener("keydown", (event) => {
+  const isForOthers = event.defaultPrevented || event.shiftKey || isComposing(event);
+  if (isForOthers || !["Escape", "ArrowUp"].includes(event.key)) return;
+  if (document.querySelector("dialog[open], :popover-open")) return;
+  if (page.thread.running) {
+    if (event.key === "Escape") command("stop");
+  } else if (event.key === "ArrowUp" && event.target.id === "prompt" && !event.target.value) {
+    event.preventDefault();
+    editLastPrompt();
+  }
+});
+
+if (page.thread.id) showState();
+if (socket.isOpen) catchUp();
+scroll.toEnd();
+scroll.clickWhenNear([byId("older"), byId("newer")], () => !wanted);

@@ -1,0 +1,37 @@
+// What the modules of the chat page share: its state, its socket and its line for problems.
+
+import { byId, make } from "./dom.js";
+import { Socket } from "./socket.js";
+
+// `page.thread` is the server's latest account of the conversation. A new chat's has no id.
+export const page = JSON.parse(byId("start").textContent);
+
+// Each frame from the server is an event named after its type. The page adds "sent", for a prompt
+// that has left the box, and "shown", for a thread that has been drawn.
+const events = new EventTarget();
+export const on = (name, listener) => events.addEventListener(name, ({ detail }) => listener(detail));
+export const emit = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
+
+export const socket = new Socket(emit);
+
+export function storageKey(kind) {
+  const newChat = page.temporary ? "temporary" : page.project;
+  return `${kind}:${page.user}:${page.thread.id ?? newChat}`;
+}
+
+// Without a text, it clears the last problem.
+export function showProblem(text) {
+  for (const place of document.querySelectorAll(".problem")) place.replaceChildren();
+  const place = document.querySelector("dialog[open] .problem") ?? byId("problem");
+  if (text) place.append(make("p", { className: "flash error", role: "alert" }, text));
+}
+
+// Resolves to the answer, or to nothing once the refusal is on the page.
+export async function command(type, fields) {
+  showProblem();
+  try {
+    return await socket.request(type, { conversation: page.thread.id, ...fields });
+  } catch (error) {
+    showProblem(error.message);
+  }
+}

@@ -41,7 +41,10 @@ LOGIN_REDIRECT_URL = "/"
 PASSWORD_RESET_TIMEOUT = 24 * 60 * 60
 
 ACCOUNT_ADAPTER = "chat.accounts.adapter.AccountAdapter"
-ACCOUNT_FORMS = {"reset_password": "chat.accounts.forms.ResetByMailForm"}
+ACCOUNT_FORMS = {
+    "login": "chat.accounts.forms.SignInForm",
+    "reset_password": "chat.accounts.forms.ResetByMailForm",
+}
 ACCOUNT_LOGIN_METHODS = {"username"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*", "password2*"]
 ACCOUNT_SESSION_REMEMBER = True

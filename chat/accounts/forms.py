@@ -1,8 +1,14 @@
 from allauth.account.adapter import get_adapter
-from allauth.account.forms import ResetPasswordForm
+from allauth.account.forms import LoginForm, ResetPasswordForm
 from django import forms
 from django.contrib.auth.models import User
 from django.http import QueryDict
+
+
+class SignInForm(LoginForm):  # type: ignore[misc]
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["login"].widget.attrs |= {"autofocus": True, "autocapitalize": "none"}
 
 
 class ResetByMailForm(ResetPasswordForm):  # type: ignore[misc]

@@ -1,4 +1,7 @@
-"""Accounts from joining to leaving, and what ends a person's open pages and links."""
+"""Accounts from joining to leaving, and what ends a person's open pages and links.
+
+The receivers below are connected at start-up, when the admin's pages import this module.
+"""
 
 from functools import partial
 from typing import Any

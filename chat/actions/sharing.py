@@ -9,6 +9,7 @@ from chat import access, tree
 from chat.claude.blocks import attachments_of, text_of
 from chat.models import Message, Share, SiteSettings
 from chat.refusal import Refusal
+from chat.rendering.body import render_body
 
 MOST_LINKS = 20  # For one conversation: each holds a copy of it.
 
@@ -45,8 +46,6 @@ def revoke(user_id: int, token: str) -> None:
 
 
 def _turn(message: Message, thinking: bool) -> dict[str, Any]:
-    from chat.rendering.body import render_body
-
     if message.role == Message.Role.USER:
         names = [block.get("name") for block in attachments_of(message.blocks)]
         return {"is_prompt": True, "text": text_of(message.blocks, "\n\n"), "files": names}

@@ -69,13 +69,16 @@ class PersonForm(forms.ModelForm[User]):
 
 
 class NewPersonForm(PersonForm, UserCreationForm[User]):
-    pass
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["password1"].help_text = "Or invite them instead, and they choose their own."
 
 
 @admin.register(User)
 class PersonAdmin(admin.ModelAdmin[User]):
     list_display = ["username", "email", "role", "active", "two_factor", "cap", "last_login"]
     list_filter = ["is_active"]
+    show_facets = admin.ShowFacets.NEVER
     search_fields = ["username", "email"]
     ordering = ["username"]
     actions = ["make_reset_links", "deactivate", "reactivate", "remove_second_factor"]
@@ -194,6 +197,10 @@ class InvitationAdmin(admin.ModelAdmin[Invitation]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Invitation]:
         return Invitation.objects.filter(is_first_run=False, expires_at__gt=timezone.now())
+
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> Any:
+        one_button = {"show_save_and_continue": False, "show_save_and_add_another": False}
+        return super().add_view(request, form_url, one_button)
 
     def save_model(self, request: HttpRequest, obj: Invitation, form: Any, change: bool) -> None:
         accounts.invite(obj)

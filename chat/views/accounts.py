@@ -1,17 +1,19 @@
 """allauth's pages, one by one: its sign-up, e-mail and set-a-password pages are left out."""
 
+from collections.abc import Callable
 from typing import Any, cast
 
 from allauth.account import views as allauth
 from allauth.account.utils import perform_login
 from django.conf import settings
-from django.contrib import messages
+from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import include, path, re_path, reverse
+from django.utils.module_loading import import_string
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
@@ -56,6 +58,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         except Refusal as refusal:
             form.add_error(None, str(refusal))
         else:
+            auth.logout(request)  # Whoever was signed in here before, with their sockets.
             onward = reverse("connect") if invitation.is_first_run else "/"
             response: HttpResponse = perform_login(request, user, redirect_url=onward)
             return response
@@ -95,6 +98,16 @@ def oidc_sign_in(request: HttpRequest) -> HttpResponse:
     return response
 
 
+def _mfa(package: str, name: str) -> Callable[[HttpRequest], HttpResponse]:
+    """A two-factor page, imported when first asked for: they all bring a WebAuthn library."""
+
+    def view(request: HttpRequest) -> HttpResponse:
+        response: HttpResponse = import_string(f"allauth.mfa.{package}.views.{name}")(request)
+        return response
+
+    return view
+
+
 _pages: list[Any] = [
     path("login/", sign_in, name="account_login"),
     path("logout/", allauth.logout, name="account_logout"),
@@ -119,7 +132,23 @@ _pages: list[Any] = [
         allauth.password_reset_from_key,
         name="account_reset_password_from_key",
     ),
-    path("2fa/", include("allauth.mfa.urls")),
+    path("2fa/", _mfa("base", "index"), name="mfa_index"),
+    path(
+        "2fa/authenticate/",
+        login_not_required(_mfa("base", "authenticate")),
+        name="mfa_authenticate",
+    ),
+    path("2fa/confirm/", _mfa("base", "reauthenticate"), name="mfa_reauthenticate"),
+    path("2fa/totp/activate/", _mfa("totp", "activate_totp"), name="mfa_activate_totp"),
+    path("2fa/totp/deactivate/", _mfa("totp", "deactivate_totp"), name="mfa_deactivate_totp"),
+    *(
+        path(
+            f"2fa/codes/{verb}/",
+            _mfa("recovery_codes", f"{verb}_recovery_codes"),
+            name=f"mfa_{verb}_recovery_codes",
+        )
+        for verb in ("view", "generate", "download")
+    ),
 ]
 if settings.OIDC_ISSUER:
     from allauth.socialaccount.providers.openid_connect.views import callback

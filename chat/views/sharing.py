@@ -1,5 +1,4 @@
 from collections.abc import Iterable
-from typing import cast
 from uuid import UUID
 
 from django.contrib import messages
@@ -16,6 +15,7 @@ from chat.accounts.links import absolute_url
 from chat.actions import sharing
 from chat.models import Share, SiteSettings
 from chat.refusal import Refusal
+from chat.views.requests import user_id
 
 
 def links(
@@ -33,12 +33,12 @@ def links(
 
 
 def share(request: HttpRequest, conversation_id: UUID) -> HttpResponse:
-    user_id = cast(int, request.user.pk)
-    conversation = access.conversation(user_id, conversation_id)
+    owner = user_id(request)
+    conversation = access.conversation(owner, conversation_id)
     if request.method == "POST":
         public, thinking = request.POST.get("audience") == "public", "thinking" in request.POST
         try:
-            sharing.share(user_id, conversation_id, public=public, thinking=thinking)
+            sharing.share(owner, conversation_id, public=public, thinking=thinking)
         except Refusal as refusal:
             messages.error(request, str(refusal))
         else:
@@ -48,16 +48,16 @@ def share(request: HttpRequest, conversation_id: UUID) -> HttpResponse:
     context = {
         "shared_conversation": conversation,
         "allows_public": site.public_shares,
-        "links": links(request, access.shares(user_id).filter(conversation=conversation), site),
+        "links": links(request, access.shares(owner).filter(conversation=conversation), site),
     }
     return render(request, "sharing/share.html", context)
 
 
 @require_POST
 def revoke(request: HttpRequest, token: str) -> HttpResponse:
-    user_id = cast(int, request.user.pk)
-    conversation_id = access.share(user_id, token).conversation_id
-    sharing.revoke(user_id, token)
+    owner = user_id(request)
+    conversation_id = access.share(owner, token).conversation_id
+    sharing.revoke(owner, token)
     messages.success(request, "That link no longer works.")
     if "from_settings" in request.POST:
         return redirect("settings")

@@ -20,7 +20,8 @@ A_CONVERSATION = """
 
 
 def assert_accessible(page):
-    violations = Axe().run(page).response["violations"]
+    # Preloading copies imported style sheets into the page, which its security policy refuses.
+    violations = Axe().run(page, options={"preload": False}).response["violations"]
     grave = [v for v in violations if v["impact"] in ("serious", "critical")]
     assert [(page.url, v["id"], v["nodes"][0]["html"]) for v in grave] == []
 
@@ -112,3 +113,39 @@ def test_a_link_is_made_copied_read_and_revoked(server, new_page, problems, sche
     page.get_by_role("button", name="Revoke").click()
     expect(page.get_by_text("That link no longer works.")).to_be_visible()
     assert reader.reload().status == 404
+
+
+def open_chat(page):
+    with page.expect_websocket() as opening:
+        page.goto("/")
+    opening.value.wait_for_event("framereceived")
+
+
+def test_signing_out_in_one_tab_ends_the_others_at_once(page):
+    open_chat(page)
+    other = page.context.new_page()
+    other.goto("/settings/")
+    other.get_by_role("button", name="Sign out").click()
+    expect(page).to_have_url(re.compile("/accounts/login/"))
+
+
+def test_deactivation_ends_an_open_page_at_once(server, page, new_page):
+    open_chat(page)
+    admin = new_page(server.administrator)
+    admin.goto(f"/admin/auth/user/{page.user.id}/change/")
+    assert_accessible(admin)
+    admin.get_by_label("Active").uncheck()
+    admin.get_by_role("button", name="Save", exact=True).click()
+    expect(page).to_have_url(re.compile("/accounts/login/"))
+
+
+def test_a_new_password_ends_open_pages_on_other_devices(server, page, new_page):
+    open_chat(page)
+    here = new_page(server.sign_in(page.user.username))
+    here.goto("/accounts/password/change/")
+    here.get_by_label("Current password").fill(PASSWORD)
+    here.get_by_label("New password").fill("a wholly new phrase")
+    here.get_by_label("Type it again").fill("a wholly new phrase")
+    here.get_by_role("button", name="Change password").click()
+    expect(here.get_by_text("Your password has been changed.")).to_be_visible()
+    expect(page).to_have_url(re.compile("/accounts/login/"))

@@ -185,6 +185,21 @@ def test_with_a_second_factor_the_password_is_not_enough(recovery_codes, sign_in
     assert not with_code({"code": recovery_codes[0]})
 
 
+def test_recovery_codes_are_replaced_and_the_second_factor_turned_off(
+    recovery_codes, owner, browser_of
+):
+    client = browser_of(owner)
+    assert "10 left" in client.get("/accounts/2fa/").text
+    assert client.get("/accounts/2fa/codes/download/").status_code == 302
+    client.post("/accounts/2fa/confirm/", {"code": recovery_codes[0]})
+    assert recovery_codes[1] in client.get("/accounts/2fa/codes/download/").text
+
+    assert "Make new" in client.get("/accounts/2fa/codes/generate/").text
+    assert recovery_codes[1] not in client.post("/accounts/2fa/codes/generate/", follow=True).text
+    assert "Turn off" in client.get("/accounts/2fa/totp/deactivate/").text
+    assert "It is off" in client.post("/accounts/2fa/totp/deactivate/", follow=True).text
+
+
 def test_a_reset_link_does_not_remove_the_second_factor(recovery_codes, owner, client, sign_in):
     owner.refresh_from_db()
     client.post(client.get(reset_path(owner)).url, NEW)

@@ -19,7 +19,10 @@ CREATE = {
         "CREATE TRIGGER {table}_changed AFTER UPDATE ON {table} BEGIN " + REMOVE + ADD + " END",
         "CREATE TRIGGER {table}_removed AFTER DELETE ON {table} BEGIN " + REMOVE + " END",
     ],
-    "postgresql": ["CREATE INDEX {table}_index ON {table} USING gin (terms)"],
+    # A search reads all pending entries, and a long list of them drives the planner off the index.
+    "postgresql": [
+        "CREATE INDEX {table}_index ON {table} USING gin (terms) WITH (gin_pending_list_limit = 512)"
+    ],
 }
 DROP = {
     "sqlite": [

@@ -68,6 +68,7 @@ class Diagnosis:
 
 
 THINKING_BLOCK = r"(redacted.?thinking|thinking.{0,3}(content )?blocks?|reasoning.?(content|block))"
+NOT_OUR_FAULT = r"api_error|overloaded|internal (server )?error|time.?out|authentication_error"
 REFUSED = (
     r"(extra inputs|not permitted|not supported|unsupported|not support|unknown|unrecogni[sz]ed"
     r"|unexpected|not allowed|invalid|not enabled|not available|does not match|should be)"
@@ -83,19 +84,21 @@ RULES = [
         # Talks of thinking blocks, but leaving them out is what causes it.
         (
             Cause.THINKING_REQUIRED,
-            r"expected thinking or redacted_thinking|must (start|begin) with a thinking block",
+            r"expected thinking or redacted_thinking"
+            r"|(start|begin|open)s? with (a |its )?(redacted_)?thinking",
         ),
-        # A request's own signature, which has nothing to do with thinking.
+        # The signature of a request or a token, which has nothing to do with thinking.
         (
             Cause.KEY,
-            r"request signature|signature(doesnotmatch| expired)|invalidsignatureexception",
+            r"(request|jwt|token|hmac) signature|signature(doesnotmatch| expired: \d)"
+            r"|invalidsignatureexception",
         ),
         (
             Cause.THINKING_DAMAGED,
-            r"(invalid|corrupt\w*|bad|missing|expired) (\w+ )?signature.{0,20}(thinking|reasoning)"
-            r"|(thinking|thought|reasoning).{0,25}signature|signature.{0,30}thinking"
+            r"signature (in|of|on|for|from) (\w+ ){0,2}(thinking|reasoning)"
+            r"|(thinking|thought|reasoning)( block)?s?.signature"
             r"|content\W+\w+\W+(member\.)?(redacted_thinking|thinking|reasoningcontent)\."
-            r"|content\W+\w+\W+signature|in the final position cannot contain thinking"
+            r"|content\W+\w+\W+(invalid )?signature|in the final position cannot contain thinking"
             r"|final block in an assistant message cannot be",
         ),
         (
@@ -103,7 +106,10 @@ RULES = [
             r"spend.limit|api usage limits|credit balance|billing_error|insufficient.(quota|credit)"
             r"|budget.(has been )?exceeded|exceeded.budget|organization_on_hold",
         ),
-        (Cause.RATE_LIMIT, r"rate.?limit.{0,200}per (minute|day)|throttl|too many requests"),
+        (
+            Cause.RATE_LIMIT,
+            r"rate.?limit.{0,200}per (minute|day)|throttl|too many (requests|tokens, please wait)",
+        ),
         (Cause.CONTAINER, r"container\b.{0,80}(expired|not found|not exist|no longer|invalid)"),
         (Cause.SANDBOX_FILE, r"file_expired|file\b.{0,60}(not found|has expired)|container_upload"),
         (Cause.SEARCH_RESULTS, r"encrypted_(content|index|stdout)"),
@@ -111,7 +117,7 @@ RULES = [
             Cause.ATTACHMENT,
             r"media_(processing|download)_failed|image_dimensions|document_text_limit"
             r"|\.(image|pdf|document)\.source|\bpdfs?\b|too much media"
-            r"|(process|decode|read|invalid|unsupported|many|of \d+) (the )?(image|document)"
+            r"|(process|decode|read|invalid|unsupported|many|of \d+) (the )?(image|document)(?! index)"
             r"|image.{0,30}(exceed|too (large|big)|not match|not supported|invalid|not valid)",
         ),
         (
@@ -123,7 +129,8 @@ RULES = [
         (
             Cause.TOO_MANY_BYTES,
             r"request_too_large|(entity|payload|body|request|content) (is )?too large"
-            r"|exceeds the maximum (allowed )?(size|number of bytes)|too many total text bytes",
+            r"|exceeds the maximum (allowed )?(size|number of bytes)|too many total text bytes"
+            r"|(payload|body|request) size.{0,20}exceed",
         ),
         (Cause.TOOL_SERVER, r"mcp.server|connect\w* to (the )?mcp"),
     ]
@@ -137,7 +144,10 @@ LATE_RULES = [
             r"budget_tokens|temperature|top_[pk]\b|tool_choice|clear_thinking|context_management"
             r"|thinking\.type|output_config|to turn thinking off",
         ),
-        (Cause.THINKING_DAMAGED, THINKING_BLOCK),
+        # A thinking error in words that we do not know: it names a place in the history, or else
+        # speaks of the blocks without being a fault of the server's or the key's.
+        (Cause.THINKING_DAMAGED, rf"messages\W+\d+.{{0,200}}(thinking|{THINKING_BLOCK})"),
+        (Cause.THINKING_DAMAGED, rf"^(?!.*({NOT_OUR_FAULT})).*{THINKING_BLOCK}"),
         (
             Cause.MALFORMED_TURN,
             r"tool.?(use|result)|content blocks? must|non-empty content|surrogate|prefill"

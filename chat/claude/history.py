@@ -21,7 +21,7 @@ from chat.claude.blocks import (
 from chat.claude.catalog import Feature, Model
 from chat.claude.plain import plain_text
 from chat.claude.replay import NO_REPLY, Omission, owed_results, replay, with_answer
-from chat.claude.tools import tool_changes
+from chat.claude.tools import MCP_PREFIX, tool_changes, tool_key
 from chat.claude.turns import Context, Kind, Remedy, Span, Turn
 
 NO_PROMPT = "(No message.)"
@@ -136,6 +136,8 @@ class _Builder:
         self.no_citations = covered((remedy.thinking for remedy in renumbering), positions)
         self.left_out_files = of(Kind.ATTACHMENTS)
         self.history.summary = next(reversed(of(Kind.SUMMARY, Kind.CUT)), None)
+        self.had_tools = any("tools" in turn.context for turn in turns)
+        self.final_tools = set(map(tool_key, current_context(turns).get("tools", [])))
         self.tools_replaced_at = max(
             (turn.position for turn in turns if turn.context.get("replaces_tools")), default=0
         )
@@ -216,9 +218,20 @@ class _Builder:
         blocks = result.blocks
         if turn.position in self.no_thinking:
             blocks = strip_thinking_blocks([{"content": blocks}])[0]["content"]
+        if self.had_tools:
+            blocks = [block for block in blocks if not self._is_stale_listing(block, turn)]
         if turn.position in self.no_citations:
             blocks = [_without_document_citations(block) for block in blocks]
         return blocks
+
+    def _is_stale_listing(self, block: Block, turn: Turn) -> bool:
+        """An MCP server's list of tools is refused once the request no longer defines them."""
+        if block.get("type") != "mcp_tool_listing":
+            return False
+        if turn.position < self.tools_replaced_at:
+            return True
+        is_active = MCP_PREFIX + block["mcp_server_name"] in self.final_tools
+        return not (is_active or self.model.has(Feature.INLINE_TOOLS))
 
     def _add_uploads(self, turn: Turn, prompt: Entry) -> None:
         uploads = turn.context.get("uploads", {})

@@ -6,7 +6,6 @@ import logging
 import time
 from importlib import import_module
 from typing import Any
-from urllib.parse import urlsplit
 from uuid import UUID
 
 from channels.generic.websocket import AsyncWebsocketConsumer
@@ -132,7 +131,7 @@ class PageConsumer(AsyncWebsocketConsumer):
     def _is_from_our_page(self) -> bool:
         """Cookies ignore ports, so the whole origin must match, not just its host name."""
         origin = self._headers.get("origin", "")
-        is_this_host = urlsplit(origin).netloc == self._headers.get("host")
+        is_this_host = origin.partition("://")[2] == self._headers.get("host")
         return is_this_host or origin in settings.CSRF_TRUSTED_ORIGINS
 
     def _signed_in(self) -> int | None:

@@ -192,13 +192,15 @@ class Answer(Countdown):
             await self._remember_lacks(setting)
         if self._adjust_options(setting, diagnosis):
             return setting
+        if diagnosis.cause is Cause.CONTAINER:
+            setting.reply.container = self.assembly.container = ""  # A paused turn's own.
         if await in_thread(self.ladder.climb, diagnosis, history):
             if diagnosis.cause in THINKING_CAUSES:
                 self.broadcast.show_status("The API refused earlier thinking. Retrying without it…")
             return setting
-        if diagnosis.cause in TOO_LARGE and self._compactions == 1:
-            if await self._compact(setting, diagnosis, keep_recent=False):
-                return setting
+        is_still_too_large = diagnosis.cause in TOO_LARGE and self._compactions == 1
+        if is_still_too_large and await self._compact(setting, diagnosis, keep_recent=False):
+            return setting
         failure = await in_thread(self.ladder.give_up, diagnosis, history)
         if diagnosis.cause is Cause.MODEL:
             await self._offer_another_model(setting, failure)

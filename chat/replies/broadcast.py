@@ -64,21 +64,21 @@ class Broadcast:
         self.snapshot("restart")
 
     def close(self) -> None:
+        """Whatever is still held back comes with the stored reply."""
         if self._timer:
             self._timer.cancel()
-        self._flush(everything=True)
 
-    def _flush(self, *, everything: bool = False) -> None:
+    def _flush(self) -> None:
         self._timer = None
         assembly = self._assembly
-        if ops := self._body.update(assembly.blocks, assembly.open_blocks, flush=everything):
+        if ops := self._body.update(assembly.blocks, assembly.open_blocks):
             self._publish("frame", ops=ops)
         # Until the first words are out, nothing waits.
         self._has_shown_content = self._has_shown_content or assembly.response_has_content
         interval = min(max(self._load() * INTERVAL_PER_REPLY, SHORTEST_INTERVAL), LONGEST_INTERVAL)
         if self._has_shown_content:
             self._next_frame = self._loop.time() + interval
-        if self._body.behind and not everything:
+        if self._body.behind:
             self._timer = self._loop.call_later(interval, self._flush)
 
     def _current_status(self) -> dict[str, Any] | None:

@@ -6,7 +6,7 @@ import logging
 import random
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from django.db import DatabaseError
 
@@ -153,12 +153,12 @@ class Caller:
             await self._settle(call, assembly, is_charged)
 
     async def _settle(self, call: usage.Call, assembly: Assembly, is_charged: bool) -> None:
-        estimate = None if assembly.stop_reason else estimated_output(assembly)
+        counts, estimate = (assembly.usage, None) if assembly.stop_reason else estimated(assembly)
         try:
             tally = await in_thread(
                 usage.close_call,
                 call,
-                usage=assembly.usage if is_charged else None,
+                usage=counts if is_charged else None,
                 model_id=assembly.model,
                 estimated_output=estimate if is_charged else None,
             )
@@ -169,10 +169,14 @@ class Caller:
             self.tally = usage.add(self.tally, tally)
 
 
-def estimated_output(assembly: Assembly) -> int:
-    """A stream that was stopped or cut reports no final usage."""
-    written = (b for b in assembly.blocks[assembly.first_block :] if "tool_use_id" not in b)
-    return block_tokens(written)
+def estimated(assembly: Assembly) -> tuple[dict[str, Any], int]:
+    """The usage and output tokens of a stream that was stopped or cut, which reports neither."""
+    blocks = assembly.blocks[assembly.first_block :]
+    searches = sum(block.get("type") == "web_search_tool_result" for block in blocks)
+    counts = assembly.usage | (
+        {"server_tool_use": {"web_search_requests": searches}} if searches else {}
+    )
+    return counts, block_tokens(block for block in blocks if "tool_use_id" not in block)
 
 
 async def _read_to_end(chunks: AsyncIterator[bytes]) -> None:

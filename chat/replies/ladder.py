@@ -36,7 +36,7 @@ class Ladder:
     def climb(self, diagnosis: Diagnosis, history: History) -> bool:
         """Add the next remedy, if one is allowed and there is one left."""
         if diagnosis.cause is Cause.CONTAINER and history.container:
-            lost = Remedy(Kind.CONTAINER, turns=(0, history.position))
+            lost = Remedy(Kind.CONTAINER, turns=(0, history.position - 1))
             self.pending.append(Decision.after(diagnosis, lost, Repair.Asker.SITE))
             return True
         kind = repairs.KIND_FOR_CAUSE.get(diagnosis.cause)

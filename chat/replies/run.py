@@ -71,6 +71,7 @@ class Run:
                     self.report_saving(works=False)
                     await asyncio.sleep(SAVE_RETRY_WAIT)
         finally:
+            self.broadcast.close()
             for topic in self._topics:
                 hub.unsubscribe(topic, self._hear)
 
@@ -93,19 +94,14 @@ class Run:
             failure=failure,
             notices=self.answer.all_notices,
         )
-        try:
-            self.broadcast.close()
-            if setting and state != State.INTERRUPTED:
-                outcome.generated, lost = await sandbox.download(
-                    setting, self.job.message_id, outcome.blocks
-                )
-                outcome.notices += lost
-        except Exception:
-            logger.exception("Reply %s could not be rounded off", self.job.message_id)
+        if setting and state != State.INTERRUPTED:
+            outcome.generated, lost = await sandbox.download(
+                setting, self.job.message_id, outcome.blocks
+            )
+            outcome.notices += lost
         return outcome
 
     async def _answer(self) -> tuple[str, Failure | None]:
-        pending = self.answer.ladder
         try:
             await self.answer.get()
         except (Stopped, LeaseLost):
@@ -115,7 +111,7 @@ class Run:
         except Refusal as refusal:
             offers = [Offer.CONTINUE] if self.assembly.blocks else [self._same_again()]
             return State.FAILED, Failure(
-                "gate", offers, detail=str(refusal), pending=pending.pending
+                "gate", offers, detail=str(refusal), pending=self.answer.ladder.pending
             )
         except Exception as error:
             logger.exception("Reply %s failed", self.job.message_id)
@@ -134,9 +130,9 @@ class Run:
         if assembly.stop_reason == "refusal":
             detail = str(assembly.stop_details.get("explanation") or "")
             return Failure("refusal", [Offer.EDIT, Offer.RETRY], detail=detail)
-        if all(is_thinking(block) or is_blank_text(block) for block in assembly.blocks):
-            if assembly.stop_reason != "max_tokens":
-                return Failure("empty", [Offer.RETRY])
+        is_empty = all(is_thinking(block) or is_blank_text(block) for block in assembly.blocks)
+        if is_empty and assembly.stop_reason != "max_tokens":
+            return Failure("empty", [Offer.RETRY])
         self.is_answered = True
         return None
 

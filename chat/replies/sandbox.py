@@ -1,5 +1,6 @@
 """Files on their way into Claude's sandbox, and out of it."""
 
+import logging
 import mimetypes
 from collections.abc import Iterator
 from typing import Any
@@ -9,13 +10,14 @@ from django.db import transaction
 from chat import attachments
 from chat.claude.blocks import Block
 from chat.claude.catalog import Feature
-from chat.claude.errors import ApiError
 from chat.claude.history import History
 from chat.claude.tools import tool_key
 from chat.connection import client_for
 from chat.database import in_thread
-from chat.models import Attachment, Message, RemoteFile
+from chat.models import Attachment, RemoteFile
 from chat.replies.setting import Setting
+
+logger = logging.getLogger(__name__)
 
 LARGEST_DOWNLOAD = 50_000_000
 MOST_DOWNLOADS = 50
@@ -45,20 +47,19 @@ async def download(
     """Keep the files that the sandbox made. Returns our id for each, and notices for the rest."""
     kept, lost = {}, 0
     for number, file_id in enumerate(dict.fromkeys(_file_ids(blocks))):
-        await in_thread(_remember, setting, file_id)
         try:
+            await in_thread(_remember, setting, file_id)
             client = await client_for(setting.connection.endpoint)
-            made = await client.download(
-                file_id, LARGEST_DOWNLOAD if number < MOST_DOWNLOADS else -1
-            )
-        except ApiError:
-            made = None
-        if made is None or made.content is None:
-            lost += 1
-        else:
-            owner_id = setting.conversation.owner_id
-            stored = await in_thread(_keep, owner_id, message_id, made.name, made.content)
-            kept[file_id] = str(stored.pk)
+            limit = LARGEST_DOWNLOAD if number < MOST_DOWNLOADS else -1
+            made = await client.download(file_id, limit)
+            if made.content is not None:
+                owner_id = setting.conversation.owner_id
+                stored = await in_thread(_keep, owner_id, message_id, made.name, made.content)
+                kept[file_id] = str(stored.pk)
+        except Exception:
+            # The reply itself must still be saved.
+            logger.exception("A file from the sandbox could not be kept")
+        lost += file_id not in kept
     limits = f"at most {MOST_DOWNLOADS} files of {LARGEST_DOWNLOAD // 1_000_000} MB each are kept"
     notice = f"{lost} of the files that the sandbox made could not be fetched ({limits})."
     return kept, [notice] if lost else []
@@ -83,5 +84,5 @@ def _remember(setting: Setting, file_id: str) -> None:
 
 def _keep(owner_id: int, message_id: int, name: str, content: bytes) -> Attachment:
     stored = attachments.store_generated(owner_id, name, content)
-    Message(pk=message_id).files.add(stored)
+    stored.messages.add(message_id)
     return stored

@@ -19,7 +19,7 @@ from chat.claude.stream import Assembly
 from chat.models import Checkpoint, Conversation, Message, Repair
 from chat.rendering import wording
 from chat.rendering.messages import cached_body
-from chat.replies.calls import estimated_output
+from chat.replies.calls import estimated
 from chat.replies.failure import Decision, Failure
 from chat.replies.job import Job
 
@@ -138,9 +138,8 @@ def salvage(job: Job) -> Outcome:
     with contextlib.suppress(ApiError):
         for lines in saved.values_list("events", flat=True):
             assembly.feed(bytes(lines) + b"\n")
-    tally = usage.close_abandoned(
-        job.conversation_id, usage=assembly.usage, estimated_output=estimated_output(assembly)
-    )
+    counts, output = estimated(assembly)
+    tally = usage.close_abandoned(job.conversation_id, usage=counts, estimated_output=output)
     return Outcome(
         Message.State.INTERRUPTED,
         assembly.blocks,

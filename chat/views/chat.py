@@ -19,11 +19,8 @@ from chat.views.requests import user_id
 
 # Named in the page, modules load side by side instead of one after another. A new chat gets what
 # shows a conversation just after its first view.
-FOR_WRITING = """css/chat.css css/messages.css css/attachments.css js/page.js js/socket.js
-    js/composer.js js/attachments.js js/outbox.js js/pickers.js""".split()
-FOR_READING = """css/prose.css css/code.css css/steps.css js/conversation.js js/thread.js
-    js/morph.js js/stream.js js/live.js js/scroll.js js/heading.js js/controls.js js/editor.js
-    js/code.js""".split()
+FOR_WRITING = ["css/chat.css", "css/messages.css", "css/attachments.css", "js/page.js", "js/socket.js", "js/composer.js", "js/attachments.js", "js/outbox.js", "js/pickers.js"]
+FOR_READING = ["css/prose.css", "css/code.css", "css/steps.css", "js/conversation.js", "js/thread.js", "js/morph.js", "js/stream.js", "js/live.js", "js/scroll.js", "js/heading.js", "js/controls.js", "js/editor.js", "js/code.js"]
 FOR_SAVED_PROMPTS = ["css/prompts.css", "js/prompts.js"]
 
 

@@ -1,0 +1,92 @@
+"""A real server, killed in the middle of replies."""
+
+import asyncio
+import random
+import re
+import time
+from uuid import uuid4
+
+import aiohttp
+
+from chat.simulator import Script
+
+WORDS = " ".join(f"w{number}x" for number in range(2000))
+# A checkpoint is taken every second; the rest is room for a busy machine.
+MOST_SECONDS_LOST = 2.5
+STORED = """
+    messages = Message.objects.filter(conversation=chat).order_by("position")
+    result = list(messages.values("role", "state", "blocks"))
+"""
+
+
+async def converse(server, account, chat, text, *, seconds=None, end=None):
+    """Send, and watch to the end or for some seconds. Returns when each word was first seen."""
+    headers = {"Cookie": account.cookie, "Origin": server.url}
+    seen = {}
+    async with (
+        aiohttp.ClientSession() as http,
+        http.ws_connect(f"{server.url}/ws/", headers=headers) as socket,
+    ):
+        if chat:
+            await socket.send_json({"type": "watch", "conversation": chat})
+        await socket.send_json(
+            {"type": "send", "id": 1, "conversation": chat, "send_id": str(uuid4()), "text": text}
+        )
+        while (frame := await socket.receive_json()).get("id") != 1:
+            pass
+        chat = frame["conversation"]
+        try:
+            async with asyncio.timeout(seconds or 60):
+                async for message in socket:
+                    for number in re.findall(r"w(\d+)x", str(message.json().get("ops"))):
+                        seen.setdefault(int(number), time.monotonic())
+                    if not seconds and "The end." in str(message.json().get("html")):
+                        break
+        except TimeoutError:
+            ended_at = time.monotonic()
+            end()
+            seen = {number: ended_at - moment for number, moment in seen.items()}
+    return chat, seen
+
+
+def words_stored(reply):
+    text = "".join(block.get("text", "") for block in reply["blocks"])
+    assert WORDS.startswith(text)
+    return len(text.split())
+
+
+def test_twenty_kills_lose_at_most_the_last_moments_and_never_jam(start_server, simulator):
+    server, moments, chat = start_server(), random.Random(20), None
+    account = server.create_user()
+    for kill in range(20):
+        simulator.reset()
+        simulator.script(Script(thinking=["Let me count " * 5], text=WORDS, pace=0.01))
+        # Most fall in the first second, where the states are; a few well into the text.
+        seconds = moments.uniform(3, 4) if kill % 5 == 4 else moments.uniform(0.001, 1.3)
+        chat, ages = asyncio.run(
+            converse(server, account, chat, f"Count {kill}", seconds=seconds, end=server.kill)
+        )
+        assert not [request.error for request in simulator.requests if request.error]
+        server.start()
+        *_, prompt, reply = stored = server.run(STORED, chat=chat)
+        assert len(stored) == 2 * (kill + 1)
+        assert prompt["blocks"][0]["text"] == f"Count {kill}"
+        assert reply["state"] == "interrupted"
+        assert ages.get(words_stored(reply), 0) < MOST_SECONDS_LOST
+    assert any(words_stored(message) > 50 for message in stored[1::2])
+    simulator.reset()
+    simulator.script(Script(text="The end."))
+    asyncio.run(converse(server, account, chat, "And now?"))
+    assert server.run(STORED, chat=chat)[-1]["state"] == "done"
+    assert {request.status for request in simulator.requests} == {200}
+
+
+def test_sigterm_keeps_every_word_that_was_shown(start_server, simulator):
+    server = start_server()
+    simulator.script(Script(text=WORDS, pace=0.01))
+    chat, ages = asyncio.run(
+        converse(server, server.create_user(), None, "Count", seconds=4, end=server.stop)
+    )
+    reply = server.run(STORED, chat=chat)[-1]
+    assert (reply["state"], server.process.returncode) == ("interrupted", 0)
+    assert words_stored(reply) > max(ages)

@@ -1,0 +1,203 @@
+"""Failures that are not the history's fault."""
+
+import json
+from datetime import timedelta
+
+import pytest
+from django.db import OperationalError
+from django.utils import timezone
+
+from chat.models import Message, Preferences, Repair
+from chat.replies import calls, storage
+from chat.replies.runner import runner
+from chat.simulator import Fault, Script
+from tests.support.tabs import Refused, error_body, thinking_sent
+from tests.support.waiting import free_port, wait_until
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        Fault(429),
+        Fault(500),
+        Fault(529),
+        Fault(503, "<html>Down</html>"),
+        Fault.drop(),
+        Script(error_after="start"),
+        Script(end_after=2),
+    ],
+    ids=["429", "500", "529", "503", "dropped", "error event", "ended early"],
+)
+def test_a_passing_failure_is_retried_with_a_countdown(app, tab, simulator, failure):
+    simulator.script(failure, failure, Script(thinking=["Once"], text="At last."))
+    assert tab.say("Hello").answer == "At last."
+    assert len([status for status in tab.statuses if status["wait"]]) == 2
+    assert len({request.raw for request in app.sent}) == 1
+    assert thinking_sent(tab.say("Next").app.sent[-1]) == ["Once"]
+
+
+def test_the_retries_take_about_half_a_minute():
+    assert 25 <= sum(calls.RETRY_WAITS) <= 35
+
+
+def test_a_failure_that_does_not_pass_ends_on_a_card(app, tab, simulator):
+    simulator.script(*[Fault(529)] * 6)
+    assert "overloaded" in tab.say("Hello").card
+    assert tab.click("Retry").answer
+    assert Message.objects.count() == 2
+
+
+def test_the_countdown_follows_retry_after_and_can_be_stopped(app, tab, simulator):
+    simulator.script(Fault(429, headers={"retry-after": "25"}))
+    tab.send("Hello")
+    wait_until(lambda: tab.statuses)
+    assert 24 < tab.statuses[0]["wait"] <= 25
+    assert tab.do("stop").buttons == ["Retry"]
+    assert len(app.sent) == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        (Fault(401, error_body("invalid x-api-key", "authentication_error")), "key was refused"),
+        (Fault(402, error_body("Pay up", "billing_error")), "spend limit"),
+        (Fault(403, error_body("No", "permission_error")), "no permission"),
+        (Fault(400, error_body("Your credit balance is too low to access the API")), "spend limit"),
+        (
+            Fault(429, {"error": {"details": {"error_code": "enforced_spend_limit_reached"}}}),
+            "spend limit",
+        ),
+        (Fault(429, headers={"retry-after": "3600"}), "rate limit"),
+        (Fault(500, headers={"x-should-retry": "false"}), "server error"),
+        (Fault(404, "<html>Nothing here</html>"), "base URL"),
+        (Fault(200, "<html>Please sign in to the Wi-Fi</html>"), "base URL"),
+    ],
+)
+def test_other_failures_name_their_cause_offer_retry_and_strip_nothing(
+    app, tab, simulator, fault, words
+):
+    Preferences.objects.create(user=tab.user, strip_thinking_on_error=True)
+    tab.chat(1)
+    simulator.script(fault)
+    assert words in tab.say("Next").card
+    assert (tab.buttons, len(app.sent)) == (["Retry"], 2)
+    assert tab.click("Retry").answer
+    assert app.sent[2].raw == app.sent[1].raw
+    assert not Repair.objects.exists()
+
+
+def test_an_unreachable_server_gets_a_card_and_the_prompt_is_kept(tab, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", f"http://127.0.0.1:{free_port()}")
+    assert "could not be reached" in tab.say("Anyone there?").card
+    assert "Anyone there?" in tab.text
+
+
+def test_a_key_that_a_gateway_quotes_back_never_reaches_the_page(tab, simulator, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up-key-for-this-test")
+    simulator.script(Fault(401, {"error": "Bad key made-up-key-for-this-test"}))
+    assert "Bad key [hidden]" in tab.say("Hello").card
+
+
+@pytest.mark.parametrize(
+    ("message", "is_corrected"),
+    [
+        ("cache_control: Extra inputs are not permitted", lambda b: "cache_control" not in b),
+        (
+            "thinking.adaptive.display: Extra inputs are not permitted",
+            lambda b: "display" not in b["thinking"],
+        ),
+        ("This model does not support effort level 'max'.", lambda b: "output_config" not in b),
+        (
+            "max_tokens: 64000 > 4096, which is the maximum allowed",
+            lambda b: b["max_tokens"] == 4096,
+        ),
+        (
+            "Unexpected value(s) for the `anthropic-beta` header",
+            lambda b: "block_binding" not in b["thinking"],
+        ),
+    ],
+)
+def test_a_refused_parameter_is_corrected_without_a_click_and_remembered(
+    app, tab, simulator, message, is_corrected
+):
+    simulator.script(Fault(400, error_body(message)))
+    tab.say("Hello", effort="max").say("Next")
+    assert app.statuses == [400, 200, 200]
+    assert [is_corrected(request.body) for request in app.sent] == [False, True, True]
+
+
+def test_a_correction_that_did_not_help_is_not_remembered(app, tab, simulator):
+    simulator.script(*[Fault(400, error_body("cache_control: Extra inputs are not permitted"))] * 2)
+    assert "refused a setting" in tab.say("Hello").card
+    assert "cache_control" in tab.click("Retry").app.sent[-1].body
+
+
+def test_the_answer_is_shortened_when_only_its_allowance_overflows(app, tab, simulator):
+    overflow = "input length and `max_tokens` exceed context limit: 150000 + 64000 > 200000"
+    simulator.script(Fault(400, error_body(overflow)))
+    assert tab.say("Hello").answer
+    assert app.sent[1].body["max_tokens"] == 50_000
+
+
+def test_every_real_error_gets_the_right_remedy(app, owner, simulator, reference):
+    Preferences.objects.create(user=owner, strip_thinking_on_error=True)
+    cases = [json.loads(line) for line in (reference / "cases/errors.jsonl").open()]
+    assert len(cases) >= 59
+    for case in cases:
+        tab = app.open(owner).chat(2)
+        simulator.reset()
+        simulator.script(Fault(case["status"], case["body"]))
+        tab.say("Next")
+        is_stripped = len(thinking_sent(app.sent[-1])) < 2
+        assert is_stripped == case["strip_helps"], case["id"]
+        assert tab.answer or tab.buttons, case["id"]
+        assert "Retry without thinking blocks" not in tab.buttons, case["id"]
+        if case["kind"] == "context_overflow":
+            assert tab.click("Compact and retry").answer, case["id"]
+
+
+def test_a_reply_whose_runner_died_is_interrupted_with_its_text(app, tab, simulator):
+    simulator.script(Script(text="alpha beta gamma delta", hold_after="mid_text"))
+    tab.send("Count")
+    tab.wait_for("alpha")
+    app.call(runner.checkpoint())
+    lease, run = runner.runs.popitem()
+    Message.objects.filter(lease=lease).update(lease_until=timezone.now() - timedelta(seconds=1))
+    app.call(runner.sweep())
+    salvaged = tab.last.blocks
+    simulator.release()  # The old runner turns out to be alive, and must not write.
+    assert "interrupted" in tab.settle().text
+    assert tab.last.blocks == salvaged
+    assert salvaged[-1]["text"].startswith("alpha")
+    assert run.assembly.blocks[-1]["text"].endswith("delta")
+    assert tab.say("Next").answer
+
+
+def test_a_lease_is_renewed_during_silence(app, tab, simulator):
+    simulator.script(Script(hold_after="start"))
+    tab.send("Hello")
+    wait_until(lambda: simulator.holding)
+    soon = timezone.now() + timedelta(seconds=5)
+    Message.objects.filter(state="running").update(lease_until=soon)
+    app.call(runner.checkpoint())
+    assert soon < tab.last.lease_until <= timezone.now() + timedelta(seconds=30)
+
+
+def disk_is_full(*_, **__):
+    raise OperationalError("database or disk is full")
+
+
+def test_a_reply_that_cannot_be_saved_says_so_and_is_saved_once_it_can_be(tab, monkeypatch):
+    monkeypatch.setattr("chat.replies.run.SAVE_RETRY_WAIT", 0.01)
+    with monkeypatch.context() as outage:
+        outage.setattr(storage, "finish", disk_is_full)
+        tab.send("Hello")
+        wait_until(lambda: any(status["alarm"] for status in tab.statuses))
+        assert tab.last.state == Message.State.RUNNING
+    assert tab.settle().answer
+
+
+def test_a_prompt_that_cannot_be_saved_is_refused(tab, monkeypatch):
+    monkeypatch.setattr(Message, "save", disk_is_full)
+    with pytest.raises(Refused, match="not saved"):
+        tab.send("Hello")

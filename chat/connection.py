@@ -144,7 +144,7 @@ async def check(endpoint: Endpoint) -> list[Model]:
 
 async def refreshed(connection: Connection) -> Connection:
     """Fetch the list of models again. The old list serves on if the server will not say."""
-    learnt = {}
+    learnt: dict[str, object] = {}
     try:
         client = await client_for(connection.endpoint)
         learnt["listing"] = json.dumps(await client.list_models())

@@ -46,7 +46,7 @@ class Choices:
 
 
 def idle(conversation: Conversation) -> Conversation:
-    if conversation.messages.filter(pk=conversation.leaf_id, state=Message.State.RUNNING).exists():
+    if (last := tree.leaf(conversation)) and last.state == Message.State.RUNNING:
         raise Refusal("A reply is still running. Wait for it, or stop it first.")
     return conversation
 

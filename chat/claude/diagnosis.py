@@ -117,7 +117,8 @@ RULES = [
             Cause.ATTACHMENT,
             r"media_(processing|download)_failed|image_dimensions|document_text_limit"
             r"|\.(image|pdf|document)\.source|\bpdfs?\b|too much media"
-            r"|(process|decode|read|invalid|unsupported|many|of \d+) (the )?(image|document)(?! index)"
+            r"|(process|decode|read|invalid|unsupported|many|of \d+) (the )?"
+            r"(image|document(?! index))"
             r"|image.{0,30}(exceed|too (large|big)|not match|not supported|invalid|not valid)",
         ),
         (

@@ -43,8 +43,9 @@ class Remedy:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        fields = {k: tuple(v) if isinstance(v, list) else v for k, v in data.items()}
-        return cls(**{**fields, "kind": Kind(data["kind"])})
+        fields: dict[str, Any] = {k: tuple(v) if type(v) is list else v for k, v in data.items()}
+        fields["kind"] = Kind(data["kind"])
+        return cls(**fields)
 
 
 class Context(TypedDict, total=False):

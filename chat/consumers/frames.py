@@ -44,7 +44,8 @@ def _as(kind: type[T], value: Any, name: str) -> T:
             value = kind(value)  # type: ignore[call-arg]
         except ValueError:
             raise _malformed(name) from None
-    if type(value) is not kind or (type(value) is int and not 0 <= value < LARGEST_NUMBER):
+    is_in_range = not isinstance(value, int) or 0 <= value < LARGEST_NUMBER
+    if type(value) is not kind or not is_in_range:
         raise _malformed(name)
     return value
 

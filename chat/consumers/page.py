@@ -160,7 +160,7 @@ class PageConsumer(AsyncWebsocketConsumer):
 
     async def _write(self) -> None:
         while True:
-            await self.base_send({"type": "websocket.send", "text": await self._outgoing.get()})
+            await self.send(await self._outgoing.get())
 
     def _spawn(self, work: Any) -> None:
         task = asyncio.create_task(work)

@@ -79,4 +79,4 @@ class Failure(Exception):
             for decision in data.get("pending", [])
         ]
         offers = [Offer(offer) for offer in data["offers"]]
-        return cls(**data | {"offers": offers, "diagnosis": diagnosis, "pending": pending})
+        return cls(data["cause"], offers, diagnosis, data["detail"], data["names"], pending)

@@ -57,7 +57,13 @@ def run_again(
 ) -> Job:
     """A reply that holds nothing is run again in place: it would make a pointless version."""
     lease = uuid4()
-    emptied = {"failure": None, "stop_reason": "", "notices": [], "context": {}, "html_version": 0}
+    emptied: dict[str, Any] = {
+        "failure": None,
+        "stop_reason": "",
+        "notices": [],
+        "context": {},
+        "html_version": 0,
+    }
     Message.objects.filter(pk=reply.pk).update(
         revision=F("revision") + 1, **emptied, **_running(lease)
     )

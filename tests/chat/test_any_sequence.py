@@ -16,7 +16,6 @@ from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
     invariant,
-    precondition,
     rule,
     run_state_machine_as_test,
 )
@@ -63,10 +62,12 @@ class Conversations(RuleBasedStateMachine):
 
     @initialize(
         automatic=st.booleans(),
+        hostile=st.booleans(),
         model=st.sampled_from(MODELS),
         tools=st.lists(st.sampled_from(TOOLS), unique=True),
     )
-    def start(self, automatic, model, tools):
+    def start(self, automatic, hostile, model, tools):
+        self.is_hostile = hostile
         self.simulator = self.app.simulator
         self.simulator.reset()
         self.monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
@@ -151,11 +152,11 @@ class Conversations(RuleBasedStateMachine):
             self.tab.ask("fork", message=self.pick("assistant", index).pk)["url"].split("/")[2]
         )
 
-    @precondition(lambda self: set(self.tab.buttons) - {"Reword your prompt"})
     @rule(index=PICK)
     def click(self, index):
         buttons = [label for label in self.tab.buttons if label != "Reword your prompt"]
-        self.tab.click(buttons[index % len(buttons)])
+        if buttons:
+            self.tab.click(buttons[index % len(buttons)])
 
     @rule(model=st.sampled_from(MODELS), effort=st.sampled_from(["", "low", "xhigh"]))
     def switch_model(self, model, effort):
@@ -197,17 +198,16 @@ class Conversations(RuleBasedStateMachine):
 
     # Sabotage, which only half of the sequences get
 
-    @precondition(lambda self: self.user.pk % 2)
     @rule(key=st.sampled_from([KEY, "another-account"]))
     def switch_key(self, key):
-        self.is_sabotaged = True
-        self.monkeypatch.setenv("ANTHROPIC_API_KEY", key)
+        if self.is_hostile:
+            self.is_sabotaged = True
+            self.monkeypatch.setenv("ANTHROPIC_API_KEY", key)
 
-    @precondition(lambda self: self.user.pk % 2)
     @rule(index=PICK, field=st.sampled_from(["signature", "thinking"]))
     def damage_a_block(self, index, field):
         reply = self.pick("assistant", index)
-        if any(block["type"] == "thinking" for block in reply.blocks):
+        if self.is_hostile and any(block["type"] == "thinking" for block in reply.blocks):
             self.is_sabotaged = True
             damage(reply, field)
             self.stored[reply.pk] = reply.blocks

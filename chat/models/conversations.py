@@ -10,7 +10,6 @@ from django.utils import timezone
 
 from chat.claude.turns import Remedy
 from chat.models.fields import VerbatimJSONField
-from chat.models.files import Attachment
 
 TITLE_LENGTH = 200
 
@@ -99,7 +98,7 @@ class Message(models.Model):
     context_tokens = models.PositiveIntegerField(default=0)  # How full the window is after it.
     lease = models.UUIDField(null=True)
     lease_until = models.DateTimeField(null=True)
-    files = models.ManyToManyField(Attachment, blank=True, related_name="messages")
+    files = models.ManyToManyField("chat.Attachment", blank=True, related_name="messages")
 
     # The large columns come last, so that SQLite can read the others without passing them.
     context = VerbatimJSONField(default=dict)  # A `claude.turns.Context`.
@@ -172,7 +171,7 @@ class QueuedPrompt(models.Model):
     send_id = models.UUIDField(unique=True)
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="queue")
     blocks = VerbatimJSONField()
-    files = models.ManyToManyField(Attachment, blank=True, related_name="queued_prompts")
+    files = models.ManyToManyField("chat.Attachment", blank=True, related_name="queued_prompts")
 
     class Meta:
         ordering = ["pk"]

@@ -11,7 +11,7 @@ class Project(models.Model):
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="projects")
     name = models.CharField(max_length=200)
     instructions = models.TextField(blank=True)
-    files = models.ManyToManyField("Attachment", blank=True, related_name="projects")
+    files = models.ManyToManyField("chat.Attachment", blank=True, related_name="projects")
     import_key = models.CharField(max_length=64, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 

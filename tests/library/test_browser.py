@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from chat.simulator import Script
 from tests.library import samples
+from tests.support.waiting import wait_until
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 
@@ -147,13 +148,14 @@ def test_a_refused_file_says_why_and_holds_back_the_prompt(new_page, problems):
     problems.expect("400")
     page = new_page(**PHONE)
     page.goto("/")
-    page.route("**/files/", lambda route: None)  # Holds the upload until `unroute`.
+    held = []
+    page.route("**/files/", lambda route: held.append(route))
     with page.expect_request("**/files/"):
         hand_over(box(page), "drop", text="<html>", name="report.pdf")
     expect(page.get_by_role("progressbar", name="Uploading report.pdf")).to_be_visible()
     box(page).fill("Summarise it")
     page.get_by_role("button", name="Send").click()
-    page.unroute("**/files/")
+    wait_until(lambda: page.title() and held)[0].continue_()  # Asking the page delivers its events.
     expect(page.get_by_role("alert")).to_contain_text("not a real .pdf file")
     expect(box(page)).to_have_value("Summarise it")
     expect(page.locator("article")).to_have_count(0)

@@ -29,7 +29,10 @@ def _proxy_count() -> int:
 # The social tables are always there, so that switching single sign-on off strands nobody's rows.
 # The provider, which brings an HTTP client and a JWT library, loads only when it is used.
 ACCOUNT_APPS = ["allauth", "allauth.account", "allauth.mfa", "allauth.socialaccount"]
-ACCOUNT_MIDDLEWARE = ["allauth.account.middleware.AccountMiddleware"]
+ACCOUNT_MIDDLEWARE = [
+    "allauth.account.middleware.AccountMiddleware",
+    "chat.accounts.middleware.spare_a_newer_session",
+]
 
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 AUTH_PASSWORD_VALIDATORS = [

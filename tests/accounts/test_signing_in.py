@@ -120,6 +120,17 @@ def test_a_new_password_signs_out_every_other_device(heard, owner, browser_of):
     assert not is_signed_in(elsewhere)
 
 
+def test_a_tab_that_reloads_with_the_old_cookie_does_not_delete_the_new_one(owner, browser_of):
+    here, late_tab = browser_of(owner), Client()
+    late_tab.cookies["sessionid"] = here.cookies["sessionid"].value
+    here.post("/accounts/password/change/", {"oldpassword": PASSWORD, **NEW})
+
+    turned_away = late_tab.get("/settings/")
+    assert turned_away.status_code == 302
+    assert "sessionid" not in turned_away.cookies
+    assert "sessionid" not in late_tab.get(turned_away.url).cookies
+
+
 def test_a_reset_link_works_once_and_ends_old_sessions(heard, owner, browser_of, client, sign_in):
     old = browser_of(owner)
     link = reset_path(owner)

@@ -1,0 +1,1 @@
+"""A paced stand-in for the model, far cheaper than the simulator, in two dialects."""

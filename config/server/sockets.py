@@ -1,4 +1,4 @@
-"""Websockets: compressed where that pays, and dropped when their reader stops reading."""
+"""Websockets: compressed, and dropped when their reader stops reading."""
 
 from typing import Any
 
@@ -8,8 +8,7 @@ from django.conf import settings
 
 from config import metrics
 
-# A shorter message saves too little to be worth the time, and a longer one would stall the loop.
-COMPRESSED_SIZES = range(200, 1024 * 1024)
+LONGEST_COMPRESSED = 1024 * 1024  # Compressing more at once would stall the loop.
 WINDOW_BITS = 12  # With `mem_level`, this keeps a socket's compressor to about 32 kB.
 
 
@@ -42,6 +41,6 @@ class Socket(WebSocketProtocol):  # type: ignore[misc]
         # Autobahn would hold what we send to the limit on what we receive.
         limit, self.maxMessagePayloadSize = self.maxMessagePayloadSize, 0
         try:
-            self.sendMessage(payload, binary, doNotCompress=len(payload) not in COMPRESSED_SIZES)
+            self.sendMessage(payload, binary, doNotCompress=len(payload) > LONGEST_COMPRESSED)
         finally:
             self.maxMessagePayloadSize = limit

@@ -60,6 +60,7 @@ def test_a_person_signs_in_chats_and_uploads_through_tls(
         page.get_by_label("Username").fill(account.username)
         page.get_by_label("Password").fill(account.password)
         page.keyboard.press("Enter")
+        page.wait_for_url(f"{url}/")
         page.get_by_role("textbox", name="Message", exact=True).fill("Hello")
         page.keyboard.press("Enter")
 

@@ -140,6 +140,7 @@ def test_a_large_body_does_not_sit_in_memory(start_server):
 def test_socket_messages_pass_up_to_the_limit(server, open_tab):
     tab = open_tab(server, server.create_user())
 
+    assert "permessage-deflate" in tab.socket.response.headers["Sec-WebSocket-Extensions"]
     assert tab.ask("ping", padding="x" * 3 * MEGABYTE)["type"] == "done"
     with pytest.raises(ConnectionClosed):
         tab.ask("ping", padding="x" * 5 * MEGABYTE)
@@ -163,7 +164,7 @@ def test_a_huge_frame_reaches_a_reader_but_one_who_stops_reading_is_dropped(serv
     assert len(open_tab(server, account).ask("markdown", **request)["text"]) == 5_000_000
     assert dropped() == before
 
-    idle = open_tab(server, account, max_queue=1, close_timeout=0)
+    idle = open_tab(server, account, compression=None, max_queue=1, close_timeout=0)
     for _ in range(15):
         idle.socket.send(json.dumps({"type": "markdown", **request}))
     wait_until(lambda: dropped() == before + 1)

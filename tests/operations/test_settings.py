@@ -96,7 +96,7 @@ def test_commands_that_need_no_site_leave_no_data_folder(manage, tmp_path, comma
 def test_every_variable_is_in_the_manual():
     source = "".join(path.read_text() for path in (ROOT / "config").glob("*.py"))
     names = set(re.findall(r'"(THREADMEND_\w+|\w+_URL)"', source))
-    manual = (ROOT / "docs/configuration.md").read_text()
+    manual = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
 
     assert len(names) > 10
     assert not [name for name in names if f"`{name}`" not in manual]

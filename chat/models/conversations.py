@@ -46,7 +46,11 @@ class Conversation(models.Model):
     updated_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        indexes = [models.Index("owner", "is_pinned", "updated_at", name="conversation_list")]
+        indexes = [
+            models.Index("owner", "is_pinned", "updated_at", name="conversation_list"),
+            models.Index("deleted_at", condition=Q(deleted_at__isnull=False), name="to_erase"),
+            models.Index("updated_at", condition=Q(is_temporary=True), name="temporary_chats"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 "owner", "import_key", condition=~Q(import_key=""), name="imported_once"

@@ -185,8 +185,8 @@ def _what_changed(remedy: Remedy, reason: str, thinking: str) -> str:
             )
         case Kind.PLAIN:
             return (
-                f"Earlier tool activity is now sent as plain text, {reason}. "
-                "Search results and citations are left out."
+                f"Some earlier turns are now sent as plain text, {reason}. Tool activity is "
+                "described in words; the contents of search results and citations are left out."
             )
         case Kind.ATTACHMENTS:
             return f"Left out {names}, {reason}. Claude is told that a file was there."

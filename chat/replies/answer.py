@@ -64,7 +64,8 @@ class Answer(Countdown):
         """Fill the assembly. Raises `Failure`, `Stopped`, or the gate's `Refusal`."""
         setting = await self._load()
         if setting.reply.role == Message.Role.NOTE:
-            await self._compact(setting, None, keep_recent=True)
+            if not await self._compact(setting, None, keep_recent=True):
+                self.notices.append("There is nothing new to summarise.")
             return
         if setting.strips_thinking:
             self.ladder.allow(Cause.THINKING_DAMAGED, Repair.Asker.PREFERENCE)

@@ -18,6 +18,7 @@ from chat.claude.size import block_tokens, text_tokens
 from chat.claude.stream import Assembly
 from chat.claude.turns import Kind, Remedy
 from chat.database import in_thread
+from chat.rendering import wording
 from chat.replies.calls import Caller, Listener
 from chat.replies.failure import Failure, Offer
 from chat.replies.setting import Setting
@@ -93,7 +94,8 @@ class Summariser:
                 too_large = diagnosis.cause in (Cause.TOO_MANY_TOKENS, Cause.TOO_MANY_BYTES)
                 if not too_large or self.window <= SMALLEST_WINDOW:
                     offers = [Offer.COMPACT, Offer.CUT]
-                    raise Failure("summary", offers, diagnosis) from None
+                    detail = f"{wording.CARDS[diagnosis.cause][0]}."
+                    raise Failure("summary", offers, diagnosis, detail) from None
                 sent = text_tokens(piece) * 2
                 self.window = min(self.window // 2, sent // 2, diagnosis.token_limit or sent)
             else:

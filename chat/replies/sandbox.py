@@ -1,5 +1,6 @@
 """Files on their way into Claude's sandbox, and out of it."""
 
+import asyncio
 import logging
 import mimetypes
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 LARGEST_DOWNLOAD = 50_000_000
 MOST_DOWNLOADS = 50
+DOWNLOAD_WAIT = 60
 
 
 def files_to_upload(history: History) -> list[Block]:
@@ -51,7 +53,7 @@ async def download(
             await in_thread(_remember, setting, file_id)
             client = await client_for(setting.connection.endpoint)
             limit = LARGEST_DOWNLOAD if number < MOST_DOWNLOADS else -1
-            made = await client.download(file_id, limit)
+            made = await asyncio.wait_for(client.download(file_id, limit), DOWNLOAD_WAIT)
             if made.content is not None:
                 owner_id = setting.conversation.owner_id
                 stored = await in_thread(_keep, owner_id, message_id, made.name, made.content)

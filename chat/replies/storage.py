@@ -59,6 +59,9 @@ def record(job: Job, decisions: Iterable[Decision] = (), **fields: Any) -> None:
     is_visible = bool(repairs or fields.get("notices"))
     if not _leased(job).update(revision=F("revision") + int(is_visible), **fields):
         raise LeaseLost
+    if files := fields.get("context", {}).get("files"):
+        # The history goes on sending a project's file after the project has let go of it.
+        Message(pk=job.message_id).files.add(*(file["id"] for file in files))
     if is_visible:
         Repair.objects.bulk_create(repairs)
         events.conversation_changed(job.conversation_id)

@@ -26,7 +26,7 @@ from chat.claude.blocks import is_thinking
 from chat.models import McpServer, Message, Preferences, Project, SiteSettings
 from chat.replies.runner import runner
 from chat.simulator import KEY, Script
-from tests.support.tabs import Refused, blocks_sent, damage
+from tests.support.tabs import NOTES, Refused, blocks_sent, damage
 from tests.support.waiting import wait_until
 
 MODELS = [
@@ -255,12 +255,12 @@ class Conversations(RuleBasedStateMachine):
                     block["text"].strip() in b.get("text", "") for b in sent
                 ):
                     continue
-                elif not article.xpath("*[@role='note']"):
+                elif not article.xpath(NOTES):
                     words = ("plain text", "no longer available", "tools had to change")
                     is_listing = (
                         block["type"] == "mcp_tool_listing"
                     )  # The server's menu, not shown as said.
-                    assert is_listing or any(w in n for w in words for n in self.tab.notes), block
+                    assert is_listing or any(w in n for w in words for n in self.tab.notes), html
 
     @invariant()
     def no_request_is_refused_without_sabotage(self):
@@ -287,12 +287,12 @@ def test_the_promises_hold_after_any_sequence(app, monkeypatch):
     monkeypatch.setattr("chat.consumers.page.FRAME_BURST", 10_000)
     fixtures = {"app": app, "monkeypatch": monkeypatch, "steps": Counter()}
     machine = type("Machine", (Conversations,), fixtures)
-    sequences = int(os.environ.get("THREADMEND_SEQUENCES", 12))
+    sequences = int(os.environ.get("THREADMEND_SEQUENCES", 20))
     run_state_machine_as_test(
         seed(int(os.environ.get("THREADMEND_SEQUENCE_SEED", 1)))(machine),
         settings=settings(
             max_examples=sequences,
-            stateful_step_count=25,
+            stateful_step_count=60,
             deadline=None,
             database=None,
             phases=[Phase.generate],

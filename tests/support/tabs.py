@@ -16,6 +16,8 @@ from chat.replies.runner import runner
 from tests.support.waiting import wait_until
 
 ORIGIN = "http://testserver"
+# The notes of repairs, and the quieter lines under a reply.
+NOTES = "*[@role='note' or (@class='aside' and preceding-sibling::*[@class='body'])]"
 
 
 class Refused(Exception):
@@ -218,7 +220,7 @@ class Tab:
 
     @property
     def notes(self):
-        return [note.text_content() for note in self.find(".//*[@role='note']")]
+        return [note.text_content() for note in self.find(f".//{NOTES}")]
 
     @property
     def buttons(self):

@@ -953,6 +953,22 @@ class Migration(migrations.Migration):
                 name="conversation_list",
             ),
         ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(
+                models.F("deleted_at"),
+                condition=models.Q(("deleted_at__isnull", False)),
+                name="to_erase",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(
+                models.F("updated_at"),
+                condition=models.Q(("is_temporary", True)),
+                name="temporary_chats",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="conversation",
             constraint=models.UniqueConstraint(

@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
+from django.db import DatabaseError
 
 from chat.backup import restore
 from chat.refusal import Refusal
@@ -19,6 +20,8 @@ class Command(BaseCommand):
             restored = restore(file)
         except Refusal as refusal:
             raise CommandError(refusal) from refusal
+        except DatabaseError as error:
+            raise CommandError(f"The database failed: {error}") from error
         except OSError as error:
             raise CommandError(f"Cannot restore {file}: {error.strerror or error}.") from error
         self.stdout.write(f"Restored {restored.manifest.summary}.")

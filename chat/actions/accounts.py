@@ -1,6 +1,6 @@
 """Accounts from joining to leaving, and what ends a person's open pages and links.
 
-The receivers below are connected at start-up, when the admin's pages import this module.
+The receivers below are connected at start-up, in `apps.py`.
 """
 
 from functools import partial

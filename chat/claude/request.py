@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from chat.claude.blocks import ATTACHMENT, Block, text_block
+from chat.claude.blocks import ATTACHMENT, Block, is_thinking, text_block
 from chat.claude.catalog import Feature, Model
 from chat.claude.history import Entry, History
 from chat.claude.tools import uses_sandbox
@@ -64,7 +64,7 @@ def build_request(
     if history.tools:
         body["tools"] = history.tools
     body["messages"] = messages
-    if options.thinking and (thinking := _thinking(model, max_tokens)):
+    if options.thinking and (thinking := _thinking(model, max_tokens, history.entries[-1])):
         body["thinking"] = thinking
         if "block_binding" in thinking:
             betas.append(BINDING_BETA)
@@ -91,13 +91,15 @@ def single_prompt(system: str, text: str) -> History:
     return History(system, position=1, entries=[Entry(0, "user", [text_block(text)])])
 
 
-def _thinking(model: Model, max_tokens: int) -> dict[str, Any]:
+def _thinking(model: Model, max_tokens: int, last: Entry) -> dict[str, Any]:
     thinking: dict[str, Any]
     budget = min(THINKING_BUDGET, max_tokens // 2)
     if model.has(Feature.ADAPTIVE_THINKING):
         thinking = {"type": "adaptive"}
         if model.has(Feature.THINKING_DISPLAY):
             thinking["display"] = "summarized"
+    elif last.role == "assistant" and not is_thinking(last.content[0]):
+        return {}  # With a budget, a paused turn must have opened with thinking.
     elif model.has(Feature.THINKING_BUDGET) and budget >= SMALLEST_THINKING_BUDGET:
         thinking = {"type": "enabled", "budget_tokens": budget}
     else:

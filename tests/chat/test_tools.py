@@ -97,6 +97,12 @@ def test_a_paused_turn_resumes_by_itself_as_one_reply(app, tab):
     assert tab.say("Next").app.statuses == [200] * 3
 
 
+def test_a_paused_turn_that_opened_without_thinking_goes_on_without_it(app, tab, simulator):
+    simulator.script(Script(thinking=[]))
+    tab.say("Search and pause", tools=["web_search"], model="claude-haiku-4-5-20251001")
+    assert app.statuses == [200] * 2
+
+
 def test_pauses_are_capped(app, tab, monkeypatch):
     monkeypatch.setattr(answer, "MOST_PAUSES", 0)
     assert tab.say("Search and pause", tools=["web_search"]).buttons == ["Continue"]

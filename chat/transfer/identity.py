@@ -38,7 +38,9 @@ def identity_of(row: Conversation | Project) -> str:
 
 def by_identity(rows: QuerySet[Keyed], owner_id: int, identities: list[str]) -> dict[str, Keyed]:
     # Two queries, because each has an index and their union has none.
-    imported = rows.filter(~Q(import_key=""), owner_id=owner_id, import_key__in=identities)
-    native = rows.filter(pk__in=map(UUID, identities))
+    imported: QuerySet[Keyed] = rows.filter(
+        ~Q(import_key=""), owner_id=owner_id, import_key__in=identities
+    )
+    native: QuerySet[Keyed] = rows.filter(pk__in=map(UUID, identities))
     found = [*(row for row in native if row.owner_id == owner_id), *imported]
     return {identity_of(row): row for row in found}

@@ -24,7 +24,7 @@ from chat.transfer.writer import Writer
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
-# A file is given up once this many more of its records mean nothing than something.
+# A file is given up at this many damaged records, or this many more unknown than known ones.
 MOST_STRANGE_RECORDS = 1000
 MOST_ACCOUNTS_SHOWN = 1000
 FAULTS_TOLD = 3
@@ -185,8 +185,10 @@ class _Import:
             else:
                 strange += 1
             known, start = known + 1, end
-            if 2 * (strange + damaged) > known + MOST_STRANGE_RECORDS:
-                self._fault(f"{name} was not read to its end: most of it is in no known format.")
+            if max(damaged, 2 * strange - known) > MOST_STRANGE_RECORDS:
+                self._fault(
+                    f"{name} was not read to its end: too much of it is in no known format."
+                )
                 break
             self.on_progress(min(1, (self.done + end) / self.total), self.report)
         if session.thread.nodes:

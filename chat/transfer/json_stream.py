@@ -17,6 +17,7 @@ from chat.transfer.limits import DEEPEST_FILE, LARGEST_RECORD, MB
 WINDOW = MB
 LONGEST_TOKEN = 12  # An error this near the end of the window may be the window's doing.
 NOT_BLANK = re.compile(r"[^\s\ufeff\0]")
+NOT_SEPARATOR = re.compile(r"[^\s,]")
 DECODER = json.JSONDecoder(parse_constant=lambda _: None)
 
 
@@ -60,10 +61,7 @@ class JsonStream:
 
     def _array(self) -> Iterator[Any]:
         self.at += 1
-        while (first := self._peek()) != "]":
-            if first == ",":
-                self.at += 1
-                continue
+        while self._peek(NOT_SEPARATOR) != "]":
             try:
                 yield self._value()
             except json.JSONDecodeError as error:
@@ -102,8 +100,8 @@ class JsonStream:
             finally:
                 sys.setrecursionlimit(usual_depth)
 
-    def _peek(self) -> str:
-        while not (found := NOT_BLANK.search(self.text, self.at)):
+    def _peek(self, wanted: re.Pattern[str] = NOT_BLANK) -> str:
+        while not (found := wanted.search(self.text, self.at)):
             self.at = len(self.text)
             if not self._read_more():
                 return ""

@@ -14,6 +14,7 @@ from chat.transfer.limits import LONGEST_NOTICE, MOST_NOTICES
 from chat.transfer.threads import Mend, Node, Role, Thread, fingerprint
 
 MOST_TOKENS = 2**31 - 1
+MOST_KEPT_TURNS = 50  # That the meter counts after a summary.
 
 
 class Stored(NamedTuple):
@@ -95,9 +96,9 @@ class Planner:
             self.plan.added.append(row)
             self.plan.superseded.append(old)
             return row
-        # Our own export counts the notices that importing added, so only others' can be new.
+        # Our own export also counts the notices that importing added.
         has_news = stamp.size == old.stamp.size and stamp.notices > old.stamp.notices
-        if old.is_imported and (is_longer or (has_news and not self.plan.thread.is_ours)):
+        if not self.is_carried_on and (is_longer or (has_news and not self.plan.thread.is_ours)):
             row = self._row(node, stamp, parent)
             row.message.pk, row.message.position = old.pk, old.position
             self.plan.grown.append(row)
@@ -159,8 +160,8 @@ class Planner:
         for remedy in (mend.remedy for mend in node.mends):
             if remedy.kind in (Kind.SUMMARY, Kind.CUT) and remedy.turns:
                 last = row.parent
-                while isinstance(last, Row) and last.position > remedy.turns[1]:
-                    last = last.parent
+                for _ in range(min(row.position - 1 - remedy.turns[1], MOST_KEPT_TURNS)):
+                    last = last.parent if isinstance(last, Row) else last
                 kept = max(0, tokens - last.context_tokens) if last else 0
                 tokens = self.opening_tokens + text_tokens(remedy.summary) + kept
         if node.role is Role.NOTE:

@@ -34,10 +34,11 @@ class Report:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        omissions = {
-            reason: Omission(**fields) for reason, fields in data.get("omissions", {}).items()
+        report = cls(**data)
+        report.omissions = {
+            why: Omission(**what) for why, what in data.get("omissions", {}).items()
         }
-        return cls(**data | {"omissions": omissions})
+        return report
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from django.db import connection, transaction
+from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.db.models import F
 from django.utils import timezone
 
@@ -18,6 +18,7 @@ MOST_ROWS = 400
 MOST_BYTES = 2 * MB
 HIDDEN_FOR = timedelta(hours=6)
 REWRITTEN = ("blocks", "notices", "state", "model", "generated", "context_tokens", "import_key")
+FIELDS = [field for field in Message._meta.fields if field.name not in ("id", "parent")]
 
 
 def write(owner_id: int, plans: list[Plan]) -> None:
@@ -28,12 +29,23 @@ def write(owner_id: int, plans: list[Plan]) -> None:
         else:
             together.append(plan)
     if together:
-        with transaction.atomic():
-            new = [plan.conversation for plan in together if plan.is_new]
-            Conversation.objects.bulk_create(new)
-            search.index_titles(new)
-            _insert(owner_id, [row for plan in together for row in plan.added])
-            for plan in together:
+        _write_together(owner_id, together)
+
+
+def _write_together(owner_id: int, plans: list[Plan]) -> None:
+    rows = [row for plan in plans for row in plan.added]
+    values = _values(rows)
+    with transaction.atomic():
+        _number(rows)
+        new = [plan.conversation for plan in plans if plan.is_new]
+        for plan in plans:
+            if plan.is_new and plan.leaf:
+                plan.conversation.leaf_id = plan.leaf.pk
+        Conversation.objects.bulk_create(new)
+        search.index_titles(new)
+        _insert(owner_id, rows, values)
+        for plan in plans:
+            if not plan.is_new:
                 _finish(owner_id, plan)
 
 
@@ -46,8 +58,10 @@ def _write_in_steps(owner_id: int, plan: Plan) -> None:
         conversation.save(force_insert=True)
     try:
         for chunk in _chunks(plan.added):
+            values = _values(chunk)
             with transaction.atomic():
-                _insert(owner_id, chunk)
+                _number(chunk)
+                _insert(owner_id, chunk, values)
         with transaction.atomic():
             _finish(owner_id, plan)
             if plan.is_new:
@@ -70,19 +84,46 @@ def _chunks(rows: list[Row]) -> Iterator[list[Row]]:
     yield rows[start:]
 
 
-def _insert(owner_id: int, rows: list[Row]) -> None:
+def _values(rows: list[Row]) -> list[list[object]]:
+    """`bulk_create` would take twice as long over this, and with the database locked."""
+    database = connections[DEFAULT_DB_ALIAS]
+    defaults = [(field, field.get_default()) for field in FIELDS]
+    usual = [(field, value, field.get_db_prep_save(value, database)) for field, value in defaults]
+    return [
+        [
+            prepared
+            if (value := getattr(row.message, field.attname)) == default
+            else field.get_db_prep_save(value, database)
+            for field, default, prepared in usual
+        ]
+        for row in rows
+    ]
+
+
+def _number(rows: list[Row]) -> None:
     for row, pk in zip(rows, _free_ids(len(rows)), strict=True):
         row.message.pk = pk
-        row.message.parent_id = row.parent.pk if row.parent else None
         for repair in row.repairs:
             repair.message_id = pk
-    messages = Message.objects.bulk_create(row.message for row in rows)
+
+
+def _insert(owner_id: int, rows: list[Row], values: list[list[object]]) -> None:
+    columns = ["id", "parent_id", *(connection.ops.quote_name(str(f.column)) for f in FIELDS)]
+    marks = ", ".join(["%s"] * len(columns))
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f"INSERT INTO {Message._meta.db_table} ({', '.join(columns)}) VALUES ({marks})",
+            [
+                [row.pk, row.parent.pk if row.parent else None, *own]
+                for row, own in zip(rows, values, strict=True)
+            ],
+        )
     Repair.objects.bulk_create(repair for row in rows for repair in row.repairs)
     link = Message.files.through
     link.objects.bulk_create(
         link(message_id=row.pk, attachment_id=file.pk) for row in rows for file in row.files
     )
-    search.index_messages(owner_id, messages)
+    search.index_messages(owner_id, [row.message for row in rows])
 
 
 def _free_ids(count: int) -> list[int]:

@@ -5,7 +5,7 @@ Files have repeated ids, missing parents and loops, and spread one reply over ma
 
 from datetime import UTC, datetime
 
-from chat.claude.blocks import CALL_TYPES, text_block
+from chat.claude.blocks import CALL_TYPES, text_block, text_of
 from chat.claude.turns import Kind, Remedy
 from chat.transfer.threads import Mend, Node, Role, Thread
 
@@ -30,6 +30,8 @@ def shape(thread: Thread) -> Thread:
             home[node] = node
             messages.append(node)
     for node in messages:
+        if node.role is Role.USER and len(node.blocks) > 1:
+            node.blocks = [text_block(text_of(node.blocks, "\n\n"))]
         if node.summary:
             _summarise(node, home.get(by_key.get(node.kept_from)))
         if node.blocks and node.blocks[-1].get("type") in CALL_TYPES and not thread.is_ours:

@@ -83,7 +83,7 @@ class Source:
         if path.exists() and not path.is_file():  # A pipe can be read only once.
             with path.open("rb") as pipe:
                 path = self._spool(pipe)
-        return Member(name, path.stat().st_size, partial(path.open, "rb"), is_loose)
+        return Member(name, path.stat().st_size, lambda: path.open("rb"), is_loose)
 
     def _spool(self, file: IO[bytes]) -> Path:
         copy = Path(self.stack.enter_context(tempfile.TemporaryDirectory()), "copy")

@@ -8,12 +8,13 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
+from chat import connection
 from chat.actions.conversations import LONGEST_INSTRUCTIONS
 from chat.attachments.storage import digest
 from chat.claude.blocks import storable, text_of
 from chat.claude.catalog import EFFORTS
 from chat.claude.tools import BUILT_IN
-from chat.models import Conversation, Message, Preferences, Project, SavedPrompt, SiteSettings
+from chat.models import Conversation, Message, Preferences, Project, SavedPrompt
 from chat.models.conversations import TITLE_LENGTH
 from chat.transfer import rows
 from chat.transfer.files import FileKeeper
@@ -34,7 +35,8 @@ class Writer:
         self.files = files
         self.report = report
         self.on_written = on_written
-        self.site = SiteSettings.load()
+        self.connection = connection.current()
+        self.site = self.connection.site
         self.usual_tools = Preferences.of(self.owner_id).tools
         self.projects: dict[str, Project] = {}
         self.waiting: dict[str, Thread] = {}
@@ -108,7 +110,7 @@ class Writer:
             has_final_title=True,
             system=self.site.system_prompt,
             instructions=self._instructions(thread.instructions, thread.title),
-            model=storable(thread.model[:200]),
+            model=self._model(thread.model),
             effort=thread.effort if thread.effort in EFFORTS else "",
             tools=_built_in(thread.tools) if thread.is_ours else self.usual_tools,
             is_pinned=thread.is_pinned,
@@ -118,6 +120,12 @@ class Writer:
             created_at=created_at,
             updated_at=created_at,
         )
+
+    def _model(self, model_id: str) -> str:
+        """One that this site does not offer gives way to the default."""
+        offered = [model.id for model in self.connection.models]
+        is_usable = model_id in offered if offered else self.connection.allows(model_id)
+        return storable(model_id[:200]) if is_usable else ""
 
     def _instructions(self, instructions: str, name: str) -> str:
         if len(instructions) > LONGEST_INSTRUCTIONS:

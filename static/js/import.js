@@ -1,4 +1,7 @@
 // The import page: the size is checked before anything is sent, and progress is shown throughout.
+
+import { refreshList } from "./frame.js";
+
 const form = document.getElementById("upload");
 const job = document.getElementById("job");
 const refusal = document.getElementById("refusal");
@@ -52,6 +55,7 @@ function show(html) {
   }
   job.replaceChildren(latest.content);
   form.hidden = Boolean(job.querySelector('[data-state="choosing"]'));
+  refreshList();
 }
 
 async function follow() {

@@ -42,7 +42,10 @@ class Command(BaseCommand):
                 user_id, options["files"], account=options["account"], on_written=self.stdout.write
             )
         except SeveralAccounts as several:
-            choices = (f"\n  --account {printable(one.id)}  {one}" for one in several.accounts)
+            choices = (
+                f"\n  --account {printable(one.id)}  {printable(str(one))}"
+                for one in several.accounts
+            )
             raise CommandError(f"{several}{''.join(choices)}") from None
         except Refusal as refusal:
             raise CommandError(str(refusal)) from None

@@ -31,6 +31,12 @@ class Entry:
         return self.message.role == Message.Role.USER
 
     @property
+    def files(self) -> list[Attachment]:
+        """A reply also holds on to the project files that it saw, which are not its own."""
+        made = self.message.generated.values()
+        return [file for file in self.message.files.all() if self.is_prompt or str(file.pk) in made]
+
+    @property
     def speaker(self) -> str:
         if self.is_prompt:
             return "You"
@@ -67,7 +73,7 @@ def markdown_chunks(conversation: Conversation) -> Iterator[str]:
             parts.append(text_of(message.blocks, "\n\n"))
         else:
             parts.append(reply_markdown(message.blocks))
-            parts += [f"Made: {_literal(file.name)}" for file in message.files.all()]
+            parts += [f"Made: {_literal(file.name)}" for file in entry.files]
         parts += [f"> {_literal(note)}" for note in entry.notes]
         parts.append(entry.summary and "> " + entry.summary.replace("\n", "\n> "))
         yield storable("\n" + "\n\n".join(filter(None, parts)) + "\n")
@@ -87,7 +93,7 @@ def html_chunks(conversation: Conversation) -> Iterator[str]:
     )
     for entry in _entries(conversation):
         message = entry.message
-        links = {str(file.pk): link for file in message.files.all() if (link := _inline(file))}
+        links = {str(file.pk): link for file in entry.files if (link := _inline(file))}
         context: dict[str, object] = {"entry": entry}
         if entry.is_prompt:
             files = [

@@ -63,7 +63,7 @@ def replay_artifacts(messages: list[Node]) -> None:
 
 
 def _is_artifact_call(block: Block) -> bool:
-    return block["type"] == "tool_use" and block["name"] == "artifacts"
+    return (block["type"], block.get("name")) == ("tool_use", "artifacts")
 
 
 def _apply(artifact: Artifact | None, change: Json) -> Artifact | None:

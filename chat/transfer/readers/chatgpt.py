@@ -21,6 +21,7 @@ from chat.transfer.values import (
 
 TOOL = "ChatGPT"
 HIDDEN_TYPES = ("user_editable_context", "model_editable_context")
+RECORDINGS = ("audio_asset_pointer", "real_time_user_audio_video_asset_pointer")
 CITATION = re.compile("(\ue200[^\ue200\ue201]*\ue201|【[^【】†]*†[^【】]*】)")
 CONTROL_CHARACTERS = re.compile("[\ue200-\ue206]")
 
@@ -65,6 +66,8 @@ def _fill(node: Node, message: Json, thread: Thread) -> None:
         if words or kind in HIDDEN_TYPES:
             thread.left_out[INJECTED] += 1
         return
+    if any(part.get("content_type") in RECORDINGS for part in records(body.get("parts"))):
+        thread.left_out["Voice recordings; their transcripts are kept"] += 1
     node.role = Role.USER if author == "user" else Role.ASSISTANT
     if author == "user":
         content.add_text(node, words)

@@ -36,8 +36,7 @@ def add_text(node: Node, value: object, citations: list[Json] | None = None) -> 
     words = text(value)
     if node.role is Role.USER:
         if words.strip():
-            before = node.blocks.pop()["text"] + "\n\n" if node.blocks else ""
-            node.blocks.append(text_block(before + well_formed(words)))
+            node.blocks.append(text_block(well_formed(words)))
     elif words.strip() or (words and node.blocks):
         node.blocks.append(text_block(words) | ({"citations": citations} if citations else {}))
 

@@ -7,7 +7,17 @@ from chat.transfer.readers import content
 from chat.transfer.readers.markup import Element, split_elements
 from chat.transfer.shaping import in_time_order, shape
 from chat.transfer.threads import PREVIOUS, File, Node, Role, Thread
-from chat.transfer.values import Json, joined_text, key, moment, record, records, text, unwrapped
+from chat.transfer.values import (
+    Json,
+    items,
+    joined_text,
+    key,
+    moment,
+    record,
+    records,
+    text,
+    unwrapped,
+)
 
 TOOL = "Open WebUI"
 FOLDED = re.compile(r'<(details(?=\s+type=")|think(?=>))((?:\s+[\w-]+="[^"]*")*)\s*>')
@@ -27,6 +37,8 @@ def read(data: Json) -> Thread:
         is_pinned=data.get("pinned") is True,
         is_archived=data.get("archived") is True,
     )
+    if tags := items(record(data, "meta").get("tags")):
+        thread.left_out["Tags, which Threadmend does not have"] = len(tags)
     tree = [record(message) | {"id": name} for name, message in record(history, "messages").items()]
     nodes = [_node(message, thread) for message in tree or records(chat.get("messages"))]
     thread.nodes = in_time_order(nodes) if tree else nodes

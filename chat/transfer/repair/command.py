@@ -15,6 +15,7 @@ from chat.claude.diagnosis import PASSING_CAUSES, Cause, Diagnosis
 from chat.refusal import Refusal
 from chat.transfer.readers.claude_code import is_line
 from chat.transfer.readers.messages_api import is_message
+from chat.transfer.repair.faults import check_shapes
 from chat.transfer.repair.remedies import read_error, repair, still_applies
 from chat.transfer.repair.request import Request
 from chat.transfer.repair.session import Session
@@ -91,6 +92,7 @@ def _run(name: str, file: str, output: str | None, error: str | None, check: boo
     del content
     mark = BOM if source.startswith(BOM) else ""
     transcript = _load(source.removeprefix(BOM))
+    check_shapes(transcript)
     out = sys.stderr if output == STREAM and not check else sys.stdout
     _say(out, f"{name} is {transcript.description}.")
 
@@ -121,9 +123,9 @@ def _run(name: str, file: str, output: str | None, error: str | None, check: boo
 def _load(source: str) -> Transcript:
     for line in source.lstrip().split("\n", LINES_TRIED)[:LINES_TRIED]:
         with suppress(ValueError):
-            if line.startswith("{") and is_line(fields := record(json.loads(line))):
-                if "messages" not in fields:
-                    return Session(source)
+            fields = record(json.loads(line)) if line.startswith("{") else {}
+            if is_line(fields) and "messages" not in fields:
+                return Session(source)
     try:
         body = json.loads(source)
     except json.JSONDecodeError as error:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from chat.claude.blocks import (
+    ATTACHMENT,
     CALL_TYPES,
     Block,
     is_blank_text,
@@ -14,8 +15,9 @@ from chat.claude.blocks import (
 from chat.claude.history import NO_PROMPT
 from chat.claude.plain import plain_text
 from chat.claude.replay import Omission, owed_results, replay, with_answer
+from chat.refusal import Refusal
 from chat.transfer.repair.transcript import Transcript, Turn
-from chat.transfer.values import record, text, unwrapped
+from chat.transfer.values import items, record, records, text, unwrapped
 
 NO_RESULT = "The call was interrupted, and no result was recorded."
 REASONS = {
@@ -26,11 +28,28 @@ REASONS = {
 # What the SDK adds to its objects, and the API does not take back.
 SDK_FIELDS = ("parsed_output", "partial_json", "__json_buf", "index")
 NULL_IS_A_VALUE = ("compaction",)
+SHAPES = {"type": str, "id": str, "tool_use_id": str, "text": str, "caller": dict}
+
+
+def check_shapes(transcript: Transcript) -> None:
+    """Where a field is not even of its type, nothing can be told about what was meant."""
+    for piece in (piece for turn in transcript.turns for piece in turn.pieces):
+        for block in piece.blocks:
+            wrong = [n for n, kind in SHAPES.items() if not isinstance(block.get(n), kind | None)]
+            if block.get("type") is None or block.get("type") == ATTACHMENT:
+                wrong.append("type")
+            if not isinstance(record(block, "caller").get("tool_id"), str | None):
+                wrong.append("caller")
+            if items(block.get("citations")) != records(block.get("citations")):
+                wrong.append("citations")
+            if wrong:
+                raise Refusal(f"{piece.where} has a block whose `{wrong[0]}` the API never writes")
 
 
 def mend_faults(transcript: Transcript) -> int | None:
     """Returns the first turn that changed in a way that later signatures would notice."""
-    turns, changed = transcript.turns, []
+    turns = transcript.turns
+    changed: list[int] = []
     for index, turn in enumerate(turns):  # A turn that is added is visited too.
         before = turns[index - 1] if index else None
         _tidy(transcript, turn)

@@ -1,10 +1,17 @@
-"""From an error's text to a repaired transcript, by the same diagnosis and ladder as in the chat."""
+"""From an error's text to a repaired transcript, by the chat's own diagnosis and ladder."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from chat.claude.blocks import ATTACHMENT, Block, is_thinking, strip_thinking_blocks, text_block
+from chat.claude.blocks import (
+    ATTACHMENT,
+    Block,
+    is_blank_text,
+    is_thinking,
+    strip_thinking_blocks,
+    text_block,
+)
 from chat.claude.diagnosis import THINKING_CAUSES, Cause, Diagnosis, diagnose
 from chat.claude.errors import ApiError
 from chat.claude.history import FILE_LEFT_OUT, Entry, History
@@ -40,10 +47,10 @@ def repair(transcript: Transcript, error: Diagnosis | None, *, all_thinking: boo
     faults_before = len(transcript.findings)
     changed_from = mend_faults(transcript)
     found_faults = len(transcript.findings) > faults_before
-    if error and remedy and remedy.kind is Kind.PLAIN:
-        if not found_faults or error.cause is not Cause.MALFORMED_TURN:
-            _apply(transcript, remedy, error)
-            mend_faults(transcript)
+    is_mended = found_faults and error and error.cause is Cause.MALFORMED_TURN
+    if error and remedy and remedy.kind is Kind.PLAIN and not is_mended:
+        _apply(transcript, remedy, error)
+        mend_faults(transcript)
     if changed_from is not None:
         _strip(transcript, turns[changed_from:], "was made after something that had to change")
     if all_thinking:
@@ -79,7 +86,7 @@ def _propose(transcript: Transcript, error: Diagnosis) -> Remedy | None:
     if error.cause is Cause.SANDBOX_FILE:
         named = [(at, file) for at, file in history.attachments() if file["is_remote"]]
         return without_files(history, named)
-    if error.paths and not transcript.counts_plainly(error.paths[0][0]):
+    if error.paths and not transcript.counts_plainly(*error.paths[0]):
         error = replace(error, paths=[])
     return propose(error, history)
 
@@ -99,6 +106,8 @@ def _as_stored(turn: Turn) -> list[Block]:
                 "size": sum(len(text(source.get("data"))) for source in sources) or 1,
                 "is_remote": any("file_id" in source for source in sources),
             }
+        elif is_blank_text(block):
+            block = text_block(text(block.get("text")))
         stored.append(block)
     return stored
 
@@ -126,7 +135,8 @@ def _apply(transcript: Transcript, remedy: Remedy, error: Diagnosis) -> None:
         first, last = remedy.thinking
         is_cause = remedy.kind is Kind.THINKING
         reason = BECAUSE.get(error.cause, "may be the cause") if is_cause else "follows a change"
-        _strip(transcript, transcript.turns[first : last + 1], reason, is_fault=is_cause)
+        pieces = [piece for turn in transcript.turns[first : last + 1] for piece in turn.pieces]
+        _strip_pieces(transcript, pieces, reason, is_fault=is_cause)
     first, last = remedy.turns or (0, -1)
     files = set(remedy.files)
     for turn in transcript.turns[first : last + 1]:
@@ -142,23 +152,20 @@ def _apply(transcript: Transcript, remedy: Remedy, error: Diagnosis) -> None:
                 )
 
 
-def _strip(
-    transcript: Transcript, turns: list[Turn], reason: str, *, is_fault: bool = False
-) -> None:
+def _strip(transcript: Transcript, turns: list[Turn], reason: str) -> None:
     for turn in turns:
-        if _strip_pieces(transcript, turn.pieces, reason, is_fault) and turn.role == "assistant":
+        if _strip_pieces(transcript, turn.pieces, reason, is_fault=False):
             turn.hold(with_answer(turn.blocks))
 
 
 def _strip_pieces(
-    transcript: Transcript, pieces: Iterable[Piece], reason: str, is_fault: bool
+    transcript: Transcript, pieces: Iterable[Piece], reason: str, *, is_fault: bool
 ) -> int:
     total = 0
     for piece in pieces:
         if count := sum(map(is_thinking, piece.blocks)):
             (stripped,) = strip_thinking_blocks([{"content": piece.blocks}])
-            # Those are copies, and the originals are what keep their place in the file.
-            piece.hold([block for block in piece.blocks if block in stripped["content"]])
+            piece.hold(stripped["content"])
             what = f"has thinking that {reason}. Removed {counted(count, 'block')}."
             transcript.note(piece.where, what, is_fault=is_fault)
             total += count

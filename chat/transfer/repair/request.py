@@ -55,7 +55,7 @@ class Request(Transcript):
             self.added[reply.pieces[-1]].append(piece)
         return piece
 
-    def counts_plainly(self, index: int) -> bool:
+    def counts_plainly(self, index: int, block: int | None) -> bool:
         # The API folds neighbours of one role as it counts, and gateways may not.
         return all(len(turn.pieces) == 1 for turn in self.turns[:index])
 

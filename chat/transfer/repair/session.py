@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 from uuid import NAMESPACE_OID, uuid5
 
@@ -48,7 +49,7 @@ class Session(Transcript):
         self.pieces = list(self.line_of)
         self._mend_links()
         self.chain = self._chain()
-        self.after = dict(zip(self.chain, self.chain[1:], strict=False))
+        self.after = dict(pairwise(self.chain))
         self.turns = turns_of(line.piece for line in self._sent() if line.piece)
         self._find_recorded_error()
 
@@ -76,7 +77,7 @@ class Session(Transcript):
 
     def _mend_links(self) -> None:
         main = self._main_lines()
-        for before, line in zip(main, main[1:], strict=False):
+        for before, line in pairwise(main):
             if line.parent and line.parent not in self.by_uuid:
                 self.note(line.where, f"has lost its parent. Linked it to {before.where}.")
                 line.parent = before.uuid
@@ -93,6 +94,9 @@ class Session(Transcript):
     def _chain(self) -> list[Line]:
         said = [line for line in self._main_lines() if "message" in line.fields]
         chain = self._ancestry(said[-1] if said else None)
+        for line in self._main_lines() if said else ():
+            if line.number > said[-1].number and line.parent == chain[-1].uuid:
+                chain.append(line)
         # Lines that a summary left in place keep their old parents, and are sent after it.
         segment = record(chain[0].fields, "compactMetadata", "preservedSegment") if chain else {}
         head = key(segment.get("headUuid"))
@@ -161,8 +165,11 @@ class Session(Transcript):
             child.parent = uuid
         return piece
 
-    def counts_plainly(self, index: int) -> bool:
-        return True  # Claude Code joins neighbours itself.
+    def counts_plainly(self, index: int, block: int | None) -> bool:
+        # Claude Code adds messages and blocks of its own, and we can tell only in a reply.
+        if index >= len(self.turns) or self.turns[index].role != "assistant" or block is None:
+            return True
+        return block < len(self.turns[index].blocks)
 
     def allow_no_thinking(self, *, is_refused: bool) -> None:
         if is_refused:
@@ -189,7 +196,8 @@ class Session(Transcript):
 
     def _fields(self, line: Line, first: Line) -> Json:
         """The same object if nothing changes. A repeated line changes as the first one does."""
-        fields, changes = line.fields, {}
+        fields = line.fields
+        changes: Json = {}
         for name in LINKS:
             linked = key(fields.get(name))
             is_moved = name == "parentUuid" and linked == key(first.fields.get(name))

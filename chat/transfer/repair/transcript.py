@@ -93,8 +93,8 @@ class Transcript(ABC):
         """Put tool results right after `reply`, and return the piece that holds them."""
 
     @abstractmethod
-    def counts_plainly(self, index: int) -> bool:
-        """Whether an error's message number can mean only one turn."""
+    def counts_plainly(self, index: int, block: int | None) -> bool:
+        """Whether an error's numbers can mean only one turn."""
 
     @abstractmethod
     def allow_no_thinking(self, *, is_refused: bool) -> None:

@@ -1,0 +1,226 @@
+"""Shapes that real exports have and the samples lack."""
+
+import base64
+
+import pytest
+from django.core.management import CommandError
+
+from chat import tree
+from chat.models import Conversation, Project, Repair
+from tests.transfer.helpers import as_lines, blocks, notices, said, sample, zipped
+
+PIXEL = sample("messages-api.json")["messages"][0]["content"][1]
+
+
+def claude_chat(*messages, **fields):
+    return {"uuid": "c", "name": "Chat", "chat_messages": list(messages)} | fields
+
+
+def claude_message(sender, text, **fields):
+    return {"uuid": text, "sender": sender, "text": text} | fields
+
+
+def session(*lines):
+    """Each line follows the one before, unless it says otherwise."""
+    return as_lines(
+        {"uuid": str(n), "parentUuid": str(n - 1) if n else None, "sessionId": "s"} | line
+        for n, line in enumerate(lines)
+    )
+
+
+def user(content, **fields):
+    return {"type": "user", "message": {"role": "user", "content": content}} | fields
+
+
+def assistant(content):
+    return {"type": "assistant", "message": {"role": "assistant", "content": content}}
+
+
+def test_claude_ai_tags_from_2024_become_thinking_and_fenced_blocks(bring):
+    reply = (
+        '<antThinking>A page.</antThinking>Here.<antArtifact identifier="p" type="text/html" '
+        'title="Page"><p>```</p></antArtifact>'
+    )
+    chat = bring(
+        [claude_chat(claude_message("human", "Hi"), claude_message("assistant", reply))]
+    ).one
+    assert said(chat)[1] == "Here.\n\n**Page**\n\n````html\n<p>```</p>\n````"
+    assert blocks(chat, "thinking")[0]["thinking"] == "A page."
+
+
+def test_the_text_of_a_document_is_kept_although_its_name_says_pdf(bring):
+    file = {"file_name": "lease.pdf", "extracted_content": "The rent is due."}
+    chat = bring([claude_chat(claude_message("human", "Read", attachments=[file]))]).one
+    assert [(b["name"], b["kind"]) for b in blocks(chat, "attachment")] == [
+        ("lease.pdf.txt", "text")
+    ]
+
+
+def test_claude_ai_zips_by_category_come_in_together_with_their_projects(bring):
+    project = {"uuid": "p", "name": "Kiln", "prompt_template": "Use Celsius."}
+    project["docs"] = [{"filename": "cones.md", "content": "Cone 6"}]
+    export = zipped(
+        {
+            "export/manifest.json": {"data_files": []},
+            "export/conversations-000.zip": zipped(
+                {"conversations.json": sample("claude-ai.json")}
+            ),
+            "export/projects-000.zip": zipped({"projects/p.json": project}),
+            "export/memories.json": [{"conversations_memory": "Likes pots."}],
+        }
+    )
+    first = bring(export)
+    assert len(first.conversations) == 2
+    assert "memories.json" in first.report
+    assert "Nothing new" in bring(export).report
+    assert list(Project.objects.values_list("instructions", "files__name")) == [
+        ("Use Celsius.", "cones.md")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ({"data_files": [{"export_url": "https://example.org/x"}]}, "conversations-000.zip"),
+        ([{"role": "user", "content": "Hi"}, {"role": "tool", "content": "1"}], "OpenAI-style"),
+        ({"info": {}, "messages": [{"type": "user", "text": "[redacted:text:1]"}]}, "--sanitize"),
+        ({"format": "threadmend", "version": 2}, "Upgrade Threadmend"),
+        ({"recipes": []}, "No conversations were found"),
+    ],
+)
+def test_a_near_miss_is_named(bring, content, cause):
+    with pytest.raises(CommandError, match=cause):
+        bring(content)
+
+
+def test_several_peoples_chats_are_refused_until_one_is_picked(bring):
+    chats = [
+        claude_chat(claude_message("human", who), uuid=who, account={"uuid": who}) for who in "ab"
+    ]
+    people = [{"uuid": "b", "full_name": "Second", "email_address": "b@example.org"}]
+    export = zipped({"conversations.json": chats, "users.json": people})
+    with pytest.raises(CommandError, match=r"(?s)2 people.*--account b  Second <b@example.org>"):
+        bring(export)
+    with pytest.raises(CommandError, match="does not name one account"):
+        bring(export, "--account", "c")
+    assert not Conversation.objects.exists()
+    assert said(bring(export, "--account", "B@example.org").one) == ["b"]
+
+
+def test_an_open_webui_export_of_all_users_is_refused_too(bring):
+    (chat,) = sample("open-webui.json")
+    with pytest.raises(CommandError, match="2 people"):
+        bring(as_lines([chat, chat | {"id": "other", "user_id": "other"}]))
+
+
+def test_missing_parents_repeated_ids_and_loops_lose_no_message(bring):
+    chat = claude_chat(
+        claude_message("human", "1", parent_message_uuid="2"),
+        claude_message("assistant", "2", parent_message_uuid="1"),
+        claude_message("assistant", "2", parent_message_uuid="1"),
+        claude_message("human", "3", parent_message_uuid="gone"),
+        claude_message("assistant", "4", uuid="3", parent_message_uuid="3"),
+    )
+    assert said(bring([chat]).one) == ["1", "2", "3", "4"]
+
+
+def test_unknown_blocks_are_kept(bring):
+    strange = {"type": "hologram", "label": "Teapot"}
+    chat = bring(
+        [{"role": role, "content": ["Look", strange]} for role in ("user", "assistant")]
+    ).one
+    assert blocks(chat, "hologram") == [strange]
+    assert "Teapot" in notices(chat)[0]
+
+
+def test_claude_code_shows_only_what_was_typed_as_a_prompt(bring):
+    queued = {"type": "queued_command", "commandMode": "prompt", "prompt": "And the docs."}
+    chat = bring(
+        session(
+            user("<command-name>/model</command-name><command-args>opus</command-args>"),
+            user("<local-command-stdout>Set</local-command-stdout>"),
+            user(["<ide_opened_file>a.py</ide_opened_file>", "Fix it."]),
+            assistant("On it."),
+            user("<task-notification>Done</task-notification>"),
+            assistant("It ran."),
+            {"type": "attachment", "attachment": queued},
+            assistant("Half"),
+            user("[Request interrupted by user]"),
+        )
+    ).one
+    assert said(chat) == ["Fix it.", "On it.\n\nIt ran.", "And the docs.", "Half"]
+    assert chat.leaf.state == "stopped"
+    assert notices(chat) == ["A command was run in Claude Code here: /model opus"]
+    assert chat.title == "Fix it."
+
+
+def test_lines_that_a_summary_kept_are_still_sent(bring):
+    boundary = {"type": "system", "subtype": "compact_boundary", "parentUuid": None}
+    boundary |= {
+        "logicalParentUuid": "3",
+        "compactMetadata": {"preservedSegment": {"headUuid": "2"}},
+    }
+    old = [user("1"), assistant("2"), user("3"), assistant("4")]
+    bring(session(*old, boundary, user("In short.", isCompactSummary=True)))
+    assert Repair.objects.get().remedy.turns == (0, 1)
+
+
+def test_a_screenshot_in_a_tool_result_shows_as_a_picture(app, bring, owner):
+    call = {"type": "tool_use", "id": "t", "name": "Screenshot", "input": {}}
+    result = {"type": "tool_result", "tool_use_id": "t", "content": [PIXEL]}
+    chat = bring(session(user("Look."), assistant([call]), user([result]))).one
+    (image,) = app.open(owner, chat.pk).find(".//img")
+    assert image.get("src") == chat.leaf.files.get().get_absolute_url()
+
+
+def test_a_zip_of_claude_codes_folder_leaves_sub_agents_out(bring):
+    lines = as_lines(sample("claude-code.jsonl"))
+    other = session(user("Another session."))
+    export = zipped({"p/a.jsonl": lines, "p/a/subagents/x.jsonl": other, "p/b.jsonl": other})
+    assert [c.title for c in bring(export).conversations] == ["Late high tide", "Another session."]
+
+
+def test_chatgpt_shards_bring_their_uploads(bring):
+    export = {
+        "conversations-000.json": sample("chatgpt.json"),
+        "conversations-001.json": [sample("chatgpt.json")[0] | {"conversation_id": "2"}],
+        "file_sample0001.dat": base64.b64decode(PIXEL["source"]["data"]),
+        "chat.html": b"<html>",
+    }
+    imported = bring(zipped(export))
+    assert [blocks(c, "attachment")[0]["name"] for c in imported.conversations] == ["loaf.png"] * 2
+    assert "missing" not in imported.report
+
+
+def test_chatgpt_marks_leave_their_words(bring):
+    (chat,) = sample("chatgpt.json")
+    words = 'Try \ue200entity\ue202["city","Lisbon",0]\ue201\ue203 first\ue204.【4†source】'
+    chat["mapping"][chat["current_node"]]["message"]["content"]["parts"] = [words]
+    assert said(bring([chat]).one)[-1] == "Try Lisbon first."
+
+
+def test_open_webui_without_its_wrapper_or_its_tree(bring):
+    chat = sample("open-webui.json")[0]["chat"]
+    assert len(said(bring([chat]).one)) == 4
+    flat = {"title": "Flat", "chat": {"messages": [{"role": "user", "content": "Only this."}]}}
+    assert said(bring([flat]).one) == ["Only this."]
+
+
+def test_a_long_librechat_branch_is_not_too_deep(bring):
+    opening = "".join(
+        f'[{{"messageId":"{n}","isCreatedByUser":{n % 2 == 0:d},"text":"{n}","children":'
+        for n in range(1500)
+    )
+    export = f'{{"conversationId":"c","messagesTree":{opening}[]{"}]" * 1500}}}'
+    assert [message.position for message in tree.branch(bring(export.encode()).one)] == [
+        *range(1500)
+    ]
+
+
+def test_half_emoji_and_nul_cannot_jam_a_conversation(app, bring, owner):
+    broken = "cut \ud83d here \0"
+    chat = claude_chat(
+        claude_message("human", broken), claude_message("assistant", broken, uuid="2"), name=broken
+    )
+    assert app.open(owner, bring([chat]).one.pk).say("Go on.").answer
+    assert app.statuses == [200]

@@ -1,50 +1,31 @@
 """An import from start to end: whose chats the files hold, then each record in turn."""
 
 import logging
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
 from django.db import IntegrityError
 
 from chat import events
 from chat.refusal import Refusal
+from chat.transfer.accounts import Account, pick_account
 from chat.transfer.files import FileKeeper
-from chat.transfer.json_stream import Damage, JsonStream
+from chat.transfer.json_stream import Damage
+from chat.transfer.limits import MOST_STRANGE_RECORDS
 from chat.transfer.readers import claude_ai, claude_code, messages_api
-from chat.transfer.readers.formats import NAMES, PROJECT, format_of, title_of
+from chat.transfer.readers.formats import NAMES, format_of, title_of
 from chat.transfer.report import Report, printable
-from chat.transfer.sources import READ_ERRORS, Member, Source, open_source
+from chat.transfer.sources import Member, Source, open_source
 from chat.transfer.threads import Item
-from chat.transfer.values import Json, counted, key, record, text
+from chat.transfer.values import record
 from chat.transfer.writer import Writer
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
-# A file is given up at this many damaged records, or this many more unknown than known ones.
-MOST_STRANGE_RECORDS = 1000
-MOST_ACCOUNTS_SHOWN = 1000
 FAULTS_TOLD = 3
-
-
-class Account(NamedTuple):
-    id: str
-    name: str
-    email: str
-    conversations: int
-
-    def __str__(self) -> str:
-        who = " ".join(filter(None, (self.name, self.email and f"<{self.email}>")))
-        return f"{who or self.id} ({counted(self.conversations, 'conversation')})"
-
-
-class SeveralAccounts(Refusal):
-    def __init__(self, reason: str, accounts: list[Account]) -> None:
-        super().__init__(reason)
-        self.accounts = accounts[:MOST_ACCOUNTS_SHOWN]
 
 
 def import_files(
@@ -59,7 +40,7 @@ def import_files(
     with open_source(paths) as source:
         run = _Import(owner_id, source, on_written, on_progress)
         try:
-            run.read_all(_pick(_accounts(run.members), account))
+            run.read_all(pick_account(run.members, account))
         except IntegrityError:
             raise Refusal(
                 "Another import, or a deletion, changed the same conversations at the same time. "
@@ -68,67 +49,6 @@ def import_files(
         finally:
             events.list_changed(owner_id)
     return run.report
-
-
-def _records(member: Member) -> Iterator[tuple[Any, int]]:
-    """Each record, with how far into the file it ends."""
-    try:
-        with member.open() as file:
-            stream = JsonStream(file)
-            for value in stream:
-                yield value, stream.position
-    except READ_ERRORS:
-        yield Damage("It is damaged, and could not be read to its end."), member.size
-
-
-def _accounts(members: list[Member]) -> list[Account]:
-    chats: Counter[str] = Counter()
-    creators: dict[str, int] = {}
-    people: dict[str, Json] = {}
-    for member in members:
-        strange = 0
-        for value, _ in _records(member):
-            data = record(value)
-            found = format_of(data)
-            if found and found.account:
-                if found is PROJECT:
-                    creators[found.account(data)] = 0
-                    people.setdefault(found.account(data), record(data, "creator"))
-                else:
-                    chats[found.account(data)] += 1
-            elif "email_address" in data:
-                people[key(data.get("uuid"))] = data
-            elif (
-                found
-                or claude_code.is_line(data)
-                or (strange := strange + 1) > MOST_STRANGE_RECORDS
-            ):
-                break
-    return [
-        Account(
-            name, _about(people, name, "full_name"), _about(people, name, "email_address"), count
-        )
-        for name, count in (dict(chats.most_common()) or creators).items()
-        if name
-    ]
-
-
-def _about(people: dict[str, Json], account: str, field: str) -> str:
-    return printable(text(record(people, account).get(field)), 200)
-
-
-def _pick(accounts: list[Account], wanted: str) -> str:
-    if not wanted:
-        if len(accounts) > 1:
-            reason = f"This export holds the chats of {len(accounts):,} people. Pick one account."
-            raise SeveralAccounts(reason, accounts)
-        return ""
-    named = [
-        a for a in accounts if wanted.lower() in (a.id.lower(), a.email.lower(), a.name.lower())
-    ]
-    if len(named) != 1:
-        raise SeveralAccounts(f"“{wanted}” does not name one account of this export.", accounts)
-    return named[0].id
 
 
 class _Import:
@@ -152,7 +72,7 @@ class _Import:
         self.understood = 0
         self.faults: list[str] = []
 
-    def read_all(self, account: str) -> None:
+    def read_all(self, account: Account | None) -> None:
         for member in self.members:
             self._read(member, account)
             self.done += member.size
@@ -163,13 +83,13 @@ class _Import:
             nothing = f"No conversations were found. Threadmend reads the exports of {NAMES}."
             raise Refusal(" ".join([*self.faults, *([] if self.understood else [nothing])]))
 
-    def _read(self, member: Member, account: str) -> None:
+    def _read(self, member: Member, account: Account | None) -> None:
         name, session, messages = member.base_name, claude_code.Session(), []
         known = strange = damaged = start = 0
-        for value, end in _records(member):
+        for value, end in member.records():
             data = record(value)
             found = format_of(data)
-            if found and account and found.account and found.account(data) != account:
+            if found and account and account.excludes(found, data):
                 self.report.leave_out("Other people’s conversations and projects")
             elif found:
                 self._add(partial(found.read, data), title_of(data) or name, end - start)

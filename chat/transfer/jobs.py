@@ -19,6 +19,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from chat import events
+from chat.claude.blocks import storable
 from chat.models import ImportJob
 from chat.refusal import Refusal
 from chat.transfer.report import Report, printable
@@ -147,7 +148,8 @@ def _beat(job_id: UUID) -> None:
 
 def run(job_id: UUID) -> None:
     """What the child process does."""
-    from chat.transfer.importing import SeveralAccounts, import_files
+    from chat.transfer.accounts import SeveralAccounts
+    from chat.transfer.importing import import_files
 
     job = _running(job_id).get()
     told_at = 0.0
@@ -164,7 +166,7 @@ def run(job_id: UUID) -> None:
     try:
         report = import_files(job.owner_id, paths, account=job.account, on_progress=tell)
     except SeveralAccounts as several:
-        accounts = [(account.id, str(account)) for account in several.accounts]
+        accounts = [(storable(account.id), str(account)) for account in several.accounts]
         _end(job_id, State.CHOOSING, accounts=accounts, error=str(several))
     except Refusal as refusal:
         _end(job_id, State.FAILED, error=str(refusal))

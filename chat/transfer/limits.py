@@ -9,5 +9,6 @@ HIGHEST_ZIP_RATIO = 500  # Exports reach about 10, and a file of one repeated by
 ANY_RATIO_UP_TO = 20 * MB
 DEEPEST_FILE = 10_000  # LibreChat nests two levels for each message of a branch.
 DEEPEST_BLOCK = 100
+MOST_STRANGE_RECORDS = 1000  # Damaged ones in a file, or unknown ones beyond the known.
 MOST_NOTICES = 100  # Under one message.
 LONGEST_NOTICE = 2000

@@ -14,10 +14,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import IO
+from typing import IO, Any
 
 from chat.refusal import Refusal
 from chat.transfer import limits
+from chat.transfer.json_stream import Damage, JsonStream
 from chat.transfer.limits import MB
 
 READ_ERRORS = (OSError, EOFError, ValueError, NotImplementedError, zipfile.BadZipFile, zlib.error)
@@ -44,6 +45,16 @@ class Member:
                 return file.read(size)
         except READ_ERRORS:
             raise Refusal(f"{self.base_name} is damaged or cannot be opened.") from None
+
+    def records(self) -> Iterator[tuple[Any, int]]:
+        """Each JSON record, with how far into the file it ends."""
+        try:
+            with self.open() as file:
+                stream = JsonStream(file)
+                for value in stream:
+                    yield value, stream.position
+        except READ_ERRORS:
+            yield Damage("It is damaged, and could not be read to its end."), self.size
 
     @property
     def is_zip(self) -> bool:

@@ -12,7 +12,7 @@ from urllib.parse import unquote_to_bytes
 
 from chat.claude.blocks import Block, well_formed
 from chat.claude.turns import Remedy
-from chat.transfer.values import Json, text
+from chat.transfer.values import Json, record, text, unwrapped
 
 OUR_TOOL = "Threadmend"
 # The parent of a message that follows whatever came before it in the file.
@@ -108,6 +108,9 @@ class Node:
     position: int = 0
 
     def add_error(self, tool: str, message: str) -> None:
+        label, brace, rest = message.partition("{")  # Tools quote the API's whole answer.
+        if said := text(record(unwrapped(brace + rest), "error").get("message")):
+            message = label + said
         self.notices.append(f"{tool} recorded an error here: {message or 'no reason was given.'}")
 
 

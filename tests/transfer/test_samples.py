@@ -88,7 +88,8 @@ def test_claude_code(bring):
         'zone = "Europe/Lisbon"',
     ]
     assert len(summaries(conversation)) == 1
-    assert len(errors(conversation)) == 2
+    error = "API Error: 400 messages.1.content.0: Invalid `signature` in `thinking` block"
+    assert errors(conversation) == [f"Claude Code recorded an error here: {error}"] * 2
     for unsaid in ("Sidechain finding", "API Error", "local-command"):
         assert unsaid not in everything(conversation)
 

@@ -107,6 +107,11 @@ def test_several_peoples_chats_are_refused_until_one_is_picked(bring):
     assert said(bring(export, "--account", "B@example.org").one) == ["b"]
 
 
+def test_one_persons_accounts_at_two_tools_are_not_two_people(bring):
+    export = zipped({name: sample(name) for name in ("claude-ai.json", "open-webui.json")})
+    assert len(bring(export).conversations) == 3
+
+
 def test_an_open_webui_export_of_all_users_is_refused_too(bring):
     (chat,) = sample("open-webui.json")
     with pytest.raises(CommandError, match="2 people"):

@@ -8,7 +8,8 @@ from django.core.management.base import BaseCommand, CommandError
 from chat.management.people import user_id_of
 from chat.refusal import Refusal
 from chat.transfer import jobs
-from chat.transfer.importing import SeveralAccounts, import_files
+from chat.transfer.accounts import SeveralAccounts
+from chat.transfer.importing import import_files
 from chat.transfer.report import printable
 
 
@@ -42,10 +43,7 @@ class Command(BaseCommand):
                 user_id, options["files"], account=options["account"], on_written=self.stdout.write
             )
         except SeveralAccounts as several:
-            choices = (
-                f"\n  --account {printable(one.id)}  {printable(str(one))}"
-                for one in several.accounts
-            )
+            choices = (f"\n  --account {printable(one.id)}  {one}" for one in several.accounts)
             raise CommandError(f"{several}{''.join(choices)}") from None
         except Refusal as refusal:
             raise CommandError(str(refusal)) from None

@@ -13,7 +13,9 @@ from chat import attachments, tree
 from chat.claude.blocks import attachments_of, storable, text_of
 from chat.models import Attachment, Conversation, Message, Repair
 from chat.rendering.body import FileLink, render_body, reply_markdown
+from chat.rendering.parts import is_call
 from chat.rendering.wording import repair_note
+from chat.transfer.values import text
 
 STYLES = ("colors", "base", "prose", "code", "steps", "shared", "export")
 UNFINISHED = "This reply was left unfinished."
@@ -72,6 +74,9 @@ def markdown_chunks(conversation: Conversation) -> Iterator[str]:
             ]
             parts.append(text_of(message.blocks, "\n\n"))
         else:
+            calls = (text(block.get("name")) for block in message.blocks if is_call(block))
+            tools = ", ".join(dict.fromkeys(filter(None, calls)))
+            parts.append(tools and f"Used: {_literal(tools)}")
             parts.append(reply_markdown(message.blocks))
             parts += [f"Made: {_literal(file.name)}" for file in entry.files]
         parts += [f"> {_literal(note)}" for note in entry.notes]

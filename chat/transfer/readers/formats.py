@@ -25,8 +25,8 @@ NAMES = (
 class Format:
     matches: Callable[[Json], bool]
     read: Callable[[Json], Item]
-    # Whose record it is, in the formats that can hold several people's.
-    account: Callable[[Json], str] | None = None
+    # Whose record it is, where an export can hold several people's: the tool and its id for them.
+    account: Callable[[Json], tuple[str, str]] | None = None
 
 
 def _first_message(data: Json) -> Json:
@@ -47,20 +47,20 @@ def _is_librechat(data: Json) -> bool:
 PROJECT = Format(
     lambda data: "prompt_template" in data or ("docs" in data and "uuid" in data),
     claude_ai.read_project,
-    lambda data: key(record(data, "creator").get("uuid")),
+    lambda data: (claude_ai.TOOL, key(record(data, "creator").get("uuid"))),
 )
 FORMATS = (
     Format(lambda data: data.get("format") == threadmend.FORMAT, threadmend.read),
     Format(
         lambda data: "chat_messages" in data,
         claude_ai.read_conversation,
-        lambda data: key(record(data, "account").get("uuid")),
+        lambda data: (claude_ai.TOOL, key(record(data, "account").get("uuid"))),
     ),
     Format(lambda data: "mapping" in data, chatgpt.read),
     Format(
         _is_open_webui,
         open_webui.read,
-        lambda data: key(data.get("user_id")),
+        lambda data: (open_webui.TOOL, key(data.get("user_id"))),
     ),
     Format(_is_librechat, librechat.read),
     Format(lambda data: "info" in data and "messages" in data, opencode.read),

@@ -77,13 +77,16 @@ def _render(
     conversation: Conversation, message: Message, place: Place, repairs: list[Repair]
 ) -> SafeString:
     index = place.versions.index(place.id)
-    notices = list(message.notices)
+    # What is left out of an unfinished reply as a matter of course is no repair, so it is quiet.
+    asides = [notice for notice in message.notices if notice in wording.OMISSIONS.values()]
+    notices = [notice for notice in message.notices if notice not in asides]
     if place.ends_import:
         notices.append(wording.imported(conversation.imported_from))
     context = {
         "message": message,
         "place": place,
         "notices": notices,
+        "asides": asides,
         "version": index + 1,
         "previous": place.versions[index - 1] if index else None,
         "next": place.versions[index + 1] if index + 1 < len(place.versions) else None,
@@ -100,6 +103,7 @@ def _render(
         template = "chat/reply.html" if message.role == Message.Role.ASSISTANT else "chat/note.html"
         context |= {
             "body": SafeString(message.html if message.blocks else ""),
+            "has_text": bool(text_of(message.blocks).strip()),
             "repairs": [(wording.repair_note(r), r.remedy.summary) for r in repairs],
             "is_thinking_unsent": place.is_thinking_unsent
             and any(map(is_thinking, message.blocks)),

@@ -17,11 +17,18 @@ from chat.rendering.thread import catalog, thread_state
 from chat.replies import preview
 from chat.views.requests import user_id
 
+
+def _files(styles: str, modules: str) -> list[str]:
+    return [f"css/{s}.css" for s in styles.split()] + [f"js/{m}.js" for m in modules.split()]
+
+
 # Named in the page, modules load side by side instead of one after another. A new chat gets what
 # shows a conversation just after its first view.
-FOR_WRITING = ["css/chat.css", "css/messages.css", "css/attachments.css", "js/page.js", "js/socket.js", "js/composer.js", "js/attachments.js", "js/outbox.js", "js/pickers.js"]
-FOR_READING = ["css/prose.css", "css/code.css", "css/steps.css", "js/conversation.js", "js/thread.js", "js/morph.js", "js/stream.js", "js/live.js", "js/scroll.js", "js/heading.js", "js/controls.js", "js/editor.js", "js/code.js"]
-FOR_SAVED_PROMPTS = ["css/prompts.css", "js/prompts.js"]
+FOR_WRITING = _files("chat messages attachments", "page socket composer attachments outbox pickers")
+FOR_READING = _files(
+    "prose code steps", "conversation thread morph stream live scroll heading controls editor code"
+)
+FOR_SAVED_PROMPTS = _files("prompts", "prompts")
 
 
 @require_safe

@@ -3,7 +3,7 @@
 import "./code.js";
 import "./controls.js";
 import { composer } from "./composer.js";
-import { byId, isComposing } from "./dom.js";
+import { byId, isComposing, onClick } from "./dom.js";
 import { editLastPrompt } from "./editor.js";
 import { leaveDeleted } from "./frame.js";
 import { showHeading } from "./heading.js";
@@ -80,7 +80,7 @@ on("catalog", showHeading);
 on("sent", goToEnd);
 on("gone", () => leaveDeleted(page.thread.id));
 
-byId("stop").addEventListener("click", () => command("stop"));
+onClick({ stop: () => command("stop") });
 byId("jump").addEventListener("click", goToEnd);
 byId("older").addEventListener("click", () => watch(Math.max(0, page.thread.first - PAGE)));
 byId("newer").addEventListener("click", () => watch(page.thread.first));

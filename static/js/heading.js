@@ -13,7 +13,7 @@ export function showHeading() {
   byId("about").hidden = false;
   document.title = `${thread.title || "Untitled"} · Threadmend`;
   byId("title").textContent = thread.title || "Untitled";
-  if (thread.cost !== undefined) byId("cost").textContent = thread.cost;
+  if (thread.cost !== undefined) byId("cost").textContent = byId("menu-cost").dataset.cost = thread.cost;
   showMeter(thread, pickers.model.window);
   prepareMenu(thread);
 }

@@ -4,6 +4,7 @@ import { byId, make, openMenu } from "./dom.js";
 import { command, on, page } from "./page.js";
 
 const EFFORT_NAMES = { low: "Low", medium: "Medium", high: "High", xhigh: "Extra high", max: "Max" };
+const isNarrow = matchMedia("(width <= 36rem)"); // Then only short names fit.
 
 class Pickers {
   #catalog = page.catalog;
@@ -16,6 +17,7 @@ class Pickers {
     // While a choice is on its way, the server still speaks of the one before.
     on("shown", (thread) => this.#unsaved || this.#show(thread));
     on("catalog", (catalog) => this.#offer(catalog));
+    isNarrow.addEventListener("change", () => this.#offer(this.#catalog));
     byId("model").addEventListener("change", ({ target }) => this.#choose({ model: target.value }));
     byId("effort").addEventListener("change", ({ target }) => this.#choose({ effort: target.value }));
     byId("open-tools").addEventListener("click", ({ target }) => openMenu(byId("tools"), target));
@@ -72,9 +74,10 @@ class Pickers {
   #draw(current) {
     this.#drawn = JSON.stringify(current);
     const models = this.models.includes(current) ? this.models : [current, ...this.models];
-    byId("model").replaceChildren(...models.map(({ id, name }) => new Option(name, id)));
+    const label = (name) => (isNarrow.matches ? name.replace(/^Claude /, "") : name);
+    byId("model").replaceChildren(...models.map(({ id, name }) => new Option(label(name), id)));
     const efforts = current.efforts.map((level) => new Option(EFFORT_NAMES[level], level));
-    byId("effort").replaceChildren(new Option("Default effort", ""), ...efforts);
+    byId("effort").replaceChildren(new Option(isNarrow.matches ? "Effort" : "Default effort", ""), ...efforts);
     byId("effort").hidden = !efforts.length;
     byId("open-tools").hidden = !current.tools.length;
     byId("tools").replaceChildren(

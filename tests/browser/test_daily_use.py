@@ -1,0 +1,332 @@
+"""Branches, reading, writing, cost and the sidebar."""
+
+import json
+import re
+
+from playwright.sync_api import expect
+
+from chat.simulator import Script
+from tests.browser.chat_page import (
+    COUNT_TO_FORTY,
+    MANY_PARAGRAPHS,
+    ChatPage,
+    release,
+    sent,
+    stored_conversation,
+)
+
+RICH_REPLY = """\
+| a | b |
+|---|---|
+| 1 | 2 |
+
+```python
+print("hi")
+```
+
+\\(x^2\\) and $$\\frac{1}{2}$$, a [late link][ref] and **北京**。
+
+```mermaid
+graph TD; A-->B
+```
+
+مرحبا بالعالم
+
+[ref]: https://example.com/
+"""
+
+# Branches
+
+
+def test_editing_a_prompt_adds_a_version_to_step_between(chat):
+    chat.ask("First wording")
+    chat.button("Edit").click()
+    editor = chat.page.get_by_role("textbox", name="Edit message")
+    expect(editor).to_have_value("First wording")
+    editor.fill("Second wording")
+    editor.press("Enter")
+    expect(chat.prompts).to_contain_text(["2 / 2"])
+    expect(chat.reply).to_contain_text("Second wording")
+    chat.wait()
+    chat.button("Previous version").click()
+    expect(chat.reply).to_contain_text("First wording")
+    expect(chat.button("Next version")).to_be_focused()
+    chat.assert_same_after_reload()
+
+
+def test_a_reply_is_regenerated_by_another_model_and_forked(chat, simulator):
+    chat.ask("Hello")
+    original = chat.page.url
+    chat.button("Ask another Claude").click()
+    chat.button("Claude Sonnet 5.6").click()
+    expect(chat.reply).to_contain_text("2 / 2")
+    assert sent(simulator)[-1].body["model"] == "claude-sonnet-5-6"
+    with chat.page.expect_navigation():
+        chat.button("Fork from here").dblclick()
+    assert chat.page.url != original
+    chat.ask("In the fork")
+    expect(chat.sidebar.get_by_role("listitem")).to_have_count(2)
+    chat.assert_healthy()
+
+
+def test_model_effort_and_instructions_change_in_mid_conversation(chat, simulator):
+    chat.ask("Hello")
+    chat.page.get_by_role("combobox", name="Model").select_option("claude-sonnet-5-6")
+    chat.page.get_by_role("combobox", name="Effort").select_option("low")
+    chat.choose("Instructions")
+    chat.page.get_by_role("textbox", name="Instructions").fill("Answer in verse.")
+    chat.button("Save").click()
+    expect(chat.page.get_by_role("dialog")).to_have_count(0)
+    chat.ask("Again")
+    body = sent(simulator)[-1].body
+    assert (body["model"], body["output_config"]["effort"]) == ("claude-sonnet-5-6", "low")
+    assert "Answer in verse." in json.dumps(body["messages"])
+    expect(chat.alert).to_have_count(0)
+
+
+# Reading
+
+
+def test_a_rich_reply_renders_copies_and_is_the_same_after_a_reload(chat, simulator):
+    chat.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    simulator.script(Script(text=RICH_REPLY, redacted=1, pace=0.002))
+    chat.ask("Show me")
+    expect(chat.reply.get_by_role("table")).to_be_visible()
+    expect(chat.reply.locator("math")).to_have_count(2)
+    expect(chat.reply.locator(".diagram img")).to_be_visible()
+    expect(chat.reply.get_by_role("link", name="late link")).to_be_visible()
+    expect(chat.reply.get_by_text("مرحبا")).to_have_css("direction", "rtl")
+    chat.assert_same_after_reload()
+
+    chat.button("Copy").first.click()
+    expect(chat.button("Copied")).to_be_visible()
+    assert chat.page.evaluate("navigator.clipboard.readText()") == 'print("hi")'
+    with chat.page.expect_download() as download:
+        chat.button("Download").first.click()
+    assert download.value.suggested_filename == "code.py"
+    copy = chat.reply.get_by_role("button", name="Copy as Markdown")
+    copy.click()
+    expect(copy).to_have_class(re.compile("i-check"))
+    assert chat.page.evaluate("navigator.clipboard.readText()") == RICH_REPLY.strip()
+
+
+def test_a_selection_outlives_the_rest_of_the_reply(chat, simulator):
+    simulator.script(Script(text=MANY_PARAGRAPHS, thinking=[], hold_after="mid_text"))
+    chat.send("Write at length")
+    chat.text("Paragraph 55.").select_text()
+    release(simulator)
+    chat.wait()
+    assert chat.page.evaluate("getSelection().toString()").strip() == "Paragraph 55."
+    expect(chat.text("Paragraph 55.")).to_be_in_viewport()
+
+
+def test_older_turns_load_as_the_reader_nears_them_and_leave_their_place_alone(page, server):
+    chat = ChatPage(page, stored_conversation(server, page.user, turns=40))
+    expect(chat.text("Answer 39.")).to_be_in_viewport()
+    chat.text("Question 25.").scroll_into_view_if_needed()
+    expect(chat.prompts).to_have_count(30)
+    expect(chat.text("Question 25.")).to_be_in_viewport()
+
+
+def test_a_search_result_opens_far_back_and_sending_returns_to_the_end(page, server):
+    stored_conversation(server, page.user, turns=60)
+    page.goto("/search/?q=Answer+7")
+    page.get_by_role("link", name="Answer 7").click()
+    chat = ChatPage(page, None)
+    expect(chat.text("Answer 7.")).to_be_in_viewport()
+    chat.send("Back at the end")
+    expect(chat.reply).to_contain_text("Back at the end")
+    expect(chat.reply).to_be_in_viewport()
+
+
+def test_the_print_view_holds_the_conversation_alone(chat):
+    chat.ask("Hello")
+    chat.page.emulate_media(media="print")
+    expect(chat.reply).to_be_visible()
+    expect(chat.sidebar).to_be_hidden()
+    expect(chat.box).to_be_hidden()
+    expect(chat.page.get_by_role("button")).to_have_count(0)
+
+
+def test_a_new_chat_weighs_under_100_kb_even_with_what_it_loads_later(chat):
+    chat.ask("Hello")
+    loaded = chat.page.evaluate("""
+      ["navigation", "resource"].flatMap((kind) => performance.getEntriesByType(kind))
+        .map(({ name, transferSize }) => [name, transferSize])
+    """)
+    assert 10_000 < sum(size for _, size in loaded) < 100_000
+    assert not [name for name, _ in loaded if "artifacts" in name]
+
+
+def test_cost_is_folded_under_each_reply_and_totalled_above(chat):
+    chat.ask("Hello")
+    expect(chat.reply.get_by_text("read from cache")).to_be_hidden()
+    chat.reply.get_by_text(re.compile(r"\$0\.\d+")).click()
+    expect(chat.reply.get_by_text(re.compile("claude-.* tokens in .* from cache"))).to_be_visible()
+    expect(chat.page.get_by_title("What this conversation has cost")).to_contain_text("$0.")
+
+
+def test_an_unknown_price_reads_as_unknown(chat, server):
+    chat.ask("Hello")
+    server.run(
+        """
+        reply = Message.objects.get(conversation__owner=me, role="assistant")
+        reply.usage["cost"] = None
+        reply.save()
+        """,
+        me=chat.page.user.id,
+    )
+    chat.page.reload()
+    expect(chat.reply.locator(".usage summary")).to_contain_text("unknown")
+
+
+# Writing
+
+
+def test_each_conversation_keeps_its_own_draft(chat):
+    chat.ask("Hello")
+    address = chat.page.url
+    chat.box.fill("For this one")
+    chat.page.goto("/")
+    expect(chat.box).to_have_value("")
+    chat.box.fill("For a new one")
+    chat.page.reload()
+    expect(chat.box).to_have_value("For a new one")
+    chat.page.goto(address)
+    expect(chat.box).to_have_value("For this one")
+
+
+def test_a_draft_survives_a_send_from_another_tab(chat):
+    chat.ask("Hello")
+    other = chat.second_tab()
+    chat.box.fill("Still writing")
+    other.ask("From the other tab")
+    chat.page.reload()
+    expect(chat.box).to_have_value("Still writing")
+
+
+def test_what_is_typed_before_the_script_arrives_is_kept(page):
+    held = []
+    page.route("**/js/chat.*", lambda route: held.append(route), times=1)
+    page.goto("/", wait_until="commit")
+    chat = ChatPage(page, None)
+    chat.box.fill("Quick fingers")
+    chat.button("Send").click()
+    held[0].continue_()
+    page.wait_for_load_state()
+    page.reload()
+    expect(chat.box).to_have_value("Quick fingers")
+
+
+def test_the_box_grows_in_a_browser_without_field_sizing(page):
+    page.add_init_script("CSS.supports = () => false")
+    chat = ChatPage(page)
+    chat.box.fill("line\n" * 6)
+    page.reload()
+    chat.box.evaluate("(box) => (box.style.fieldSizing = 'fixed')")
+    assert chat.box.evaluate("(box) => box.value && box.scrollHeight - box.clientHeight") == 0
+
+
+def test_on_a_touch_keyboard_enter_starts_a_new_line(phone):
+    phone.box.fill("One")
+    phone.box.press("Enter")
+    expect(phone.box).to_have_value("One\n")
+    phone.button("Send").tap()
+    expect(phone.prompts).to_have_text(["One"])
+
+
+def test_a_temporary_chat_stays_out_of_the_list_and_search(chat):
+    with chat.page.expect_navigation():
+        chat.page.get_by_role("link", name="Temporary chat").click()
+    chat.ask("Marzipan")
+    chat.page.reload()
+    expect(chat.page.get_by_text("Temporary", exact=True)).to_be_visible()
+    chat.page.goto("/search/?q=marzipan")
+    expect(chat.page.get_by_role("link", name="marzipan")).to_have_count(0)
+
+
+def test_the_keyboard_alone_sends_stops_edits_and_finds_the_help(chat, simulator):
+    keys = chat.page.keyboard
+    simulator.script(Script(text=COUNT_TO_FORTY, hold_after="mid_text"))
+    keys.type("Two")
+    keys.press("Shift+Enter")
+    keys.type("lines\n")
+    expect(chat.reply).to_contain_text("word0")
+    keys.press("Escape")
+    expect(chat.reply).to_contain_text("You stopped this reply")
+    keys.press("ArrowUp")
+    keys.type(", edited\n")
+    expect(chat.prompts).to_contain_text(["Two lines, edited"])
+    expect(chat.box).to_be_focused()
+    chat.wait()
+
+    for _ in range(20):
+        keys.press("Shift+Tab")
+        if chat.button("Conversation menu").evaluate("(button) => button.matches(':focus')"):
+            break
+    keys.press("Enter")
+    keys.press("ArrowDown")
+    expect(chat.button("Instructions")).to_be_focused()
+    keys.press("Escape")
+    expect(chat.button("Conversation menu")).to_be_focused()
+    keys.press("?")
+    expect(chat.page.get_by_role("dialog", name="Keyboard shortcuts")).to_be_visible()
+    keys.press("Escape")
+    keys.press("Shift+Escape")
+    expect(chat.box).to_be_focused()
+    keys.press("Control+.")
+    expect(chat.sidebar).to_be_hidden()
+    keys.press("Control+Shift+O")
+    expect(chat.text("What are you working on?")).to_be_visible()
+    expect(chat.sidebar).to_be_hidden()
+    keys.press("Control+k")
+    chat.page.wait_for_url("**/search/")
+
+
+# The sidebar
+
+
+def choose_in_sidebar(chat, title, item):
+    chat.sidebar.get_by_role("listitem").filter(has_text=title).get_by_role("button").click()
+    chat.button(item).click()
+
+
+def test_the_sidebar_groups_by_date_and_pins_renames_and_archives(page, server):
+    for title in ("Old", "New"):
+        stored_conversation(server, page.user, title=title)
+    age = (
+        "Conversation.objects.filter(owner=me, title='Old').update(updated_at='2020-05-15 12:00Z')"
+    )
+    server.run(age, me=page.user.id)
+    chat = ChatPage(page)
+    expect(chat.sidebar.get_by_role("heading").last).to_have_text("May 2020")
+    choose_in_sidebar(chat, "Old", "Pin")
+    expect(chat.sidebar.get_by_role("heading").first).to_have_text("Pinned")
+    choose_in_sidebar(chat, "Old", "Rename")
+    page.keyboard.type("Kept\n")
+    expect(chat.sidebar.get_by_role("listitem")).to_have_text(["Kept", "New"])
+    choose_in_sidebar(chat, "New", "Archive")
+    expect(chat.sidebar.get_by_role("listitem")).to_have_text(["Kept"])
+    page.goto("/archived/")
+    page.get_by_role("main").get_by_role("button", name="Options").click()
+    chat.button("Unarchive").click()
+    expect(chat.sidebar.get_by_role("listitem")).to_have_text(["Kept", "New"])
+
+
+def test_deleting_the_open_conversation_closes_it_in_every_tab_and_can_be_undone(page, server):
+    chat = ChatPage(page, stored_conversation(server, page.user))
+    other = chat.second_tab()
+    other.ask("Watching from here")
+    chat.choose("Delete")
+    expect(other.text("What are you working on?")).to_be_visible()
+    expect(chat.sidebar.get_by_role("listitem")).to_have_count(0)
+    chat.button("Undo").click()
+    expect(chat.prompts).to_have_count(2)
+
+
+def test_the_menu_exports_a_chat_that_was_only_just_begun(chat):
+    chat.ask("Marzipan")
+    chat.button("Conversation menu").click()
+    with chat.page.expect_download() as download:
+        chat.page.get_by_role("link", name="Export as Markdown").click()
+    assert "Marzipan" in download.value.path().read_text()

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,6 +13,7 @@ import httpx2
 
 from chat.claude.endpoint import Endpoint
 from chat.claude.errors import ApiError
+from chat.claude.request import Request
 
 # The SDK's own limit on silence in a stream does not apply to its aiohttp transport.
 TIMEOUT = httpx2.Timeout(300, connect=10)
@@ -55,18 +56,18 @@ class Client:
         )
 
     @contextlib.asynccontextmanager
-    async def stream(self, body: bytes, betas: Sequence[str]) -> AsyncIterator[Response]:
+    async def stream(self, request: Request) -> AsyncIterator[Response]:
         """Send a request exactly as built. Leaving the block closes the connection."""
         headers = {"Content-Type": "application/json"}
-        if betas:
-            headers["anthropic-beta"] = ",".join(betas)
+        if request.betas:
+            headers["anthropic-beta"] = ",".join(request.betas)
         request_id = ""
         try:
             with self._as_api_errors():
                 response = await self._sdk.post(
                     "/v1/messages",
                     cast_to=httpx2.Response,
-                    content=body,
+                    content=request.payload,
                     options={"headers": headers},
                     stream=True,
                 )
@@ -78,7 +79,7 @@ class Client:
                     await response.aclose()
         except ApiError as error:
             error.request_id = error.request_id or request_id
-            error.body = self._without_secrets(error.body)
+            error.body = self._without_secrets(error.body, *request.secrets)
             raise
 
     async def list_models(self) -> list[dict[str, Any]]:
@@ -125,9 +126,9 @@ class Client:
             reason = str(error.__cause__ or error) or type(error).__name__
             raise ApiError.unreachable(self._without_secrets(reason)) from None
 
-    def _without_secrets(self, text: str) -> str:
+    def _without_secrets(self, text: str, *more: str) -> str:
         """Gateways quote the credentials that they refuse, and error texts reach pages."""
-        for secret in self._secrets:
+        for secret in (*self._secrets, *more):
             text = text.replace(secret, "[hidden]")
         return text
 

@@ -42,6 +42,11 @@ class Request:
     body: dict[str, Any]
     betas: tuple[str, ...]
 
+    @property
+    def secrets(self) -> list[str]:
+        servers = self.body.get("mcp_servers", [])
+        return [token for server in servers if (token := server.get("authorization_token"))]
+
     @cached_property
     def payload(self) -> bytes:
         # Escaped to ASCII, as stored, so that any text at all survives the trip.

@@ -128,7 +128,7 @@ class Caller:
         try:
             with self.stop.allowed(), contextlib.suppress(Enough):
                 is_charged = True
-                async with client.stream(request.payload, request.betas) as response:
+                async with client.stream(request) as response:
                     is_accepted = False
                     async for chunk in response.chunks:
                         try:

@@ -233,10 +233,8 @@ class Conversations(RuleBasedStateMachine):
     def everything_left_out_has_a_note(self, request):
         sent = blocks_sent(request)
         self.tab.watch(self.tab.id, first=0)
-        while self.tab.thread["first"] or self.tab.thread["newer"]:
-            shown = self.tab.thread
-            self.tab.ask("watch", first=0, stamps=shown["stamps"])
-            wait_until(lambda shown=shown: self.tab.thread is not shown)
+        while self.tab.thread["newer"]:
+            self.tab.watch(self.tab.id, first=0, stamps=self.tab.thread["stamps"])
         for message, html in list(zip(self.tab.branch, self.tab.articles, strict=True))[:-1]:
             article = lxml.html.fromstring(html)
             if "unsent" in article.classes:

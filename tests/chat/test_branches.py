@@ -6,7 +6,6 @@ from chat import attachments, tree
 from chat.models import Conversation, Preferences, Project
 from chat.simulator import Script
 from tests.support.tabs import Refused, blocks_sent
-from tests.support.waiting import wait_until
 
 
 def test_editing_a_prompt_adds_a_version_and_keeps_its_files(app, tab):
@@ -84,8 +83,7 @@ def long_conversation(owner, length):
 def test_old_messages_load_on_demand(app, owner):
     tab = app.open(owner, long_conversation(owner, 100).pk)
     assert (len(tab.articles), tab.thread["older"]) == (30, True)
-    tab.ask("watch", first=40, stamps=tab.thread["stamps"])
-    wait_until(lambda: tab.thread["first"] == 40)
+    tab.watch(tab.id, first=40, stamps=tab.thread["stamps"])
     assert (len(tab.articles), len(tab.thread["html"]), tab.thread["newer"]) == (60, 30, False)
 
 

@@ -136,10 +136,10 @@ class Tab:
 
     # What a person does
 
-    def watch(self, conversation, first=None):
-        self.ask("watch", conversation=conversation, first=first, stamps=[])
-        self.id = str(conversation)
-        wait_until(lambda: self.thread.get("id") == self.id)
+    def watch(self, conversation, first=None, stamps=()):
+        answer = self.ask("watch", conversation=conversation, first=first, stamps=stamps)
+        self.id, since = str(conversation), self.frames.index(answer)
+        wait_until(lambda: any(frame is self.thread for frame in self.frames[since:]))
 
     def send(self, text, **fields):
         self.id = self.ask("send", **{"send_id": uuid4(), "text": text} | fields)["conversation"]

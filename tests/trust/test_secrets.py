@@ -1,4 +1,4 @@
-"""The API key, a gateway's header, an MCP token and signatures, looked for where they don't belong."""
+"""The API key, a header, an MCP token and signatures, looked for where they do not belong."""
 
 import logging
 

@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import platform
+import resource
 import shutil
 import sys
 import tempfile
@@ -129,6 +130,9 @@ class Run:
 
 def main():
     args = arguments()
+    # Each stream holds sockets here, in the upstream and in the server, which inherit this.
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     peer = args.peer and args.peer.absolute()
     if peer:
         open_webui.install_if_missing(peer)

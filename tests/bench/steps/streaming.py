@@ -21,7 +21,11 @@ def standard_reply(bench):
 
 def standard_load(bench, products, streams):
     ramp = 0 if streams == 1 else 1 if bench.is_quick else RAMP
-    return load.run(products, streams, standard_reply(bench), ramp)
+    run = load.run(products, streams, standard_reply(bench), ramp)
+    if not run.all_finished:  # Abandoned replies would spoil whatever is measured next.
+        for product in products:
+            product.restart()
+    return run
 
 
 def first_token(bench, product):
@@ -59,9 +63,6 @@ def most_streams(bench, products):
         run = standard_load(bench, products, count)
         delay = run.delay_ms(0.95) if run.whole else float("inf")
         say(f"  {count} streams: {len(run.whole)} finished, p95 delay {delay:.0f} ms")
-        if not run.all_finished:  # Abandoned replies would spoil whatever is measured next.
-            for product in products:
-                product.restart()
         return run.all_finished and delay < TOLERABLE_DELAY_MS
 
     step, most = bench.size(products[0].stream_step), 0

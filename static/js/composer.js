@@ -12,7 +12,8 @@ export function tooLong(text) {
   const length = text.length > page.longest ? [...text].length : text.length;
   if (length <= page.longest) return "";
   const [size, limit] = [length, page.longest].map((number) => number.toLocaleString("en"));
-  return `This message is too long: ${size} characters, and the limit is ${limit}. Attach it as a file instead.`;
+  const problem = `This message is too long: ${size} characters, and the limit is ${limit}.`;
+  return `${problem} Attach it as a file instead.`;
 }
 
 class Composer {

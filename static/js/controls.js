@@ -3,7 +3,7 @@
 import { composer } from "./composer.js";
 import { ask, byId, make, newId, onClick, openMenu } from "./dom.js";
 import { edit, editLastPrompt } from "./editor.js";
-import { command, on, page, showProblem } from "./page.js";
+import { command, emit, on, page, showProblem } from "./page.js";
 import { pickers } from "./pickers.js";
 import { scroll } from "./scroll.js";
 import { messageId } from "./thread.js";
@@ -17,7 +17,7 @@ const about = (button) => ({ message: messageId(button) });
 // For commands that add to the end of the thread, and take the clicked button away.
 async function start(type, fields) {
   if (!(await command(type, fields))) return;
-  scroll.toEnd();
+  emit("added");
   composer.focus();
 }
 

@@ -15,6 +15,7 @@ import { announce, updateThread } from "./thread.js";
 const PAGE = 30;
 const SHOWN_BEFORE_FOUND = 4;
 let wanted = Number(new URLSearchParams(location.search).get("message")); // From a search result.
+let isGoingToEnd = false; // The end of the branch is not loaded, and has been asked for.
 
 // With no `first`, it asks for the end. With no `stamps`, it asks for everything anew.
 async function watch(first, stamps = page.thread.stamps) {
@@ -27,6 +28,7 @@ async function watch(first, stamps = page.thread.stamps) {
 
 async function catchUp() {
   if (!page.thread.id) return;
+  if (isGoingToEnd) return watch(null, []);
   if (!wanted) return watch(page.thread.first);
   history.replaceState(null, "", page.thread.url);
   const found = await command("switch", { message: wanted });
@@ -46,6 +48,8 @@ function receive(thread) {
   if (before.running && before.running !== thread.running) announce(byId(`m-${before.running}`));
   showState();
   showWanted();
+  if (isGoingToEnd && !thread.newer) goToEnd();
+  else if (before.newer || thread.newer) scroll.letGo(); // The end of the page is not the end.
 }
 
 function showState() {
@@ -55,7 +59,6 @@ function showState() {
   if (!running && byId("stop").matches(":focus")) composer.focus();
   byId("stop").hidden = !running;
   byId("main").classList.toggle("is-running", Boolean(running));
-  if (newer) scroll.letGo();
   emit("shown", page.thread);
   showHeading();
 }
@@ -70,14 +73,16 @@ function showWanted() {
 }
 
 function goToEnd() {
-  if (page.thread.newer) watch(null, []);
-  scroll.toEnd();
+  isGoingToEnd = page.thread.newer;
+  if (isGoingToEnd) watch(null, []);
+  else scroll.toEnd();
 }
 
 on("open", catchUp);
 on("thread", receive);
 on("catalog", showHeading);
 on("sent", goToEnd);
+on("added", goToEnd);
 on("gone", () => leaveDeleted(page.thread.id));
 
 onClick({ stop: () => command("stop") });
@@ -100,4 +105,4 @@ document.addEventListener("keydown", (event) => {
 if (page.thread.id) showState();
 if (socket.isOpen) catchUp();
 scroll.toEnd();
-scroll.clickWhenNear([byId("older"), byId("newer")], () => !wanted);
+scroll.clickWhenNear([byId("older"), byId("newer")], () => !wanted && !isGoingToEnd);

@@ -2,7 +2,7 @@
 
 import { composer, tooLong } from "./composer.js";
 import { growsWithText, isComposing, make, newId, sendsOnEnter, stored } from "./dom.js";
-import { command, page, showProblem } from "./page.js";
+import { command, emit, page, showProblem } from "./page.js";
 import { scroll } from "./scroll.js";
 import { messageId } from "./thread.js";
 
@@ -49,7 +49,7 @@ function addEditor(article) {
     if (problem) return showProblem(problem);
     if (!(await command("edit", { message: messageId(article), send_id: sendId, text: box.value }))) return;
     close();
-    scroll.toEnd();
+    emit("added");
     composer.focus();
   }
 

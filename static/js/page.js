@@ -6,8 +6,8 @@ import { Socket } from "./socket.js";
 // `page.thread` is the server's latest account of the conversation. A new chat's has no id.
 export const page = JSON.parse(byId("start").textContent);
 
-// Each frame from the server is an event named after its type. The page adds "sent", for a prompt
-// that has left the box, and "shown", for a thread that has been drawn.
+// Each frame from the server is an event named after its type. The page adds "sent" (a prompt has
+// left the box), "added" (a button has added to the branch) and "shown" (a thread has been drawn).
 const events = new EventTarget();
 export const on = (name, listener) => events.addEventListener(name, ({ detail }) => listener(detail));
 export const emit = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));

@@ -139,6 +139,19 @@ def test_a_search_result_opens_far_back_and_sending_returns_to_the_end(page, ser
     expect(chat.reply).to_be_in_viewport()
 
 
+def test_reading_on_from_a_search_result_does_not_skip_to_the_end(page, server):
+    stored_conversation(server, page.user, turns=30)
+    page.goto("/search/?q=Answer+7")
+    page.get_by_role("link", name="Answer 7").click()
+    chat = ChatPage(page, None)
+    expect(chat.text("Answer 7.")).to_be_in_viewport()
+    page.mouse.move(700, 300)
+    page.mouse.wheel(0, 10_000)
+    expect(chat.reply).to_contain_text("Answer 29.")
+    expect(chat.button("Jump to the end")).to_be_visible()
+    expect(chat.reply).not_to_be_in_viewport()
+
+
 def test_the_print_view_holds_the_conversation_alone(chat):
     chat.ask("Hello")
     chat.page.emulate_media(media="print")

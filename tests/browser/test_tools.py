@@ -8,11 +8,17 @@ from chat.simulator import Script
 from tests.browser.chat_page import ChatPage, release, sent
 
 
+def search_directly(chat):
+    """Newer models search from inside a script, which is then the first step."""
+    chat.page.get_by_role("combobox", name="Model").select_option(label="Claude Haiku 4.5")
+    chat.switch_tool("Web search")
+
+
 def test_a_search_shows_live_then_folds_and_cites_its_sources(chat, simulator):
     frames = []
     chat.page.on("websocket", lambda line: line.on("framereceived", lambda f: frames.append(f)))
     chat.page.reload()
-    chat.switch_tool("Web search")
+    search_directly(chat)
     simulator.script(Script(hold_after="before_result"))
     chat.send("search for darning")
     expect(chat.reply).to_contain_text("Searching for")
@@ -70,7 +76,7 @@ def test_an_mcp_server_is_offered_once_a_tool_is_allowed(start_server, new_page)
     chat.switch_tool("notes")
     expect(chat.page.get_by_text("unticked")).to_have_count(0)
     chat.ask("use mcp")
-    expect(chat.reply.locator(".step")).to_contain_text("notes · find")
+    expect(chat.reply.locator(".step").last).to_contain_text("notes · find")
     chat.assert_healthy()
 
 
@@ -85,7 +91,7 @@ def test_a_paused_turn_resumes_as_one_reply(chat, simulator):
 def test_stopping_in_the_middle_of_a_tool_and_switching_it_off_leave_a_working_chat(
     chat, simulator
 ):
-    chat.switch_tool("Web search")
+    search_directly(chat)
     simulator.script(Script(hold_after="before_result"))
     chat.send("search for darning")
     expect(chat.reply).to_contain_text("Searching for")

@@ -13,7 +13,7 @@ from django.db.models import Q, QuerySet
 from chat.models import Conversation, Project
 from chat.transfer.threads import fingerprint
 
-Keyed = TypeVar("Keyed", Conversation, Project)
+Keyed = TypeVar("Keyed", bound=Conversation | Project)
 
 
 class Stamp(NamedTuple):
@@ -38,9 +38,7 @@ def identity_of(row: Conversation | Project) -> str:
 
 def by_identity(rows: QuerySet[Keyed], owner_id: int, identities: list[str]) -> dict[str, Keyed]:
     # Two queries, because each has an index and their union has none.
-    imported: QuerySet[Keyed] = rows.filter(
-        ~Q(import_key=""), owner_id=owner_id, import_key__in=identities
-    )
-    native: QuerySet[Keyed] = rows.filter(pk__in=map(UUID, identities))
+    imported = rows.filter(~Q(import_key=""), owner_id=owner_id, import_key__in=identities)
+    native = rows.filter(pk__in=map(UUID, identities))
     found = [*(row for row in native if row.owner_id == owner_id), *imported]
     return {identity_of(row): row for row in found}

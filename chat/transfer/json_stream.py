@@ -129,7 +129,9 @@ class JsonStream:
 
     def _describe(self, error: json.JSONDecodeError) -> str:
         line = self.lines_passed + error.lineno
-        if (_ran_out(error) and self.text.startswith(("{", "["), self.at)) or not self._peek():
+        rest = self.text[error.pos : error.pos + LONGEST_TOKEN]
+        is_unclosed = error.msg.startswith("Unterminated") or not {"}", "]"} & set(rest)
+        if _ran_out(error) and is_unclosed and self.text[self.at : self.at + 1] in "{[":
             return f"It is cut short at line {line:,}, as by an unfinished download or a pipe."
         return f"Line {line:,} is not valid JSON."
 

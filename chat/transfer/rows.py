@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.db.models import F
@@ -84,7 +85,7 @@ def _chunks(rows: list[Row]) -> Iterator[list[Row]]:
     yield rows[start:]
 
 
-def _values(rows: list[Row]) -> list[list[object]]:
+def _values(rows: list[Row]) -> list[list[Any]]:
     """`bulk_create` would take twice as long over this, and with the database locked."""
     database = connections[DEFAULT_DB_ALIAS]
     defaults = [(field, field.get_default()) for field in FIELDS]
@@ -107,7 +108,7 @@ def _number(rows: list[Row]) -> None:
             repair.message_id = pk
 
 
-def _insert(owner_id: int, rows: list[Row], values: list[list[object]]) -> None:
+def _insert(owner_id: int, rows: list[Row], values: list[list[Any]]) -> None:
     columns = ["id", "parent_id", *(connection.ops.quote_name(str(f.column)) for f in FIELDS)]
     marks = ", ".join(["%s"] * len(columns))
     with connection.cursor() as cursor:

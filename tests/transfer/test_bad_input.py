@@ -70,6 +70,7 @@ def test_an_export_that_is_cut_short_gives_what_is_whole_and_says_so(bring):
     [
         (b"", "No conversations"),
         (b"Dear diary", "not valid JSON"),
+        (b'{"messages": [],}', "Line 1 is not valid JSON"),
         ((SAMPLES / "opencode-v1.json").read_bytes()[:4096], "cut short"),
         ((SAMPLES / "claude-ai.zip").read_bytes()[:-40], "incomplete zip"),
         (b"[" * 100_000, "more than 10,000 levels"),

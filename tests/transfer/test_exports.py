@@ -120,8 +120,8 @@ def test_our_export_imports_again_with_nothing_lost(
     assert tab.find(".//figure/img")
     assert tab.say("Go on.").answer
     (request,) = app.sent[sent_before:]
-    (file_id,) = [key for message in tree.branch(busy_chat) for key in message.generated]
-    assert file_id.encode() not in request.raw
+    file_ids = [key for message in tree.branch(busy_chat) for key in message.generated]
+    assert [file_id.encode() in request.raw for file_id in file_ids] == [False, False]
     assert "container" not in request.body
 
 

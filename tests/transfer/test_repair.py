@@ -274,3 +274,14 @@ def test_a_mutated_sample_is_refused_clearly_or_repaired(repair, name):
             repaired += 1
             assert outcome.lines if name.endswith("jsonl") else outcome.json
     assert repaired > ROUNDS / 10
+
+
+def test_real_errors_cost_thinking_only_where_removing_it_helps(repair, reference):
+    messages = alternating("Hi", [THOUGHT, text("Yes")], "Well?")
+    for case in map(json.loads, (reference / "cases/errors.jsonl").read_text().splitlines()):
+        body = case["body"] if isinstance(case["body"], str) else json.dumps(case["body"])
+        outcome = repair(messages, "--error", f"API Error: {case['status']} {body}")
+        if case["strip_helps"]:
+            assert (outcome.status, thinking_in(outcome.json)) == (0, []), case["id"]
+        elif case["kind"] == "not_history":
+            assert outcome.content is None, case["id"]

@@ -1,3 +1,4 @@
+import gc
 from argparse import SUPPRESS, ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,12 @@ class Command(BaseCommand):
             default="",
             help="whose chats to take from an export of several people's: an id, email or name",
         )
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        # An import makes millions of objects and few cycles; looking for them took a tenth of it.
+        gc.freeze()
+        gc.set_threshold(50_000)
+        super().run_from_argv(argv)
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["job"]:

@@ -26,7 +26,8 @@ def _files(styles: str, modules: str) -> list[str]:
 # shows a conversation just after its first view.
 FOR_WRITING = _files("chat messages attachments", "page socket composer attachments outbox pickers")
 FOR_READING = _files(
-    "prose code steps", "conversation thread morph stream live scroll heading controls editor code"
+    "prose code steps",
+    "conversation thread colours morph stream live scroll heading controls editor code",
 )
 FOR_SAVED_PROMPTS = _files("prompts", "prompts")
 

@@ -21,6 +21,7 @@ export function showHeading() {
 function showMeter({ tokens, running }, limit) {
   const share = limit ? tokens / limit : 0;
   const [bar, label] = byId("meter").children;
+  byId("meter").hidden = !tokens; // Only a reply tells, so an imported chat has no figure at first.
   bar.hidden = !limit;
   bar.value = share;
   label.textContent = limit ? `${Math.ceil(share * 100)}%` : `${tokens.toLocaleString("en")} tokens`;

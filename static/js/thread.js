@@ -1,5 +1,6 @@
 // Keeps the messages on the page equal to the server's account of them.
 
+import { drawThenColour } from "./colours.js";
 import { byId } from "./dom.js";
 import { morphNodes, parse } from "./morph.js";
 import { stream } from "./stream.js";
@@ -18,10 +19,10 @@ export function updateThread({ stamps, html, running }) {
     const old = byId(`m-${id}`);
     if (html[id]) {
       if (id !== running) stream.release(id);
-      const fresh = parse(html[id].trim());
-      if (old) morphNodes(thread, old, old.nextSibling, fresh);
-      else if (before) before.after(fresh);
-      else thread.prepend(fresh);
+      const fresh = html[id].trim();
+      if (old) drawThenColour(old, fresh, (now) => morphNodes(thread, old, old.nextSibling, parse(now)));
+      else if (before) before.after(parse(fresh));
+      else thread.prepend(parse(fresh));
     }
     before = byId(`m-${id}`) ?? before;
   }

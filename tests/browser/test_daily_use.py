@@ -110,6 +110,17 @@ def test_a_rich_reply_renders_copies_and_is_the_same_after_a_reload(chat, simula
     assert chat.page.evaluate("navigator.clipboard.readText()") == RICH_REPLY.strip()
 
 
+def test_long_code_gets_all_its_colours_after_the_reply_ends(chat, simulator):
+    code = "".join(f"x{n}=f({n},'<b>',None)\n" for n in range(400))
+    simulator.script(Script(text=f"```python\n{code}```", thinking=[], hold_after="mid_text"))
+    chat.send("Write code")
+    expect(chat.reply).to_contain_text("x0=f(0")
+    release(simulator)
+    expect(chat.reply.locator(".lines .k")).to_have_count(400)
+    assert chat.reply.locator("pre").text_content() == code
+    chat.assert_same_after_reload()
+
+
 def test_a_selection_outlives_the_rest_of_the_reply(chat, simulator):
     simulator.script(Script(text=MANY_PARAGRAPHS, thinking=[], hold_after="mid_text"))
     chat.send("Write at length")

@@ -116,7 +116,7 @@ def test_long_code_gets_all_its_colours_after_the_reply_ends(chat, simulator):
     chat.send("Write code")
     expect(chat.reply).to_contain_text("x0=f(0")
     release(simulator)
-    expect(chat.reply.locator(".lines .k")).to_have_count(400)
+    expect(chat.reply.locator(".lines .s")).to_have_count(400)
     assert chat.reply.locator("pre").text_content() == code
     chat.assert_same_after_reload()
 

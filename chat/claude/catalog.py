@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any, Self
 
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
+IMPLIED_EFFORTS = ("low", "medium", "high", "max")
 CLAUDE_ID = re.compile(r"claude-(opus|sonnet|haiku|fable|mythos)-(\d{1,2})(?:[-.](\d{1,2}))?(?!\d)")
 # Asked for when a gateway names no limit. A server that allows less says so, and we remember.
 UNLISTED_CLAUDE_OUTPUT = 32_000
@@ -42,6 +43,21 @@ NEEDS = {
     Feature.THINKING: THINKING_MODES,
     Feature.BETAS: {Feature.BLOCK_BINDING, Feature.INLINE_TOOLS, Feature.FALLBACKS, Feature.MCP},
     Feature.SYSTEM_MESSAGES: {Feature.INLINE_TOOLS},
+}
+REPORTED = {
+    Feature.THINKING_BUDGET: ["thinking", "types", "enabled"],
+    Feature.BLOCK_BINDING: ["thinking"],
+    Feature.ADAPTIVE_THINKING: ["thinking", "types", "adaptive"],
+    Feature.THINKING_DISPLAY: ["thinking", "types", "adaptive"],
+    Feature.IMAGES: ["image_input"],
+    Feature.PDFS: ["pdf_input"],
+    Feature.CITATIONS: ["citations"],
+    Feature.WEB_SEARCH: ["server_tools", "web_search"],
+    Feature.WEB_FETCH: ["server_tools", "web_search"],
+    Feature.MCP: ["server_tools"],
+    Feature.CODE_EXECUTION: ["server_tools", "code_execution"],
+    # Despite its name, this means that sandbox code may call other tools.
+    Feature.DYNAMIC_FILTERING: ["code_execution"],
 }
 
 
@@ -84,26 +100,29 @@ def read_models(listing: Iterable[dict[str, Any]]) -> list[Model]:
 
 
 def read_model(entry: dict[str, Any]) -> Model:
-    """Gateways list little more than an id: a Claude id then implies the basics, others nothing."""
+    """Where a listing is silent, a Claude id implies the basics, and any other id only images.
+
+    A server that cannot see images says so, whereas documents may vanish without a word.
+    """
     model_id = str(entry["id"])
     claude = CLAUDE_ID.search(model_id)
     line = claude[1] if claude else ""
     version = (int(claude[2]), int(claude[3] or 0)) if claude else (0, 0)
+    features = _implied_features(version) if claude else {Feature.IMAGES}
+    efforts: tuple[str, ...] = IMPLIED_EFFORTS if version >= (4, 6) else ()
     capabilities = entry.get("capabilities")
-    efforts: tuple[str, ...] = ()
     if isinstance(capabilities, dict):
-        features = _listed_features(capabilities)
-        efforts = tuple(level for level in EFFORTS if _supports(capabilities, "effort", level))
-    elif claude:
-        features = {*THINKING_MODES, Feature.CACHING, Feature.IMAGES, Feature.PDFS}
-        if version >= (4, 6):
-            features |= {Feature.THINKING_DISPLAY, Feature.BETAS, Feature.BLOCK_BINDING}
-            efforts = ("low", "medium", "high", "max")
-        else:
-            features.remove(Feature.ADAPTIVE_THINKING)
-    else:
-        # A server that cannot see images says so, whereas documents may vanish without a word.
-        features = {Feature.IMAGES}
+        features |= {Feature.BETAS, Feature.CACHING, Feature.FALLBACKS}
+        features = {
+            feature
+            for feature in Feature
+            if _supports(capabilities, REPORTED.get(feature), unsaid=feature in features)
+        }
+        efforts = tuple(
+            level
+            for level in EFFORTS
+            if _supports(capabilities, ["effort", level], unsaid=level in efforts)
+        )
     # The Models API does not report system messages, so these versions are from the documentation.
     if version >= ((5, 5) if line in ("sonnet", "haiku") else (4, 8)):
         features.add(Feature.SYSTEM_MESSAGES)
@@ -123,30 +142,25 @@ def read_model(entry: dict[str, Any]) -> Model:
     )
 
 
-def _listed_features(capabilities: dict[str, Any]) -> set[Feature]:
-    reported = {
-        Feature.THINKING_BUDGET: ["thinking", "types", "enabled"],
-        Feature.BLOCK_BINDING: ["thinking"],
-        Feature.ADAPTIVE_THINKING: ["thinking", "types", "adaptive"],
-        Feature.THINKING_DISPLAY: ["thinking", "types", "adaptive"],
-        Feature.IMAGES: ["image_input"],
-        Feature.PDFS: ["pdf_input"],
-        Feature.CITATIONS: ["citations"],
-        Feature.WEB_SEARCH: ["server_tools", "web_search"],
-        Feature.WEB_FETCH: ["server_tools", "web_search"],
-        Feature.MCP: ["server_tools"],
-        Feature.CODE_EXECUTION: ["server_tools", "code_execution"],
-        # Despite its name, this means that sandbox code may call other tools.
-        Feature.DYNAMIC_FILTERING: ["code_execution"],
+def _implied_features(version: tuple[int, int]) -> set[Feature]:
+    features = {Feature.THINKING_BUDGET, Feature.CACHING, Feature.IMAGES, Feature.PDFS}
+    newer = {
+        Feature.ADAPTIVE_THINKING,
+        Feature.THINKING_DISPLAY,
+        Feature.BETAS,
+        Feature.BLOCK_BINDING,
     }
-    features = {feature for feature, path in reported.items() if _supports(capabilities, *path)}
-    return features | {Feature.BETAS, Feature.CACHING, Feature.FALLBACKS}
+    return features | newer if version >= (4, 6) else features
 
 
-def _supports(capabilities: Any, *path: str) -> bool:
-    for name in (*path, "supported"):
-        capabilities = capabilities.get(name) if isinstance(capabilities, dict) else None
-    return capabilities is True
+def _supports(capabilities: Any, path: list[str] | None, *, unsaid: bool) -> bool:
+    for name in path or ():
+        capabilities = capabilities.get(name)
+        if not isinstance(capabilities, dict):
+            return unsaid
+        if capabilities.get("supported") is False:
+            return False
+    return unsaid or (path is not None and capabilities.get("supported") is True)
 
 
 def newest(models: Iterable[Model], line: str) -> Model | None:

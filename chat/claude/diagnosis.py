@@ -4,22 +4,14 @@ Gateways wrap, escape and reword errors and change their status, so the words of
 are read first and the status last. The order of the rules matters: each comment says why.
 """
 
-import html
-import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any
 
+from chat.claude.blocks import storable
 from chat.claude.catalog import Feature
+from chat.claude.error_body import ErrorBody, read_error_body
 from chat.claude.errors import ApiError
-
-BODY_READ = 20_000
-MESSAGE_KEPT = 2000
-DEEPEST_WRAPPING = 12
-# Validators quote the request back, and a prompt may well talk about thinking errors.
-QUOTED_REQUEST_KEYS = ("input", "messages", "request", "request_body", "prompt")
 
 
 class Cause(StrEnum):
@@ -37,6 +29,7 @@ class Cause(StrEnum):
     TOO_MANY_BYTES = "too_many_bytes"
     PARAMETER = "parameter"
     TOOL_SERVER = "tool_server"
+    CONTENT_FILTER = "content_filter"
     MODEL = "model"
     KEY = "key"
     PERMISSION = "permission"
@@ -68,24 +61,30 @@ class Diagnosis:
 
 
 THINKING_BLOCK = r"(redacted.?thinking|thinking.{0,3}(content )?blocks?|reasoning.?(content|block))"
-NOT_OUR_FAULT = r"api_error|overloaded|internal (server )?error|time.?out|authentication_error"
+SERVER_FAULT = r"api_error|overloaded|internal (server )?error|time.?out"
+NOT_OUR_FAULT = SERVER_FAULT + r"|(authentication|permission|rate_limit)_error"
 REFUSED = (
-    r"(extra inputs|not permitted|not supported|unsupported|not support|unknown|unrecogni[sz]ed"
-    r"|unexpected|not allowed|invalid|not enabled|not available|does not match|should be)"
+    r"extra inputs|not permitted|not support|unsupported|unrecogni[sz]ed|not allowed|not enabled"
+    r"|does not match|should be|disabled"
 )
+# A failing server uses these words too, and a lack is remembered for good.
+PERHAPS_REFUSED = r"unknown|unexpected|invalid|not available"
 RULES = [
     (cause, re.compile(pattern))
     for cause, pattern in [
         # Contains the text of a damaged signature and names a parameter, so it goes first.
         (
             Cause.THINKING_PREFIX,
-            r"bound to (a different|another) conversation|prefix.binding.mismatch",
+            r"(bound|tied|belongs?|created|made|signed) \w+ (a different|another) conversation"
+            r"|prefix.binding.mismatch",
         ),
         # Talks of thinking blocks, but leaving them out is what causes it.
         (
             Cause.THINKING_REQUIRED,
             r"expected thinking or redacted_thinking"
-            r"|(start|begin|open)s? with (a |its )?(redacted_)?thinking",
+            r"|(start|begin|open)s? with (a |its )?(redacted_)?thinking"
+            r"|thinking mode must be passed back|reasoning_content is missing"
+            r"|call is missing a thought_signature",
         ),
         # The signature of a request or a token, which has nothing to do with thinking.
         (
@@ -99,19 +98,30 @@ RULES = [
             r"|(thinking|thought|reasoning)( block)?s?.signature"
             r"|content\W+\w+\W+(member\.)?(redacted_thinking|thinking|reasoningcontent)\."
             r"|content\W+\w+\W+(invalid )?signature|in the final position cannot contain thinking"
-            r"|final block in an assistant message cannot be",
+            r"|final block in an assistant message cannot be|invalid data in redacted"
+            rf"|{THINKING_BLOCK}.{{0,80}}(be modified|must remain|altered|tampered|corrupt)",
         ),
         (
             Cause.SPEND_LIMIT,
-            r"spend.limit|api usage limits|credit balance|billing_error|insufficient.(quota|credit)"
+            r"spend(ing)?.(limit|cap)|api usage limits|monthly usage (limit|cap)|billing_error"
+            r"|credit balance|out of credits|insufficient.(quota|credit|balance|funds)"
             r"|budget.(has been )?exceeded|exceeded.budget|organization_on_hold",
         ),
         (
             Cause.RATE_LIMIT,
-            r"rate.?limit.{0,200}per (minute|day)|throttl|too many (requests|tokens, please wait)",
+            r"(rate.?limit.{0,200}|tokens |requests )per.(min|hour|day)|throttl"
+            r"|too many (requests|tokens, please wait)",
         ),
-        (Cause.CONTAINER, r"container\b.{0,80}(expired|not found|not exist|no longer|invalid)"),
-        (Cause.SANDBOX_FILE, r"file_expired|file\b.{0,60}(not found|has expired)|container_upload"),
+        # Whatever part of the service these name, it will be back.
+        (Cause.OVERLOADED, r"overloaded_error"),
+        (Cause.SERVER, r"temporarily (not |un)available"),
+        (Cause.CONTENT_FILTER, r"content.(filter|policy)|guardrail"),
+        (Cause.CONTAINER, r"container\b.{0,80}(expired|not found|not exist|invalid)"),
+        (
+            Cause.SANDBOX_FILE,
+            r"file_expired|container_upload|not_found_error.{0,40}\bfile\b"
+            r"|\bfile_.{0,80}(not found|expired)|(not found|expired).{0,20}\bfile_",
+        ),
         (Cause.SEARCH_RESULTS, r"encrypted_(content|index|stdout)"),
         (
             Cause.ATTACHMENT,
@@ -123,7 +133,8 @@ RULES = [
         ),
         (
             Cause.TOO_MANY_TOKENS,
-            r"(prompt|input|conversation) is too (long|large)|exceed.{0,30}context|too many tokens"
+            r"(prompt|input|conversation) is too (long|large)|too many tokens"
+            r"|exceed.{0,30}context(?! (cancel|deadline))"
             r"|context.(length|window|size|limit).{0,30}(exceed|is \d|too)|maximum context"
             r"|token count.{0,30}exceed|too many (input tokens|messages)|json_values_limit",
         ),
@@ -136,7 +147,7 @@ RULES = [
         (Cause.TOOL_SERVER, r"mcp.server|connect\w* to (the )?mcp"),
     ]
 ]
-# Tried after the parameters, whose errors use many of the same words.
+# Tried after the parameters, whose errors use many of the same words. The status leads the text.
 LATE_RULES = [
     (cause, re.compile(pattern))
     for cause, pattern in [
@@ -148,22 +159,26 @@ LATE_RULES = [
         # A thinking error in words that we do not know: it names a place in the history, or else
         # speaks of the blocks without being a fault of the server's or the key's.
         (Cause.THINKING_DAMAGED, rf"messages\W+\d+.{{0,200}}(thinking|{THINKING_BLOCK})"),
-        (Cause.THINKING_DAMAGED, rf"^(?!.*({NOT_OUR_FAULT})).*{THINKING_BLOCK}"),
+        (Cause.KEY, r"^401 "),
+        (Cause.THINKING_DAMAGED, rf"^(?!403 |.*({NOT_OUR_FAULT})).*{THINKING_BLOCK}"),
         (
             Cause.MALFORMED_TURN,
             r"tool.?(use|result)|content blocks? must|non-empty content|surrogate|prefill"
             r"|content field.{0,40}empty|text field.{0,60}blank|trailing whitespace|citation"
             r"|roles must alternate|container_id is required|role system must|compaction"
-            r"|messages\W+\w+\W+content.{0,80}(extra inputs|field required|input (should|tag))",
+            r"|messages\W+\w+\W+content.{0,80}(extra inputs|field required|input (should|tag))"
+            r"|messages\W+\w+\W+content.{0,80}unknown (variant|field)",
         ),
         (
             Cause.MODEL,
-            r"not_found_error.{0,40}model|model: \S+.{0,40}not_found|model_not_found"
+            r"^(404|410) .*\bmodel\b|not_found_error.{0,40}model|model:.{0,80}not_found"
+            r"|model_not_found|model \S{1,80} (is|has been) (deprecated|removed|discontinued)"
             r"|model.{0,80}(not found|not exist|retired|end.of.(its )?life|no longer|decommission)"
             r"|(invalid|unknown) model|model identifier is invalid",
         ),
         (Cause.KEY, r"authentication_error|(invalid|incorrect) (x-)?api.key|api.key.{0,20}expired"),
         (Cause.PERMISSION, r"permission_error|data retention"),
+        (Cause.PERMISSION, r"(organi[sz]ation|account|workspace) .{0,20}(disabled|suspended)"),
         (Cause.OVERLOADED, r"overloaded"),
         (Cause.RATE_LIMIT, r"rate.?limit"),
     ]
@@ -176,8 +191,10 @@ LACKS = [
         (Feature.FALLBACKS, r"server-side-fallback|\bfallbacks:"),
         (Feature.MCP, r"mcp-client-|mcp_servers: extra|mcp_toolset|mcp_servers_disabled"),
         (Feature.BETAS, r"anthropic.beta|beta (flag|header)"),
-        (Feature.THINKING_DISPLAY, r"thinking\S*\.display|\bdisplay:"),
-        (Feature.THINKING_BUDGET, r"thinking.type.enabled is"),
+        (Feature.THINKING_DISPLAY, r"thinking\S{0,30}\.display|\bdisplay:"),
+        (Feature.THINKING_BUDGET, r"thinking.type.enabled is|thinking: input tag enabled"),
+        (Feature.THINKING_BUDGET, r"thinking.type: input should be adaptive"),
+        (Feature.ADAPTIVE_THINKING, r"thinking.type: input should be (enabled|disabled)"),
         (Feature.ADAPTIVE_THINKING, r"adaptive thinking is not|(tag|type.) ?adaptive"),
         (Feature.SYSTEM_MESSAGES, r"role:? system(?! must)|\.role: input should be|system role"),
         (Feature.CACHING, r"cache_control|prompt caching"),
@@ -191,6 +208,11 @@ LACKS = [
         (Feature.CODE_EXECUTION, r"code_execution_\d|code execution (tool )?is"),
     ]
 ]
+# An error that names a block in the history is about that block, unless we added one of these.
+LACKS_IN_BLOCKS = (Feature.CACHING, Feature.CITATIONS, Feature.INLINE_TOOLS)
+MAX_TOKENS = re.compile(
+    r"max_tokens(?:: \d+ >|.{0,60}(?:at most|equal to|limit of|<=|is \[\d+,)) ([1-9]\d{1,8})"
+)
 BY_STATUS = {
     400: Cause.UNPLACED,
     401: Cause.KEY,
@@ -209,21 +231,21 @@ PATH = re.compile(r"messages[.\[/](\d{1,6})\]?(?:[./]content[.\[/](\d{1,6}))?")
 def diagnose(error: ApiError) -> Diagnosis:
     if error.status == 0:
         return Diagnosis(Cause.UNREACHABLE, error.body, request_id=error.request_id)
-    fields = list(_fields(error.body[:BODY_READ]))
-    words = _normalise(" | ".join(value for _, value in fields))
-    said = [value for name, value in fields if name in ("message", "detail", "error", "")]
-    request_ids = [value for name, value in fields if name == "request_id"]
+    body = read_error_body(error.body)
+    words = body.words
     found = Diagnosis(
         cause=Cause.UNPLACED,
-        message=max(said, key=len, default=error.body).strip()[:MESSAGE_KEPT],
+        message=body.message,
         status=error.status,
-        request_id=(error.request_id or next(iter(request_ids), ""))[:100],
+        request_id=storable(error.request_id or body.request_id)[:100],
         paths=[(int(m), int(b) if b else None) for m, b in dict.fromkeys(PATH.findall(words))],
     )
     cause = _first_match(RULES, words)
-    if cause in (None, Cause.TOOL_SERVER) and (lack := _lack(words)):
+    names_block = any(block is not None for _, block in found.paths)
+    if cause in (None, Cause.TOOL_SERVER) and (lack := _lack(words, names_block)):
         return replace(found, cause=Cause.PARAMETER, lack=lack)
-    cause = cause or _first_match(LATE_RULES, words) or _by_status(error.status, words)
+    cause = cause or _first_match(LATE_RULES, f"{error.status} {words}")
+    cause = cause or _by_status(error.status, body)
     found = replace(found, cause=cause)
     if cause is Cause.ATTACHMENT:
         kinds = [kind for kind in ("image", "pdf") if kind in words]
@@ -231,66 +253,40 @@ def diagnose(error: ApiError) -> Diagnosis:
     return _with_limits(found, words) if cause is Cause.TOO_MANY_TOKENS else found
 
 
-def _fields(value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str, str]]:
-    """Every string in the body with its key, unwrapping JSON that sits inside strings."""
-    if depth > DEEPEST_WRAPPING:
-        return
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            if key not in QUOTED_REQUEST_KEYS:
-                yield from _fields(inner, key, depth + 1)
-    elif isinstance(value, list):
-        if name == "loc":
-            yield name, ".".join(map(str, value)) + "."
-        for inner in value:
-            yield from _fields(inner, name, depth + 1)
-    elif isinstance(value, str):
-        try:
-            wrapped = json.loads(value)
-        except (ValueError, RecursionError):
-            wrapped = None
-        if isinstance(wrapped, dict | list | str):
-            yield from _fields(wrapped, name, depth + 1)
-        else:
-            yield name, value
-
-
-def _normalise(text: str) -> str:
-    """Lower case, on one line, without the quotes and escapes that gateways add or lose."""
-    text = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), html.unescape(text))
-    text = re.sub(r"\\+[nrt]", " ", text)
-    return " ".join(re.sub(r"[`'\"‘’“”\\]", "", text).lower().split())
-
-
 def _first_match(rules: list[tuple[Cause, re.Pattern[str]]], words: str) -> Cause | None:
     return next((cause for cause, pattern in rules if pattern.search(words)), None)
 
 
-def _lack(words: str) -> str:
-    if level := re.search(r"not support effort level (\w+)", words):
+def _lack(words: str, names_block: bool) -> str:
+    if level := re.search(r"not support effort level (\w{1,20})", words, re.ASCII):
         return f"effort:{level[1]}"
-    if limit := re.search(
-        r"max_tokens(?:: \d+ >|.{0,50}(?:at most|equal to|limit of)) (\d+)", words
-    ):
+    if limit := MAX_TOKENS.search(words):
         return f"max_tokens:{limit[1]}"
-    if not re.search(REFUSED + "|disabled", words):
-        return ""
-    return next((lack for lack, pattern in LACKS if pattern.search(words)), "")
+    is_refusal = re.search(REFUSED, words) or (
+        re.search(PERHAPS_REFUSED, words) and not re.search(SERVER_FAULT, words)
+    )
+    lacks = (lack for lack, pattern in LACKS if is_refusal and pattern.search(words))
+    return next((lack for lack in lacks if lack in LACKS_IN_BLOCKS or not names_block), "")
 
 
-def _by_status(status: int, words: str) -> Cause:
-    if "invalid_request_error" in words and (status in (200, 429) or status >= 500):
-        return Cause.UNPLACED
+def _by_status(status: int, body: ErrorBody) -> Cause:
+    words = body.words
+    if status in (200, 429) or status >= 500:  # The ones that gateways put in place of others.
+        if status == 200 or body.inner_status in (400, 413, 422):
+            status = body.inner_status or status
+        if status != 413 and re.search(r"invalid_(request|argument)|validationexception", words):
+            return Cause.UNPLACED
     if status in BY_STATUS:
         return BY_STATUS[status]
     if status >= 500 or re.search(r"api_error|timeout_error|server error", words):
         return Cause.SERVER
-    return Cause.UNEXPECTED
+    is_error_event = status == 200 and words.startswith("error | ")
+    return Cause.UNPLACED if is_error_event else Cause.UNEXPECTED
 
 
 def _with_limits(found: Diagnosis, words: str) -> Diagnosis:
-    if total := re.search(r"(\d+) \+ \d+ > (\d+)", words):
+    if total := re.search(r"(\d{1,9}) \+ \d+ > (\d{1,9})", words):
         limit = int(total[2])
         return replace(found, token_limit=limit, output_room=limit - int(total[1]))
-    stated = re.search(r"(?:> |context (?:length is |size \())(\d+)", words)
+    stated = re.search(r"(?:> |context (?:length is |size \())(\d{1,9})", words)
     return replace(found, token_limit=int(stated[1]) if stated else None)

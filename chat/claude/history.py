@@ -8,7 +8,6 @@ stored conversations' requests, and so must never change.
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from chat.claude.blocks import (
     ATTACHMENT,
@@ -20,7 +19,15 @@ from chat.claude.blocks import (
 )
 from chat.claude.catalog import Feature, Model
 from chat.claude.plain import plain_text
-from chat.claude.replay import NO_REPLY, Omission, owed_results, replay, with_answer
+from chat.claude.replay import (
+    NO_REPLY,
+    Omission,
+    cites_with,
+    owed_results,
+    replay,
+    resumed,
+    with_answer,
+)
 from chat.claude.tools import MCP_PREFIX, tool_changes, tool_key
 from chat.claude.turns import Context, Kind, Remedy, Span, Turn
 
@@ -202,8 +209,8 @@ class _Builder:
             if not opening:
                 self._add_changes(turn, entries[-1])
         if turn is self.turns[-1]:
-            if turn.blocks:  # A paused turn goes back as it is, open call and all.
-                entries.append(Entry(turn.position, "assistant", turn.blocks))
+            if paused := resumed(turn.blocks):
+                entries.append(Entry(turn.position, "assistant", paused))
             return
         blocks = self._reply_blocks(turn)
         entries.append(Entry(turn.position, "assistant", with_answer(blocks)))
@@ -278,7 +285,4 @@ class _Builder:
 
 
 def _without_document_citations(block: Block) -> Block:
-    citations: list[dict[str, Any]] = block.get("citations") or []
-    if block.get("type") != "text" or not any("document_index" in item for item in citations):
-        return block
-    return text_block(block["text"])
+    return text_block(block["text"]) if cites_with(block, "document_index") else block

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from chat.claude.blocks import ATTACHMENT, Block, is_thinking, text_block
-from chat.claude.diagnosis import THINKING_CAUSES, Cause, Diagnosis
+from chat.claude.diagnosis import Cause, Diagnosis
 from chat.claude.history import Entry, History
 from chat.claude.plain import plain_text
 from chat.claude.size import sent_bytes
@@ -27,6 +27,25 @@ KIND_FOR_CAUSE = {
     Cause.TOO_MANY_TOKENS: Kind.ATTACHMENTS,
     Cause.SANDBOX_FILE: Kind.UPLOADS,
 }
+
+
+def placed(diagnosis: Diagnosis, history: History) -> Diagnosis:
+    """Where the words leave the cause open, the thing that the error points at settles it."""
+    cause, words = diagnosis.cause, diagnosis.message
+    if cause in (Cause.UNPLACED, Cause.UNEXPECTED, Cause.PERMISSION):
+        if history.container and (history.container in words or "container" in words.lower()):
+            return replace(diagnosis, cause=Cause.CONTAINER)
+        if any(file_id in words for file_id in history.uploads.values()):
+            return replace(diagnosis, cause=Cause.SANDBOX_FILE)
+    if cause in (Cause.UNPLACED, Cause.ATTACHMENT):
+        if _named_files(diagnosis, history):
+            return replace(diagnosis, cause=Cause.ATTACHMENT)
+        index = diagnosis.paths[0][1] if diagnosis.paths else None
+        for entry in _named(diagnosis, history):
+            blocks = [] if index is None else entry.content[index : index + 1]
+            if any(not is_thinking(block) and block.get("type") != "text" for block in blocks):
+                return replace(diagnosis, cause=Cause.MALFORMED_TURN)
+    return diagnosis
 
 
 def propose(diagnosis: Diagnosis, history: History, tried: int = 0) -> Remedy | None:
@@ -74,7 +93,7 @@ def changing(history: History, kind: Kind, first: int, last: int) -> Remedy:
 def _less_thinking(diagnosis: Diagnosis, history: History, tried: int) -> Remedy | None:
     counts = history.thinking_counts()
     named = [entry.position for entry in _named(diagnosis, history) if entry.position in counts]
-    if tried or not named or diagnosis.cause not in THINKING_CAUSES:
+    if tried or not named:
         return without_thinking(history)
     newer_end = without_thinking(history, first=min(named))
     older_end = without_thinking(history, last=max(named))

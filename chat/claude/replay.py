@@ -36,6 +36,11 @@ def replay(blocks: list[Block], *, complete: bool = True, refused: bool = False)
     return Replay(_without_empty_text(kept), set(omitted.values()))
 
 
+def resumed(blocks: list[Block]) -> list[Block]:
+    """A paused turn goes back with its open call, and otherwise as it will once it is over."""
+    return _without_empty_text([_as_parameter(block) for block in blocks])
+
+
 def with_answer(blocks: list[Block]) -> list[Block]:
     """The API refuses a reply that is empty or blank, or that ends in thinking."""
     end = len(blocks)
@@ -67,13 +72,13 @@ def _is_ordinary(block: Block) -> bool:
 
 
 def _omitted(blocks: list[Block], complete: bool) -> dict[int, Omission]:
-    answered = {block.get("tool_use_id") for block in blocks}
+    answered = {_id(block, "tool_use_id") for block in blocks}
     handover = max((i for i, b in enumerate(blocks) if b.get("type") == "fallback"), default=0)
     omitted = {}
     unsound_from = len(blocks)  # Thinking from here on is not sent.
     for index, block in enumerate(blocks):
         kind = block.get("type")
-        unanswered = kind in CALL_TYPES and block.get("id") not in answered
+        unanswered = kind in CALL_TYPES and _id(block) not in answered
         if index < handover and (is_thinking(block) or kind == "connector_text" or unanswered):
             omitted[index] = Omission.BEFORE_FALLBACK
         elif unanswered and not (kind == "tool_use" and complete):
@@ -98,22 +103,35 @@ def _run_start(blocks: list[Block], index: int) -> int:
 
 def _orphans(blocks: list[Block], omitted: dict[int, Omission]) -> dict[int, Omission]:
     """Calls that sandbox code made, and their results, go when the call that ran it goes."""
-    gone = {blocks[index].get("id") for index in omitted} - {None}
+    gone = {_id(blocks[index]) for index in omitted} - {None}
     orphans = {}
     for index, block in enumerate(blocks):
-        caller = block.get("caller") or {}
-        if caller.get("tool_id") in gone or block.get("tool_use_id") in gone:
+        if _id(block.get("caller"), "tool_id") in gone or _id(block, "tool_use_id") in gone:
             orphans[index] = Omission.UNANSWERED_CALL
-            gone |= {block.get("id")} - {None}
+            gone |= {_id(block)} - {None}
     return orphans
+
+
+def _id(holder: object, name: str = "id") -> str | None:
+    """A block of an unknown type may hold anything under a name that we know."""
+    value = holder.get(name) if isinstance(holder, dict) else None
+    return value if isinstance(value, str) else None
+
+
+def cites_with(block: Block, field: str) -> bool:
+    citations = block.get("citations") if block.get("type") == "text" else None
+    return (
+        isinstance(citations, list)
+        and all(isinstance(item, dict) for item in citations)
+        and any(field in item for item in citations)
+    )
 
 
 def _as_parameter(block: Block) -> Block:
     """Document citations come with a `file_id` that requests do not take."""
-    citations = block.get("citations")
-    if not isinstance(citations, list) or not any("file_id" in item for item in citations):
+    if not cites_with(block, "file_id"):
         return block
-    cleaned = [{k: v for k, v in item.items() if k != "file_id"} for item in citations]
+    cleaned = [{k: v for k, v in item.items() if k != "file_id"} for item in block["citations"]]
     return {**block, "citations": cleaned}
 
 

@@ -33,6 +33,7 @@ class Assembly:
         """Get ready for the next response, which replaces one that broke off with nothing in it."""
         self._rest: list[bytes] = []
         self._stray = b""
+        self._is_error = False
         self._reset_response()
 
     def _reset_response(self) -> None:
@@ -76,6 +77,8 @@ class Assembly:
         for line in lines:
             if line.startswith(b"data:"):
                 self._read(line)
+            elif line.rstrip() in (b"event: error", b"event:error"):
+                self._is_error = True
             elif not self.started and len(self._stray) < STRAY_BYTES_KEPT:
                 self._stray += line
 
@@ -92,6 +95,8 @@ class Assembly:
         raise ApiError.unreachable("The stream ended before the reply was complete.")
 
     def _read(self, line: bytes) -> None:
+        if self._is_error:  # A gateway may put anything in the event, JSON or not.
+            raise ApiError(200, line[5:].decode(errors="replace").strip())
         if self.ended and line.rstrip().endswith(b"[DONE]"):
             return
         try:

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.template.defaultfilters import pluralize
 
+from chat.claude.catalog import Feature
 from chat.claude.diagnosis import Cause
 from chat.claude.replay import Omission
 from chat.claude.turns import Kind, Remedy
@@ -68,6 +69,10 @@ CARDS: dict[str, tuple[str, str]] = {
     Cause.TOOL_SERVER: (
         "An MCP server could not be used",
         "Retry, or switch that server off under Tools first.",
+    ),
+    Cause.CONTENT_FILTER: (
+        "A content filter blocked this",
+        "The provider’s filter objected to the conversation or to the answer.",
     ),
     Cause.MODEL: (
         "This model is not available",
@@ -136,6 +141,13 @@ OMISSIONS = {
     Omission.UNANSWERED_CALL: "A tool call here has no result, so it is not sent back.",
     Omission.BEFORE_FALLBACK: "The first model’s thinking and open tool calls are not sent back.",
     Omission.REFUSED_REPLY: "What Claude wrote before it declined is not sent back.",
+}
+THINKING_OFF = "The API would go on only with thinking off for this reply."
+TOOLS: dict[str, str] = {
+    Feature.WEB_SEARCH: "web search",
+    Feature.WEB_FETCH: "web fetch",
+    Feature.CODE_EXECUTION: "code execution",
+    Feature.MCP: "MCP",
 }
 DROPPED = "The API itself left out"
 DROPPED_BECAUSE = {
@@ -208,6 +220,16 @@ def imported(source: str) -> str:
         "and files, with tool activity described in words. Their thinking is not sent, because it "
         "was signed for another setting."
     )
+
+
+def refused_tools(lacks: list[str]) -> list[str]:
+    refused = (TOOLS[lack] for lack in lacks if lack in TOOLS)
+    return [f"The API refused {tool}, so Claude was asked without it." for tool in refused]
+
+
+def headline(cause: str) -> str:
+    """A cause as one sentence, for a card that is about its consequence."""
+    return f"{CARDS[cause][0]}."
 
 
 def dropped_thinking(transformations: list[dict[str, Any]]) -> list[str]:

@@ -1,45 +1,33 @@
 """Getting one answer: send, and after a refusal correct, repair or give up."""
 
 import hashlib
-from dataclasses import replace
 
 from chat import connection as connections
 from chat import tree
+from chat.claude import repairs
 from chat.claude.diagnosis import THINKING_CAUSES, Cause, Diagnosis, diagnose
 from chat.claude.errors import ApiError
 from chat.claude.history import History
 from chat.claude.request import Request
 from chat.claude.size import history_tokens
 from chat.claude.stream import Assembly
-from chat.claude.turns import Kind, Remedy, Turn
+from chat.claude.turns import Kind, Remedy
 from chat.database import in_thread
 from chat.models import Conversation, Message, Repair
 from chat.rendering import wording
 from chat.replies import compaction, sandbox, storage
 from chat.replies import setting as settings
 from chat.replies.broadcast import Broadcast
-from chat.replies.calls import Caller, Listener
+from chat.replies.calls import Caller
+from chat.replies.corrections import Lacks, adjust_options
+from chat.replies.countdown import Countdown
 from chat.replies.failure import Decision, Failure, Offer
 from chat.replies.job import Job
 from chat.replies.ladder import FOUND_BY_US, TOO_LARGE, Ladder
 from chat.replies.setting import Setting, Unsendable
 
 MOST_PAUSES = 10
-MOST_CORRECTIONS = 8
-SMALLEST_USEFUL_ANSWER = 4096  # Tokens. With less room than this, the history has to shrink.
 REMEDY_OFFERS = (Offer.THINKING, Offer.PLAIN, Offer.ATTACHMENTS, Offer.UPLOADS)
-
-
-class Countdown(Listener):
-    def __init__(self, broadcast: Broadcast) -> None:
-        self.broadcast = broadcast
-
-    def waiting(self, reason: str, seconds: float) -> None:
-        self.broadcast.restart()
-        self.broadcast.show_status(reason, wait=seconds)
-
-    def sending(self) -> None:
-        self.broadcast.show_status("Trying again…")
 
 
 class Answer(Countdown):
@@ -50,15 +38,15 @@ class Answer(Countdown):
         self.ladder = Ladder(pending=list(job.earlier.pending) if job.earlier else [])
         self.notices: list[str] = []
         self.input_tokens = 0
-        self._lacks: list[str] = []  # Guessed from errors; remembered once a guess proves right.
-        self._corrections = 0
+        self._lacks = Lacks()
+        self._uploader = sandbox.Uploader(caller.stop, broadcast)
         self._compactions = 0
         self._refused: dict[bytes, Diagnosis] = {}
-        self._unuploadable: set[str] = set()
 
     @property
     def all_notices(self) -> list[str]:
-        return [*(self.setting.notices if self.setting else []), *self.notices]
+        changes = self.setting.notices if self.setting else []
+        return [*changes, *self._uploader.notices, *self.notices]
 
     async def get(self) -> None:
         """Fill the assembly. Raises `Failure`, `Stopped`, or the gate's `Refusal`."""
@@ -84,10 +72,12 @@ class Answer(Countdown):
     async def accepted(self) -> None:
         assert self.setting
         self.broadcast.show_status()
-        await self._remember_lacks(self.setting)
-        dropped = wording.dropped_thinking(self.assembly.transformations)
-        self.notices += [notice for notice in dropped if notice not in self.notices]
-        if self.ladder.pending or dropped:
+        found = await self._lacks.remember(self.setting)
+        found += wording.dropped_thinking(self.assembly.transformations)
+        if not self.setting.options.thinking:
+            found.append(wording.THINKING_OFF)
+        self.notices += [notice for notice in found if notice not in self.notices]
+        if self.ladder.pending or found:
             await self._record(self.setting, self.ladder.pending)
             self.ladder.pending = []
 
@@ -112,7 +102,9 @@ class Answer(Countdown):
             raise storage.LeaseLost
         if conversation.deleted_at:
             self.caller.stop.state = Message.State.STOPPED
-        setting = settings.load(conversation, connection, tree.turns(conversation), self._lacks)
+        setting = settings.load(
+            conversation, connection, tree.turns(conversation), self._lacks.guessed
+        )
         if not conversation.model:
             conversation.model = setting.model.id
             conversations.filter(model="").update(model=conversation.model)
@@ -156,7 +148,8 @@ class Answer(Countdown):
         history, request = await in_thread(self._build, setting)
         if isinstance(request, Diagnosis):
             return request, history
-        if not setting.reply.blocks and await self._fill_sandbox(setting, history):
+        if not setting.reply.blocks and await self._uploader.fill(setting, history):
+            await self._record(setting, [])
             return await self._send(setting)
         try:
             await self.caller.call(
@@ -168,15 +161,20 @@ class Answer(Countdown):
                 input_tokens=self.input_tokens,
             )
         except ApiError as error:
-            diagnosis = diagnose(error)
-            self._refused[_identity(request.payload, request.betas)] = diagnosis
+            diagnosis = await in_thread(self._note_refusal, request, error, history)
             if not self.assembly.response_has_content:
                 self.assembly.expect_response()
                 self.broadcast.restart()
             if self.assembly.blocks and not self._is_lost_sandbox(diagnosis, history):
-                raise Failure("cut", [Offer.CONTINUE, Offer.RETRY], diagnosis) from None
+                detail = wording.headline(diagnosis.cause)
+                raise Failure("cut", [Offer.CONTINUE, Offer.RETRY], diagnosis, detail) from None
             return diagnosis, history
         return None
+
+    def _note_refusal(self, request: Request, error: ApiError, history: History) -> Diagnosis:
+        diagnosis = repairs.placed(diagnose(error), history)
+        self._refused[_identity(request.payload, request.betas)] = diagnosis
+        return diagnosis
 
     def _is_lost_sandbox(self, diagnosis: Diagnosis, history: History) -> bool:
         is_whole = not self.assembly.response_has_content
@@ -184,14 +182,11 @@ class Answer(Countdown):
 
     async def _recover(self, setting: Setting, diagnosis: Diagnosis, history: History) -> Setting:
         """Change something for the next send, or raise the failure."""
-        if diagnosis.lack and diagnosis.lack not in self._lacks:
-            if self._corrections < MOST_CORRECTIONS:
-                self._corrections += 1
-                self._lacks.append(diagnosis.lack)
-                return await self._load()
-        elif not diagnosis.lack:
-            await self._remember_lacks(setting)
-        if self._adjust_options(setting, diagnosis):
+        if self._lacks.guess(diagnosis):
+            return await self._load()
+        if not diagnosis.lack:
+            self.notices += await self._lacks.remember(setting)
+        if adjust_options(setting, diagnosis):
             return setting
         if diagnosis.cause is Cause.CONTAINER:
             setting.reply.container = self.assembly.container = ""  # A paused turn's own.
@@ -207,20 +202,6 @@ class Answer(Countdown):
             await self._offer_another_model(setting, failure)
         raise failure
 
-    def _adjust_options(self, setting: Setting, diagnosis: Diagnosis) -> bool:
-        """Corrections for this reply alone."""
-        options, room = setting.options, diagnosis.output_room or 0
-        if SMALLEST_USEFUL_ANSWER <= room < options.max_tokens:
-            setting.options = replace(options, max_tokens=room)
-        elif diagnosis.cause is Cause.THINKING_REQUIRED and options.thinking:
-            setting.options = replace(options, thinking=False)
-            self.notices.append("The API would go on only with thinking off for this reply.")
-        return setting.options != options
-
-    async def _remember_lacks(self, setting: Setting) -> None:
-        for lack in self._lacks[len(self._lacks) - self._corrections :]:
-            await in_thread(connections.remember_lack, setting.connection, setting.model.id, lack)
-
     async def _offer_another_model(self, setting: Setting, failure: Failure) -> None:
         with self.caller.stop.allowed():
             connection = await connections.refreshed(setting.connection)
@@ -228,54 +209,28 @@ class Answer(Countdown):
         if other.id != setting.model.id:
             failure.offers, failure.names = [Offer.MODEL, *failure.offers], [other.name, other.id]
 
-    async def _fill_sandbox(self, setting: Setting, history: History) -> bool:
-        """Returns whether the request has changed."""
-        files = [
-            f for f in sandbox.files_to_upload(history) if f["sha256"] not in self._unuploadable
-        ]
-        for file in files:
-            self.broadcast.show_status(f"Handing {file['name']} to the sandbox…")
-            try:
-                with self.caller.stop.allowed():
-                    file_id = await sandbox.upload(setting, file)
-            except (ApiError, FileNotFoundError):
-                self._unuploadable.add(file["sha256"])
-                self.notices.append(f"{file['name']} could not be handed to the sandbox.")
-            else:
-                setting.reply.context.setdefault("uploads", {})[file["sha256"]] = file_id
-        if files:
-            await self._record(setting, [])
-        return bool(files)
-
     async def _compact(
         self, setting: Setting, diagnosis: Diagnosis | None, *, keep_recent: bool
     ) -> bool:
         """Stored at once, unlike other remedies: it was paid for, and holds whatever follows."""
         self._compactions += 1
         position = setting.reply.position
-        if setting.reply.role == Message.Role.NOTE:
-            setting = replace(setting, turns=[*setting.turns, *next_exchange(position + 1)])
-        history = await in_thread(setting.history, self.ladder.remedies)
+        history = await in_thread(compaction.history_to_compact, setting, self.ladder.remedies)
         window = (diagnosis and diagnosis.token_limit) or setting.model.context_window
-        last = compaction.boundary(history, window, keep_recent=keep_recent)
+        last = await in_thread(compaction.boundary, history, window, keep_recent=keep_recent)
         if last is None:
             return False
         last, summary = min(last, position - 1), ""
         if self.job.offer is not Offer.CUT:
-            countdown, report = Countdown(self.broadcast), self.broadcast.show_status
-            summariser = compaction.Summariser(setting, self.caller, countdown, report, window)
+            summariser = compaction.Summariser(setting, self.caller, self.broadcast, window)
             summary = await summariser.summarise(history, last)
-        remedy = compaction.remedy(history, last, position, summary)
-        assert self.setting
-        await self._record(self.setting, [Decision.after(diagnosis, remedy, Repair.Asker.PERSON)])
-        self.input_tokens = history_tokens(await in_thread(setting.history))
+        remedy = await in_thread(compaction.remedy, history, last, position, summary)
+        await self._record(setting, [Decision.after(diagnosis, remedy, Repair.Asker.PERSON)])
+        self.input_tokens = await in_thread(
+            lambda: history_tokens(compaction.history_to_compact(setting))
+        )
         self.broadcast.show_status()
         return True
-
-
-def next_exchange(position: int) -> list[Turn]:
-    """Stands in for a prompt that is not written yet, and its reply."""
-    return [Turn(position, "user", []), Turn(position + 1, "assistant", [])]
 
 
 def _identity(payload: bytes, betas: tuple[str, ...]) -> bytes:

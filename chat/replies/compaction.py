@@ -4,24 +4,28 @@ A transcript holds no thinking, tool call or file that could be refused, so it c
 whatever is wrong with the history, on any server, and in as many pieces as the window requires.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 from chat import attachments
 from chat.claude import repairs
 from chat.claude.blocks import ATTACHMENT, Block, attachments_of, text_block, text_of, well_formed
-from chat.claude.diagnosis import Cause, diagnose
+from chat.claude.diagnosis import diagnose
 from chat.claude.errors import ApiError
 from chat.claude.history import Entry, History
 from chat.claude.plain import plain_text
-from chat.claude.request import Options, build_request, single_prompt
 from chat.claude.size import block_tokens, text_tokens
 from chat.claude.stream import Assembly
 from chat.claude.turns import Kind, Remedy
 from chat.database import in_thread
 from chat.rendering import wording
-from chat.replies.calls import Caller, Listener
+from chat.replies.aside import Aside
+from chat.replies.broadcast import Broadcast
+from chat.replies.calls import Caller
+from chat.replies.countdown import Countdown
 from chat.replies.failure import Failure, Offer
-from chat.replies.setting import Setting
+from chat.replies.ladder import TOO_LARGE
+from chat.replies.setting import Setting, next_exchange
 
 SYSTEM = (
     "You write summaries of conversations, so that they can go on without their full transcript. "
@@ -35,9 +39,16 @@ PIECE = "<transcript>\n{}\n</transcript>"
 LONGEST_SUMMARY = 8000  # Tokens.
 ASSUMED_WINDOW = 200_000
 SMALLEST_WINDOW = 400
-KEPT_SHARE = (
-    0.25  # The last exchange is kept word for word if it is no more than this of the whole.
-)
+# The last exchange is kept word for word if it is no more than this of the whole.
+KEPT_SHARE = 0.25
+
+
+def history_to_compact(setting: Setting, pending: Sequence[Remedy] = ()) -> History:
+    """A note has no request of its own, so it compacts that of the next prompt."""
+    if setting.reply.role == "note":
+        following = next_exchange(setting.reply.position + 1)
+        setting = replace(setting, turns=[*setting.turns, *following])
+    return setting.history(pending)
 
 
 def boundary(history: History, window: int | None, *, keep_recent: bool) -> int | None:
@@ -70,18 +81,15 @@ def remedy(history: History, last: int, decided_at: int, summary: str) -> Remedy
 
 class Summariser:
     def __init__(
-        self,
-        setting: Setting,
-        caller: Caller,
-        listener: Listener,
-        report: Callable[[str], None],
-        window: int | None,
+        self, setting: Setting, caller: Caller, broadcast: Broadcast, window: int | None
     ) -> None:
-        self.setting, self.caller, self.listener, self.report = setting, caller, listener, report
+        listener = Countdown(broadcast)
+        self.aside = Aside(caller, setting.connection, setting.model, "summary", listener)
+        self.owner_id, self.report = setting.conversation.owner_id, broadcast.show_status
         self.window = window or ASSUMED_WINDOW
 
     async def summarise(self, history: History, last: int) -> str:
-        transcript = await in_thread(_transcript, history, last, self.setting.conversation.owner_id)
+        transcript = await in_thread(_transcript, history, last, self.owner_id)
         summary, done = "", 0
         while done < len(transcript):
             share = f" {done * 100 // len(transcript)}%" if done else ""
@@ -91,10 +99,9 @@ class Summariser:
                 summary = await self._ask(summary, piece)
             except ApiError as error:
                 diagnosis = diagnose(error)
-                too_large = diagnosis.cause in (Cause.TOO_MANY_TOKENS, Cause.TOO_MANY_BYTES)
-                if not too_large or self.window <= SMALLEST_WINDOW:
+                if diagnosis.cause not in TOO_LARGE or self.window <= SMALLEST_WINDOW:
                     offers = [Offer.COMPACT, Offer.CUT]
-                    detail = f"{wording.CARDS[diagnosis.cause][0]}."
+                    detail = wording.headline(diagnosis.cause)
                     raise Failure("summary", offers, diagnosis, detail) from None
                 sent = text_tokens(piece) * 2
                 self.window = min(self.window // 2, sent // 2, diagnosis.token_limit or sent)
@@ -105,17 +112,8 @@ class Summariser:
     async def _ask(self, summary: str, piece: str) -> str:
         length = max(min(LONGEST_SUMMARY, self.window // 6), 64)
         prompt = (SO_FAR.format(summary) if summary else "") + PIECE.format(piece)
-        history = single_prompt(SYSTEM.format(words=length // 3), prompt)
-        options = Options(effort="low", thinking=False, caching=False, max_tokens=length)
         assembly = Assembly()
-        await self.caller.call(
-            self.setting.connection,
-            build_request(history, self.setting.model, options),
-            assembly,
-            self.listener,
-            purpose="summary",
-            input_tokens=text_tokens(prompt),
-        )
+        await self.aside.ask(SYSTEM.format(words=length // 3), prompt, length, assembly)
         text = well_formed(text_of(assembly.blocks)).strip()
         if not text or assembly.stop_reason == "refusal":
             detail = "The model declined to write one."

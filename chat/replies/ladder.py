@@ -15,7 +15,7 @@ MOST_REMEDIES = 3  # For one cause; with the refused request itself, four sends.
 FOUND_BY_US = (Cause.MISSING_ATTACHMENT, Cause.UNREADABLE_ATTACHMENT)
 TOO_LARGE = (Cause.TOO_MANY_TOKENS, Cause.TOO_MANY_BYTES)
 # A summary is plain text, so it gets past any fault in the turns that it replaces.
-HISTORY_CAUSES = (*repairs.KIND_FOR_CAUSE, Cause.THINKING_REQUIRED)
+HISTORY_CAUSES = (*repairs.KIND_FOR_CAUSE, Cause.THINKING_REQUIRED, Cause.CONTENT_FILTER)
 
 
 @dataclass
@@ -60,9 +60,12 @@ class Ladder:
             kind = repairs.KIND_FOR_CAUSE[cause]
             self.pending = [decision for decision in self.pending if decision.remedy.kind != kind]
         is_sure = remedy and cause not in (*TOO_LARGE, Cause.UNPLACED)
-        if cause in HISTORY_CAUSES and not is_sure:
+        if cause is Cause.CONTENT_FILTER:
+            offers.append(Offer.EDIT)
+        if (cause in HISTORY_CAUSES or diagnosis.paths) and not is_sure:
             way_out = Offer.COMPACT if has_older_turns(history) else Offer.EDIT
-            offers.insert(0 if cause is Cause.TOO_MANY_TOKENS else len(offers), way_out)
+            if way_out not in offers:
+                offers.insert(0 if cause is Cause.TOO_MANY_TOKENS else len(offers), way_out)
         if not (is_sure or cause in TOO_LARGE) or cause in FOUND_BY_US:
             offers.append(Offer.RETRY)
         name = "thinking_persists" if cause in THINKING_CAUSES and not remedy else cause

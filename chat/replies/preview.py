@@ -13,8 +13,7 @@ from chat.claude.tools import tool_key
 from chat.models import Conversation, Repair
 from chat.rendering import wording
 from chat.replies import setting as settings
-from chat.replies.answer import next_exchange
-from chat.replies.setting import Setting
+from chat.replies.setting import Setting, next_exchange
 
 MESSAGES_LISTED = 40
 EXCERPT = 90

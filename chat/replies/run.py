@@ -7,6 +7,7 @@ from collections.abc import Callable
 from django.db import Error
 
 from chat.claude.blocks import is_blank_text, is_thinking
+from chat.claude.diagnosis import Cause
 from chat.claude.size import block_tokens, context_tokens
 from chat.claude.stream import Assembly
 from chat.database import in_thread
@@ -131,6 +132,8 @@ class Run:
             detail = str(assembly.stop_details.get("explanation") or "")
             return Failure("refusal", [Offer.EDIT, Offer.RETRY], detail=detail)
         is_empty = all(is_thinking(block) or is_blank_text(block) for block in assembly.blocks)
+        if is_empty and assembly.stop_reason == "model_context_window_exceeded":
+            return Failure(Cause.TOO_MANY_TOKENS, [Offer.COMPACT, Offer.RETRY])
         if is_empty and assembly.stop_reason != "max_tokens":
             return Failure("empty", [Offer.RETRY])
         self.is_answered = True

@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import mimetypes
+import time
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import transaction
@@ -11,28 +13,56 @@ from django.db import transaction
 from chat import attachments
 from chat.claude.blocks import Block
 from chat.claude.catalog import Feature
+from chat.claude.errors import ApiError
 from chat.claude.history import History
 from chat.claude.tools import tool_key
 from chat.connection import client_for
 from chat.database import in_thread
 from chat.models import Attachment, RemoteFile
+from chat.replies.broadcast import Broadcast
 from chat.replies.setting import Setting
+from chat.replies.stopping import StopSignal
 
 logger = logging.getLogger(__name__)
 
 LARGEST_DOWNLOAD = 50_000_000
 MOST_DOWNLOADS = 50
-DOWNLOAD_WAIT = 60
+DOWNLOAD_WAIT = 120  # Seconds for all of a reply's files, during which it cannot end.
 
 
-def files_to_upload(history: History) -> list[Block]:
+@dataclass
+class Uploader:
+    stop: StopSignal
+    broadcast: Broadcast
+    failed: dict[str, str] = field(default_factory=dict)  # The name for each content hash.
+
+    @property
+    def notices(self) -> list[str]:
+        return [f"{name} could not be handed to the sandbox." for name in self.failed.values()]
+
+    async def fill(self, setting: Setting, history: History) -> bool:
+        """Hand over the files that the sandbox lacks. Returns whether there were any."""
+        files = [file for file in _missing(history) if file["sha256"] not in self.failed]
+        for file in files:
+            self.broadcast.show_status(f"Handing {file['name']} to the sandbox…")
+            try:
+                with self.stop.allowed():
+                    file_id = await _upload(setting, file)
+            except (ApiError, FileNotFoundError):
+                self.failed[file["sha256"]] = file["name"]
+            else:
+                setting.reply.context.setdefault("uploads", {})[file["sha256"]] = file_id
+        return bool(files)
+
+
+def _missing(history: History) -> list[Block]:
     if Feature.CODE_EXECUTION not in map(tool_key, history.active_tools):
         return []
     files = {file["sha256"]: file for _, file in history.attachments() if file["kind"] != "image"}
     return [file for sha256, file in files.items() if sha256 not in history.uploads]
 
 
-async def upload(setting: Setting, file: Block) -> str:
+async def _upload(setting: Setting, file: Block) -> str:
     """Returns the file's id at the API. A spreadsheet goes as it was uploaded, not as its text."""
     sha256 = file.get("original_sha256") or file["sha256"]
     content = await in_thread(attachments.read, setting.conversation.owner_id, sha256)
@@ -48,12 +78,14 @@ async def download(
 ) -> tuple[dict[str, str], list[str]]:
     """Keep the files that the sandbox made. Returns our id for each, and notices for the rest."""
     kept, lost = {}, 0
+    deadline = time.monotonic() + DOWNLOAD_WAIT
     for number, file_id in enumerate(dict.fromkeys(_file_ids(blocks))):
         try:
             await in_thread(_remember, setting, file_id)
             client = await client_for(setting.connection.endpoint)
             limit = LARGEST_DOWNLOAD if number < MOST_DOWNLOADS else -1
-            made = await asyncio.wait_for(client.download(file_id, limit), DOWNLOAD_WAIT)
+            async with asyncio.timeout(deadline - time.monotonic()):
+                made = await client.download(file_id, limit)
             if made.content is not None:
                 owner_id = setting.conversation.owner_id
                 stored = await in_thread(_keep, owner_id, message_id, made.name, made.content)

@@ -98,6 +98,11 @@ def load(
     return setting
 
 
+def next_exchange(position: int) -> list[Turn]:
+    """Stands in for a prompt that is not written yet, and its reply."""
+    return [Turn(position, "user", []), Turn(position + 1, "assistant", [])]
+
+
 def _follow_instructions(setting: Setting, before: Context, preferences: Preferences) -> None:
     conversation, context = setting.conversation, setting.reply.context
     project = conversation.project

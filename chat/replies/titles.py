@@ -8,12 +8,11 @@ from chat import events, search
 from chat.claude.blocks import Block, attachments_of, storable, text_of
 from chat.claude.catalog import Model, newest
 from chat.claude.errors import ApiError
-from chat.claude.request import Options, build_request, single_prompt
-from chat.claude.size import text_tokens
 from chat.claude.stream import Assembly
 from chat.database import in_thread
 from chat.models import Conversation
 from chat.refusal import Refusal
+from chat.replies.aside import Aside
 from chat.replies.calls import Caller, Enough, Listener
 from chat.replies.job import Job
 from chat.replies.setting import Setting
@@ -29,7 +28,7 @@ SYSTEM = (
 PROMPT_READ = 2000
 LONGEST_TITLE = 60
 # Some models think before even this; the rest are cut off once they are clearly rambling.
-OPTIONS = Options(effort="low", thinking=False, caching=False, max_tokens=1024)
+MAX_TOKENS = 1024
 
 
 def first_words(blocks: list[Block]) -> str:
@@ -57,15 +56,8 @@ async def _ask(job: Job, setting: Setting, model: Model, gist: str) -> str:
             if not assembly.ended and len(text_of(assembly.blocks)) > LONGEST_TITLE * 3:
                 raise Enough
 
-    request = build_request(single_prompt(SYSTEM, f"<message>{gist}</message>"), model, OPTIONS)
-    await Caller(job, StopSignal()).call(
-        setting.connection,
-        request,
-        assembly,
-        Impatient(),
-        purpose="title",
-        input_tokens=text_tokens(SYSTEM + gist),
-    )
+    aside = Aside(Caller(job, StopSignal()), setting.connection, model, "title", Impatient())
+    await aside.ask(SYSTEM, f"<message>{gist}</message>", MAX_TOKENS, assembly)
     lines = [] if assembly.stop_reason == "refusal" else text_of(assembly.blocks).split("\n")
     return next(filter(None, (_one_line(line.strip(' #*"“”.')) for line in lines)), "")
 

@@ -120,6 +120,13 @@ def _sqlite(path: str) -> dict[str, Any]:
 
 
 def _postgresql(parsed: dict[str, Any]) -> dict[str, Any]:
+    try:
+        import psycopg  # noqa: F401
+    except ImportError:
+        raise ImproperlyConfigured(
+            "PostgreSQL needs its client library. Install Threadmend's `postgresql` extra "
+            "(`make install EXTRAS=postgresql`), or the system's libpq."
+        ) from None
     # The pool retries ever more slowly, so it soon leaves reconnecting to the next request.
     pool = {"min_size": 2, "max_size": 20, "timeout": 5, "reconnect_timeout": 1}
     options = {"connect_timeout": 5, **parsed.get("OPTIONS", {}), "pool": pool}

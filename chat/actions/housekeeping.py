@@ -16,6 +16,7 @@ from chat.actions import deletion
 from chat.claude.errors import ApiError
 from chat.database import in_thread
 from chat.models import Conversation, RemoteFile, SiteSettings
+from chat.transfer import jobs
 
 logger = logging.getLogger(__name__)
 
@@ -51,6 +52,7 @@ def chores() -> list[Chore]:
         Chore("remove unused files", partial(in_thread, attachments.sweep)),
         Chore("remove traces of erased text", partial(in_thread, search.remove_traces)),
         Chore("remove expired sessions", partial(in_thread, SessionStore.clear_expired), 3600),
+        Chore("remove abandoned imports", partial(in_thread, jobs.remove_leftovers), every=600),
         Chore("delete files from the Files API", delete_remote_files, every=30),
     ]
 

@@ -9,7 +9,7 @@ COPY config config
 COPY static static
 COPY templates templates
 ENV UV_PROJECT_ENVIRONMENT=/opt/threadmend
-RUN uv sync --locked --no-dev --no-editable --extra s3 --compile-bytecode --no-cache
+RUN uv sync --locked --no-dev --no-editable --all-extras --compile-bytecode --no-cache
 
 FROM python:3.11-slim
 COPY --from=build /opt/threadmend /opt/threadmend

@@ -49,9 +49,9 @@ def describe(content: bytes) -> Converted:
 def _open(content: bytes) -> Image.Image:
     formats = FORMATS
     if content[4:8] == b"ftyp":
-        import pillow_heif
+        import pi_heif
 
-        pillow_heif.register_heif_opener()
+        pi_heif.register_heif_opener()
         formats = [*FORMATS, "HEIF"]
     image = Image.open(io.BytesIO(content), formats=formats)
     width, height = image.size

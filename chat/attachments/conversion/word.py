@@ -1,18 +1,17 @@
 """A Word document as Markdown, in reading order, with tracked changes as if accepted.
 
-python-docx opens the package, but its paragraphs skip tracked insertions, content controls, text
-boxes, equations and notes. So the XML is walked here, where unknown elements give up their text.
+python-docx's paragraphs skip tracked insertions, content controls, text boxes, equations and
+notes. So the XML is walked here, where unknown elements give up their text.
 """
 
 import io
 import re
 from collections.abc import Iterator
 from typing import Any
-
-from docx.oxml import parse_xml
-from docx.package import Package
+from zipfile import ZipFile
 
 from .word_lists import Lists, W, value_of
+from .word_parts import Part
 
 Element = Any
 
@@ -27,14 +26,10 @@ HEADING = re.compile(r"heading ([1-9])", re.IGNORECASE)
 
 
 def read(content: bytes) -> str:
-    main = Package.open(io.BytesIO(content)).main_document_part
-    related: dict[str, list[Any]] = {}
-    for link in main.rels.values():
-        if not link.is_external:
-            related.setdefault(link.reltype.rpartition("/")[2], []).append(link.target_part)
+    (main,) = Part(ZipFile(io.BytesIO(content))).related("officeDocument")
 
     def roots(kind: str) -> list[Element]:
-        return [parse_xml(part.blob) for part in related.get(kind, [])]
+        return [part.root() for part in main.related(kind)]
 
     styles = {
         s.get(f"{W}styleId"): s for root in roots("styles") for s in root.findall(f"{W}style")
@@ -42,13 +37,13 @@ def read(content: bytes) -> str:
     lists = Lists(roots("numbering"))
 
     def margins(kind: str) -> list[str]:
-        texts = (_Part(part, styles, lists).text() for part in related.get(kind, []))
+        texts = (_Story(part, styles, lists).text() for part in main.related(kind))
         return [f"[Page {kind}: {text}]" for text in dict.fromkeys(texts) if text]
 
-    sections = [*margins("header"), _Part(main, styles, lists).text(), *margins("footer")]
+    sections = [*margins("header"), _Story(main, styles, lists).text(), *margins("footer")]
     for kind in NOTES:
-        for part in related.get(f"{kind}s", []):
-            sections += _Part(part, styles, lists).notes(kind)
+        for part in main.related(f"{kind}s"):
+            sections += _Story(part, styles, lists).notes(kind)
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
@@ -59,7 +54,7 @@ def _name(element: Element) -> str:
 def _children(element: Element) -> Iterator[Element]:
     for child in element:
         name = _name(child)
-        if name == "docPr" or not (name in SKIPPED or name.endswith("Pr")):
+        if not (name in SKIPPED or name.endswith("Pr")):
             yield child
 
 
@@ -72,10 +67,10 @@ def _within(element: Element, *names: str) -> Iterator[Element]:
             yield from _within(child, *names)
 
 
-class _Part:
-    def __init__(self, part: Any, styles: dict[str, Element], lists: Lists) -> None:
-        self.root = parse_xml(part.blob)
-        self.links = {key: link.target_ref for key, link in part.rels.items() if link.is_external}
+class _Story:
+    def __init__(self, part: Part, styles: dict[str, Element], lists: Lists) -> None:
+        self.root = part.root()
+        self.links = part.links()
         self.styles = styles
         self.lists = lists
 
@@ -137,8 +132,10 @@ class _Part:
             return CHARACTERS[name]
         if name == "txbxContent":
             return f"\n{self._blocks(element)}\n"
-        if name == "docPr" and element.getparent().find(f".//{W}txbxContent") is None:
-            return f"[Picture: {about}]" if (about := element.get("descr")) else "[Picture]"
+        drawing = element.find("{*}docPr")
+        if drawing is not None and element.find(f".//{W}txbxContent") is None:
+            about = drawing.get("descr")
+            return (f"[Picture: {about}]" if about else "[Picture]") + self._inline(element)
         if (kind := name.removesuffix("Reference")) in NOTES:
             return f"[{NOTES[kind]}{element.get(f'{W}id')}]"
         text = self._inline(element)

@@ -58,6 +58,7 @@ class History:
     active_tools: list[Block] = field(default_factory=list)  # After the appended changes.
     entries: list[Entry] = field(default_factory=list)
     shared_blocks: int = 0  # How many blocks of the first message a whole project has in common.
+    project_files: list[Block] = field(default_factory=list)  # As they are at the end.
     uploads: dict[str, str] = field(default_factory=dict)
     container: str = ""
     summary: Remedy | None = None
@@ -124,7 +125,6 @@ class _Builder:
         self.turns = [turn for turn in turns if turn.role != "note"]
         self.model = model
         self.history = History(system, turns[-1].position)
-        self.files: list[Block] = []
         self.owed: list[Block] = []
 
         positions = [turn.position for turn in turns]
@@ -174,8 +174,8 @@ class _Builder:
         tools_from = max(position, self.tools_replaced_at)
         frozen = current_context(turn for turn in self.turns if turn.position <= tools_from)
         history.tools = history.active_tools = frozen.get("tools", [])
-        self.files = opening.get("files", [])
-        content = [self._file(file, None) for file in self.files]
+        history.project_files = opening.get("files", [])
+        content = [self._file(file, None) for file in history.project_files]
         history.shared_blocks = len(content)
         if history.summary:
             text = history.summary.summary
@@ -269,7 +269,7 @@ class _Builder:
             history.entries.append(Entry(turn.position, "system", announced))
 
     def _changed_files(self, files: list[Block]) -> list[Block]:
-        before, self.files = self.files, files
+        before, self.history.project_files = self.history.project_files, files
         blocks = [self._file(file, None) for file in files if file not in before]
         if withdrawn := [file["name"] for file in before if file not in files]:
             blocks.insert(0, text_block(FILES_WITHDRAWN.format(", ".join(withdrawn))))

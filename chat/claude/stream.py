@@ -95,6 +95,8 @@ class Assembly:
         raise ApiError.unreachable("The stream ended before the reply was complete.")
 
     def _read(self, line: bytes) -> None:
+        if line.rstrip() == b"data:":  # Some proxies keep the connection alive with these.
+            return
         if self._is_error:  # A gateway may put anything in the event, JSON or not.
             raise ApiError(200, line[5:].decode(errors="replace").strip())
         if self.ended and line.rstrip().endswith(b"[DONE]"):

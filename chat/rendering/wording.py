@@ -143,6 +143,7 @@ OMISSIONS = {
     Omission.REFUSED_REPLY: "What Claude wrote before it declined is not sent back.",
 }
 THINKING_OFF = "The API would go on only with thinking off for this reply."
+UNFINISHED_SUMMARY = "The summary reached its length limit, so it may lack some of the turns."
 TOOLS: dict[str, str] = {
     Feature.WEB_SEARCH: "web search",
     Feature.WEB_FETCH: "web fetch",

@@ -25,6 +25,7 @@ from chat.replies.failure import Decision, Failure, Offer
 from chat.replies.job import Job
 from chat.replies.ladder import FOUND_BY_US, TOO_LARGE, Ladder
 from chat.replies.setting import Setting, Unsendable
+from chat.replies.stopping import Stopped
 
 MOST_PAUSES = 10
 REMEDY_OFFERS = (Offer.THINKING, Offer.PLAIN, Offer.ATTACHMENTS, Offer.UPLOADS)
@@ -160,6 +161,10 @@ class Answer(Countdown):
                 purpose="reply",
                 input_tokens=self.input_tokens,
             )
+        except Stopped:
+            if self.assembly.started:  # The API took the request, though no word has come yet.
+                await self.accepted()
+            raise
         except ApiError as error:
             diagnosis = await in_thread(self._note_refusal, request, error, history)
             if not self.assembly.response_has_content:
@@ -224,6 +229,7 @@ class Answer(Countdown):
         if self.job.offer is not Offer.CUT:
             summariser = compaction.Summariser(setting, self.caller, self.broadcast, window)
             summary = await summariser.summarise(history, last)
+            self.notices += summariser.notices
         remedy = await in_thread(compaction.remedy, history, last, position, summary)
         await self._record(setting, [Decision.after(diagnosis, remedy, Repair.Asker.PERSON)])
         self.input_tokens = await in_thread(

@@ -75,7 +75,9 @@ def remedy(history: History, last: int, decided_at: int, summary: str) -> Remedy
         thinking=(0, decided_at - 1),
         summary=summary,
         thinking_blocks=retired.thinking_blocks if retired else 0,
-        names=tuple(dict.fromkeys(file["name"] for file in files)),
+        names=tuple(
+            dict.fromkeys(file["name"] for file in files if file not in history.project_files)
+        ),
     )
 
 
@@ -87,6 +89,7 @@ class Summariser:
         self.aside = Aside(caller, setting.connection, setting.model, "summary", listener)
         self.owner_id, self.report = setting.conversation.owner_id, broadcast.show_status
         self.window = window or ASSUMED_WINDOW
+        self.notices: set[str] = set()
 
     async def summarise(self, history: History, last: int) -> str:
         transcript = await in_thread(_transcript, history, last, self.owner_id)
@@ -112,8 +115,13 @@ class Summariser:
     async def _ask(self, summary: str, piece: str) -> str:
         length = max(min(LONGEST_SUMMARY, self.window // 6), 64)
         prompt = (SO_FAR.format(summary) if summary else "") + PIECE.format(piece)
-        assembly = Assembly()
-        await self.aside.ask(SYSTEM.format(words=length // 3), prompt, length, assembly)
+        for allowance in (length, 2 * length):  # Some models spend the first on thinking.
+            assembly = Assembly()
+            await self.aside.ask(SYSTEM.format(words=length // 3), prompt, allowance, assembly)
+            if assembly.stop_reason != "max_tokens":
+                break
+        else:
+            self.notices.add(wording.UNFINISHED_SUMMARY)
         text = well_formed(text_of(assembly.blocks)).strip()
         if not text or assembly.stop_reason == "refusal":
             detail = "The model declined to write one."

@@ -66,7 +66,8 @@ class Ladder:
             way_out = Offer.COMPACT if has_older_turns(history) else Offer.EDIT
             if way_out not in offers:
                 offers.insert(0 if cause is Cause.TOO_MANY_TOKENS else len(offers), way_out)
-        if not (is_sure or cause in TOO_LARGE) or cause in FOUND_BY_US:
+        has_remedy = is_sure or (cause in TOO_LARGE and Offer.COMPACT in offers)
+        if not has_remedy or cause in FOUND_BY_US:
             offers.append(Offer.RETRY)
         name = "thinking_persists" if cause in THINKING_CAUSES and not remedy else cause
         return Failure(name, offers, diagnosis, names=names, pending=self.pending)

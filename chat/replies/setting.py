@@ -144,7 +144,10 @@ def _follow_tools(setting: Setting, before: Context) -> None:
 
     history = setting.history()
     # A tool that was withdrawn must leave the request altogether, not merely be switched off.
-    must_rewrite = any(definition not in offered for definition in history.declared_tools()) or (
+    # What a visit to an older model left behind, a web tool in its plainer form, suits any model.
+    plainer = tools.offered(setting.connection.site, model.without([Feature.DYNAMIC_FILTERING]), [])
+    usable = [*offered, *(tool.definition for tool in plainer)]
+    must_rewrite = any(definition not in usable for definition in history.declared_tools()) or (
         changed and model.checks_prefix and not model.has(Feature.INLINE_TOOLS)
     )
     remedies = []

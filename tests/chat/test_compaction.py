@@ -1,3 +1,5 @@
+import pytest
+
 from chat import attachments
 from chat.models import Project
 from chat.simulator import Fault, Script
@@ -70,7 +72,7 @@ def test_an_overflow_that_outlasts_the_first_summary_takes_no_second_click(app, 
 
 def test_a_prompt_too_long_by_itself_does_not_jam_the_conversation(tab, simulator):
     simulator.context_window = 2000
-    assert tab.say("wool " * 4000).buttons == ["Reword your prompt"]
+    assert tab.say("wool " * 4000).buttons == ["Reword your prompt", "Retry"]
     assert tab.say("Never mind").click("Compact and retry").answer
 
 
@@ -90,3 +92,26 @@ def test_a_stopped_compaction_changes_nothing(app, tab, simulator):
     wait_until(lambda: any("Summarising" in status["text"] for status in tab.statuses))
     assert "not finished" in tab.stop().text
     assert b"Question 1" in tab.say("Next").app.sent[-1].raw
+
+
+@pytest.mark.parametrize("start", ["", "They as"])
+def test_a_summary_that_runs_out_of_room_is_asked_for_again_with_more(tab, simulator, start):
+    tab.chat(3)
+    cut = Script(text=start, stop_reason="max_tokens", side=True)
+    simulator.script(cut, Script(text="They asked.", side=True))
+    (note,) = tab.do("compact").notes
+    assert "They asked." in note
+
+
+def test_a_summary_that_stays_unfinished_says_so(tab, simulator):
+    tab.chat(3)
+    simulator.script(*[Script(text="They as", stop_reason="max_tokens", side=True)] * 2)
+    assert "may lack" in tab.do("compact").text
+
+
+def test_a_file_that_joined_the_project_later_is_not_said_to_be_left_out(app, tab):
+    project = Project.objects.create(owner=tab.user, name="Wool")
+    tab.say("First", project=project.pk)
+    project.files.add(attachments.store(tab.user.pk, "gauge.txt", b"22 stitches"))
+    assert "no longer sent: gauge.txt" not in tab.chat(3).do("compact").text
+    assert b"22 stitches" in tab.say("Next").app.sent[-1].raw

@@ -116,8 +116,9 @@ def test_a_window_that_fills_before_any_answer_offers_compaction(tab, simulator)
 
 def test_a_visit_to_an_older_model_with_search_on_costs_no_thinking(app, tab, simulator):
     simulator.script(Script(thinking=["Kept"], text="Yes."))
-    tab.say("First", tools=["web_search"]).ask("choose", model="claude-haiku-4-5")
+    tab.say("First", tools=["web_search"]).ask("choose", model="claude-haiku-4-5-20251001")
     tab.say("Second").ask("choose", model="claude-opus-5-6")
     assert thinking_sent(tab.say("Third").app.sent[-1])[0] == "Kept"
     assert app.statuses == [200] * 3
+    assert all(request.body["tools"] for request in app.sent)
     assert not Repair.objects.exists()

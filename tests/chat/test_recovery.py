@@ -4,8 +4,10 @@ import pytest
 
 from chat.actions import sample
 from chat.models import Conversation, Message, Preferences, Repair, SiteSettings
+from chat.replies.runner import runner
 from chat.simulator import Fault, Script
 from tests.support.tabs import damage, error_body, thinking_sent
+from tests.support.waiting import wait_until
 
 BUTTON = "Retry without thinking blocks"
 
@@ -174,3 +176,13 @@ def test_the_sample_shows_the_card_and_recovers(app, tab, monkeypatch, fault):
 def test_there_is_no_sample_without_the_simulator(tab):
     assert tab.client.post("/sample/", {"fault": "E1"}).url == "/"
     assert not Conversation.objects.exists()
+
+
+def test_a_repair_that_the_api_accepted_survives_a_stop_before_the_first_word(app, tab, simulator):
+    damage(tab.chat(2).replies[0])
+    card = tab.say("And now?").last
+    simulator.script(Script(hold_after="start"))
+    tab.ask("retry", message=card.pk, offer="thinking")
+    wait_until(lambda: any(run.assembly.started for run in list(runner.runs.values())))
+    assert tab.stop().say("Later").answer
+    assert app.statuses == [200, 200, 400, 200, 200]

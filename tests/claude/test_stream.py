@@ -109,3 +109,9 @@ def without_nulls(blocks):
     return json.loads(
         json.dumps(blocks), object_hook=lambda o: {k: v for k, v in o.items() if v is not None}
     )
+
+
+def test_an_empty_data_line_only_keeps_the_connection_alive():
+    assembly = Assembly()
+    assembly.feed(b'data:\n\ndata: {"type": "message_start", "message": {}}\n\ndata: \r\n')
+    assert assembly.started

@@ -41,7 +41,7 @@ def send(user_id: int, target: UUID | NewChat, prompt: Prompt) -> UUID:
     try:
         with transaction.atomic():
             return _send(user_id, target, prompt)
-    except IntegrityError:
+    except IntegrityError:  # The constraint on `send_id` finds repeats, at no cost to the rest.
         if earlier := _already_sent(user_id, prompt.send_id):
             return earlier
         raise Refusal("That message could not be stored. Please send it again.") from None
@@ -49,8 +49,6 @@ def send(user_id: int, target: UUID | NewChat, prompt: Prompt) -> UUID:
 
 def _send(user_id: int, target: UUID | NewChat, prompt: Prompt) -> UUID:
     existing = access.conversation(user_id, target, lock=True) if isinstance(target, UUID) else None
-    if earlier := _already_sent(user_id, prompt.send_id):
-        return earlier
     files = access.attachments(user_id, prompt.files) if prompt.files else []
     blocks = _blocks(prompt.text, [file.as_block() for file in files])
     if isinstance(target, NewChat):
@@ -58,10 +56,11 @@ def _send(user_id: int, target: UUID | NewChat, prompt: Prompt) -> UUID:
     assert existing
     last = tree.leaf(existing)
     if last and last.state == Message.State.RUNNING:
-        _queue(existing, prompt.send_id, blocks, files)
+        if not _already_sent(user_id, prompt.send_id):
+            _queue(existing, prompt.send_id, blocks, files)
     else:
-        _check_room(user_id)
         message = turns.add_prompt(existing, last, prompt.send_id, blocks, files)
+        _check_room(user_id)
         runner.submit(turns.add_reply(existing, message))
     return existing.pk
 

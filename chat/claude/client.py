@@ -14,17 +14,11 @@ import httpx2
 from chat.claude.endpoint import Endpoint
 from chat.claude.errors import ApiError
 from chat.claude.request import Request
+from chat.claude.transport import Body, Transport
 
-# The SDK's own limit on silence in a stream does not apply to its aiohttp transport.
 TIMEOUT = httpx2.Timeout(300, connect=10)
 LISTING_TIMEOUT = httpx2.Timeout(10, connect=5)
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
-
-
-@dataclass(frozen=True)
-class Response:
-    request_id: str
-    chunks: AsyncIterator[bytes]
 
 
 @dataclass(frozen=True)
@@ -49,14 +43,16 @@ class Client:
             timeout=TIMEOUT,
             max_retries=0,  # The runner retries, in sight of the person who waits.
             open_telemetry=False,
-            http_client=anthropic.DefaultAioHttpClient(
+            http_client=httpx2.AsyncClient(
+                transport=Transport(
+                    use_proxies=urlsplit(endpoint.base_url).hostname not in LOOPBACK
+                ),
                 follow_redirects=False,  # A redirect would carry the key to another host.
-                trust_env=urlsplit(endpoint.base_url).hostname not in LOOPBACK,
             ),
         )
 
     @contextlib.asynccontextmanager
-    async def stream(self, request: Request) -> AsyncIterator[Response]:
+    async def stream(self, request: Request) -> AsyncIterator[Body]:
         """Send a request exactly as built. Leaving the block closes the connection."""
         headers = {"Content-Type": "application/json"}
         if request.betas:
@@ -74,7 +70,7 @@ class Client:
                 assert isinstance(response, httpx2.Response)
                 request_id = response.headers.get("request-id", "")
                 try:
-                    yield Response(request_id, response.aiter_bytes())
+                    yield response.extensions["body"]
                 finally:
                     await response.aclose()
         except ApiError as error:
@@ -122,7 +118,7 @@ class Client:
                 retry_after=_seconds(headers.get("retry-after", "")),
                 should_retry={"true": True, "false": False}.get(headers.get("x-should-retry", "")),
             ) from None
-        except (anthropic.APIError, httpx2.HTTPError, aiohttp.ClientError) as error:
+        except (anthropic.APIError, httpx2.HTTPError, aiohttp.ClientError, TimeoutError) as error:
             reason = str(error.__cause__ or error) or type(error).__name__
             raise ApiError.unreachable(self._without_secrets(reason)) from None
 

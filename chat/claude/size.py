@@ -32,7 +32,7 @@ def sent_bytes(file: Block) -> int:
 
 def context_tokens(usage: dict[str, Any]) -> int:
     names = ("input", "cache_creation_input", "cache_read_input", "output")
-    return sum(usage.get(f"{name}_tokens") or 0 for name in names)
+    return sum(n for name in names if isinstance(n := usage.get(f"{name}_tokens"), int) and n > 0)
 
 
 def _file_tokens(file: Block) -> int:

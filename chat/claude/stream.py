@@ -10,9 +10,9 @@ from typing import Any
 from chat.claude.blocks import Block
 from chat.claude.errors import ApiError
 
-STRAY_BYTES_KEPT = 4096
+STRAY_BYTES_KEPT = 10_000_000
 GROWING_FIELDS = {"text_delta": "text", "thinking_delta": "thinking"}
-decode_json = json.JSONDecoder().decode
+decode_json = json.JSONDecoder().raw_decode
 
 
 class Assembly:
@@ -32,7 +32,7 @@ class Assembly:
     def expect_response(self) -> None:
         """Get ready for the next response, which replaces one that broke off with nothing in it."""
         self._rest: list[bytes] = []
-        self._stray = b""
+        self._stray = bytearray()
         self._is_error = False
         self._reset_response()
 
@@ -77,6 +77,8 @@ class Assembly:
         for line in lines:
             if line.startswith(b"data:"):
                 self._read(line)
+            elif not line or line == b"event: content_block_delta":
+                continue
             elif line.rstrip() in (b"event: error", b"event:error"):
                 self._is_error = True
             elif not self.started and len(self._stray) < STRAY_BYTES_KEPT:
@@ -91,20 +93,22 @@ class Assembly:
         if self.ended:
             return
         if self._stray and not self._stray.startswith((b":", b"event:")):
+            if events := _as_events(bytes(self._stray)):
+                self.feed(events)
+                return
             raise ApiError(200, self._stray.decode(errors="replace"))
         raise ApiError.unreachable("The stream ended before the reply was complete.")
 
     def _read(self, line: bytes) -> None:
-        if line.rstrip() == b"data:":  # Some proxies keep the connection alive with these.
+        data = line[5:].strip()
+        if not data or (self.ended and data == b"[DONE]"):  # Both come from proxies.
             return
         if self._is_error:  # A gateway may put anything in the event, JSON or not.
-            raise ApiError(200, line[5:].decode(errors="replace").strip())
-        if self.ended and line.rstrip().endswith(b"[DONE]"):
-            return
+            raise ApiError(200, data.decode(errors="replace"))
         try:
-            event = decode_json(line[5:].decode())
+            event, _ = decode_json(data.decode())
             if "error" in event and event.get("type", "error") == "error":
-                raise ApiError(200, line[5:].decode().strip())
+                raise ApiError(200, data.decode())
             self._apply(event)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise ApiError.unreachable("The stream held an event that cannot be read.") from error
@@ -156,16 +160,17 @@ class Assembly:
     def _start(self, message: dict[str, Any]) -> None:
         self._reset_response()
         self.started = True
-        self.model = message.get("model") or ""
-        self.opening_usage = message.get("usage") or {}
+        self.model = str(message.get("model") or "")
+        self.opening_usage = dict(message.get("usage") or {})
         self.usage = dict(self.opening_usage)
         self.transformations = message.get("input_transformations") or []
         self._keep_container(message)
 
     def _update(self, event: dict[str, Any]) -> None:
         delta = event.get("delta") or {}
-        self.stop_reason = delta.get("stop_reason") or self.stop_reason
-        self.stop_details = delta.get("stop_details") or self.stop_details
+        self.stop_reason = str(delta.get("stop_reason") or self.stop_reason)
+        if isinstance(details := delta.get("stop_details"), dict):
+            self.stop_details = details
         # These counts are cumulative: they replace the opening ones and never add to them.
         usage = event.get("usage") or {}
         self.usage.update({name: value for name, value in usage.items() if value is not None})
@@ -177,4 +182,22 @@ class Assembly:
         self._keep_container(delta)
 
     def _keep_container(self, holder: dict[str, Any]) -> None:
-        self.container = (holder.get("container") or {}).get("id") or self.container
+        self.container = str((holder.get("container") or {}).get("id") or self.container)
+
+
+def _as_events(body: bytes) -> bytes:
+    """Some gateways answer a request for a stream with one whole message."""
+    try:
+        message = json.loads(body)
+        events = [
+            {"type": "message_start", "message": message | {"content": []}},
+            *(
+                {"type": "content_block_start", "index": index, "content_block": block}
+                for index, block in enumerate(message["content"])
+            ),
+            {"type": "message_delta", "delta": message | {"content": []}},
+            {"type": "message_stop"},
+        ]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return b""
+    return "".join(f"data: {json.dumps(event)}\n" for event in events).encode()

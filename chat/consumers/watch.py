@@ -74,6 +74,6 @@ class Watch:
     def _read(self, first: int | None, shown: dict[int, str]) -> dict[str, Any]:
         conversation = access.conversation(self._user_id, self.conversation_id)
         state = thread_state(conversation, first, shown)
-        if not state["running"]:
+        if state["html"] and not state["running"]:
             state["warning"] = usage.warning(self._user_id, SiteSettings.load())
         return state

@@ -38,7 +38,7 @@ class LiveBody:
         self.behind = False
         self._outline = Outline()
         self._citations = Citations()
-        self._markdown = Markdown(self._citations.html, live=True)
+        self.markdown = Markdown(self._citations.html, live=True)
         self._frames: dict[int, str] = {}
         self._readers: dict[int, _Reader] = {}
         self._active: dict[int, Part] = {}  # The parts that may still change.
@@ -76,7 +76,7 @@ class LiveBody:
         # A step's blocks arrive whole, or are filled in as they close.
         is_open = any(index in open_blocks for index in part.blocks)
         if not is_open or part.position not in self._frames:
-            html = step_html([blocks[index] for index in part.blocks], self._markdown, None)
+            html = step_html([blocks[index] for index in part.blocks], self.markdown, None)
             self._frame(part, html, ops)
         return is_open
 
@@ -100,7 +100,7 @@ class LiveBody:
             ended = ended and (last < len(blocks) - 1)
         reader = self._readers.get(part.position)
         if reader is None:
-            reader = self._readers[part.position] = _Reader(LiveText(part.position, self._markdown))
+            reader = self._readers[part.position] = _Reader(LiveText(part.position, self.markdown))
         self._read(part, reader, blocks, open_blocks)
         ended = ended and reader.blocks == len(part.blocks)
         reader.text.update(ops, ended=ended, flush=flush)

@@ -87,6 +87,7 @@ class Markdown:
         self._interactive = interactive
         self._live = live
         self._key = key
+        self.colours = True
         self._highlighted = self._formulas = self._diagrams = self._artifacts = 0
         self._answer = self._settled = True
         self._anchor = ""
@@ -156,7 +157,7 @@ class Markdown:
         return block
 
     def _colour(self, code: str, language: str) -> str | None:
-        if not language or self._highlighted + len(code) > MAX_HIGHLIGHTED:
+        if not (language and self.colours) or self._highlighted + len(code) > MAX_HIGHLIGHTED:
             return None
         if self._live and not (self._settled and is_quick(code, language)):
             return None

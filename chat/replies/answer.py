@@ -67,8 +67,8 @@ class Answer(Countdown):
             setting.reply.blocks = list(self.assembly.blocks)
             setting.reply.container = self.assembly.container
 
-    def arrived(self) -> None:
-        self.broadcast.touch()
+    def arrived(self) -> float | None:
+        return self.broadcast.touch()
 
     async def accepted(self) -> None:
         assert self.setting

@@ -2,28 +2,23 @@
 
 import asyncio
 import json
-from collections.abc import Callable
 from typing import Any
 
 from chat.claude.stream import Assembly
 from chat.events import Event, conversation_topic, hub
 from chat.rendering.live import LiveBody
 from chat.replies.job import Job
-
-# Text is batched only as far as the load requires.
-SHORTEST_INTERVAL = 0.008
-INTERVAL_PER_REPLY = 0.0015
-LONGEST_INTERVAL = 0.07
+from chat.replies.pacing import TIMER_PRECISION, Pacing
 
 encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Broadcast:
-    def __init__(self, job: Job, assembly: Assembly, load: Callable[[], int]) -> None:
+    def __init__(self, job: Job, assembly: Assembly, pacing: Pacing) -> None:
         self._topic = conversation_topic(job.conversation_id)
         self._name = {"reply": job.message_id, "run": job.lease.hex[:8]}
         self._assembly = assembly
-        self._load = load
+        self._pacing = pacing
         self._loop = asyncio.get_running_loop()
         self._body = LiveBody()
         self._number = 0
@@ -33,15 +28,14 @@ class Broadcast:
         self._next_frame = 0.0
         self._has_shown_content = False
 
-    def touch(self) -> None:
-        """More of the reply has arrived."""
-        if self._timer:
-            return
-        wait = self._next_frame - self._loop.time()
-        if wait > 0:
-            self._timer = self._loop.call_later(wait, self._flush)
-        else:
-            self._flush()
+    def touch(self) -> float | None:
+        """More of the reply has arrived. Under load, returns when the next frame is due."""
+        if not self._timer:
+            if self._next_frame - self._loop.time() > TIMER_PRECISION:
+                self._timer = self._loop.call_at(self._next_frame, self._flush)
+            else:
+                self._flush()
+        return self._next_frame if self._has_shown_content and self._pacing.is_busy else None
 
     def show_status(self, text: str = "", *, wait: float = 0, is_alarm: bool = False) -> None:
         status = {"text": text, "alarm": is_alarm} if text else None
@@ -71,15 +65,16 @@ class Broadcast:
     def _flush(self) -> None:
         self._timer = None
         assembly = self._assembly
+        self._body.markdown.colours = not self._pacing.is_busy  # They come at the end in any case.
         if ops := self._body.update(assembly.blocks, assembly.open_blocks):
             self._publish("frame", ops=ops)
         # Until the first words are out, nothing waits.
         self._has_shown_content = self._has_shown_content or assembly.response_has_content
-        interval = min(max(self._load() * INTERVAL_PER_REPLY, SHORTEST_INTERVAL), LONGEST_INTERVAL)
+        due = self._pacing.next_frame(self._loop.time())
         if self._has_shown_content:
-            self._next_frame = self._loop.time() + interval
+            self._next_frame = due
         if self._body.behind:
-            self._timer = self._loop.call_later(interval, self._flush)
+            self._timer = self._loop.call_at(due, self._flush)
 
     def _current_status(self) -> dict[str, Any] | None:
         return self._status and self._status | {"wait": max(self._due - self._loop.time(), 0)}

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import random
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterable, Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -44,8 +44,9 @@ class Enough(Exception):
 class Listener:
     """What a caller can follow of a call."""
 
-    def arrived(self) -> None:
-        """More of the response is in the assembly."""
+    def arrived(self) -> float | None:
+        """More of the response is in the assembly. May name a time before which no more is needed."""
+        return None
 
     async def accepted(self) -> None:
         """The API has begun to answer, so it took the request as it was."""
@@ -130,7 +131,7 @@ class Caller:
                 is_charged = True
                 async with client.stream(request) as response:
                     is_accepted = False
-                    async for chunk in response.chunks:
+                    async for chunk in response:
                         try:
                             assembly.feed(chunk)
                         finally:
@@ -141,11 +142,16 @@ class Caller:
                                 is_accepted = True
                                 with self.stop.deferred():
                                     await listener.accepted()
-                        listener.arrived()
+                        needed_at = listener.arrived()
                         if assembly.ended:
-                            await _read_to_end(response.chunks)
+                            await _read_to_end(response)
                             break
+                        if needed_at:
+                            response.hold_until(needed_at)
                     assembly.close()
+                    if not is_accepted:
+                        with self.stop.deferred():
+                            await listener.accepted()
         except ApiError:
             is_charged = assembly.started
             raise
@@ -179,7 +185,7 @@ def estimated(assembly: Assembly) -> tuple[dict[str, Any], int]:
     return counts, block_tokens(block for block in blocks if "tool_use_id" not in block)
 
 
-async def _read_to_end(chunks: AsyncIterator[bytes]) -> None:
+async def _read_to_end(chunks: AsyncIterable[bytes]) -> None:
     """Only a body that was read to its end leaves a connection that can be used again."""
     with contextlib.suppress(Exception):
         async with asyncio.timeout(END_OF_BODY_WAIT):

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
 
 from django.db import Error
 
@@ -14,12 +13,14 @@ from chat.database import in_thread
 from chat.events import Event, hub, runner_topic, user_topic
 from chat.models import Message
 from chat.refusal import Refusal
-from chat.replies import sandbox, titles, turns
+from chat.replies import sandbox, turns
 from chat.replies.answer import Answer
 from chat.replies.broadcast import Broadcast
 from chat.replies.calls import Caller
 from chat.replies.failure import Failure, Offer
 from chat.replies.job import Job
+from chat.replies.pacing import Pacing
+from chat.replies.setting import Setting
 from chat.replies.stopping import Stopped, StopSignal
 from chat.replies.storage import LeaseLost, Outcome
 
@@ -34,11 +35,12 @@ NOT_SAVED = (
 
 
 class Run:
-    def __init__(self, job: Job, load: Callable[[], int]) -> None:
+    def __init__(self, job: Job, pacing: Pacing) -> None:
         self.job = job
+        self._pacing = pacing
         self.stop = StopSignal()
         self.assembly = Assembly()
-        self.broadcast = Broadcast(job, self.assembly, load)
+        self.broadcast = Broadcast(job, self.assembly, pacing)
         self.caller = Caller(job, self.stop)
         self.answer = Answer(job, self.caller, self.assembly, self.broadcast)
         self.is_answered = False
@@ -64,6 +66,8 @@ class Run:
         """Returns the job for the next queued prompt, if there is one."""
         try:
             outcome = await self._outcome()
+            if outcome.state == State.DONE:
+                await self._pacing.make_way()
             while True:
                 try:
                     return await in_thread(turns.end, self.job, outcome)
@@ -76,10 +80,12 @@ class Run:
             for topic in self._topics:
                 hub.unsubscribe(topic, self._hear)
 
-    async def name_conversation(self) -> None:
+    @property
+    def untitled(self) -> Setting | None:
+        """Set if this reply has given its conversation something to be named after."""
         setting = self.answer.setting
-        if self.is_answered and setting and not setting.conversation.has_final_title:
-            await titles.name_conversation(self.job, setting)
+        is_due = self.is_answered and setting and not setting.conversation.has_final_title
+        return setting if is_due else None
 
     async def _outcome(self) -> Outcome:
         state, failure = await self._answer()
@@ -105,6 +111,7 @@ class Run:
     async def _answer(self) -> tuple[str, Failure | None]:
         try:
             await self.answer.get()
+            return State.DONE, self._shortfall()
         except (Stopped, LeaseLost):
             return self.stop.state or State.INTERRUPTED, None
         except Failure as failure:
@@ -118,7 +125,6 @@ class Run:
             logger.exception("Reply %s failed", self.job.message_id)
             cause = "storage" if isinstance(error, Error | OSError) else "internal"
             return State.FAILED, Failure(cause, [self._same_again()])
-        return State.DONE, self._shortfall()
 
     def _same_again(self) -> Offer:
         return Offer.COMPACT if self.job.offer is Offer.COMPACT else Offer.RETRY

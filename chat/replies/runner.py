@@ -15,8 +15,9 @@ from chat import connection as connections
 from chat.database import in_thread
 from chat.events import hub
 from chat.models import Message
-from chat.replies import storage, turns
+from chat.replies import storage, titles, turns
 from chat.replies.job import Job
+from chat.replies.pacing import Pacing
 from chat.replies.run import Run
 
 logger = logging.getLogger(__name__)
@@ -42,6 +43,7 @@ class Runner:
             return
         self._loop = hub.loop = loop
         self._is_closing = False
+        self.pacing = Pacing(self.runs.__len__)
         if alone:
             await self.sweep(everything=True)
         upkeep = (self._keep_checkpointing(), self._keep_sweeping(), self._keep_models_fresh())
@@ -99,12 +101,15 @@ class Runner:
         before = storage.lease_end() + storage.LEASE if everything else timezone.now()
         for job in await in_thread(storage.abandoned, before):
             if job.lease not in self.runs:
-                outcome = await in_thread(storage.salvage, job)
-                if following := await in_thread(turns.end, job, outcome):
-                    self._begin(following)
+                await _logged(self._salvage(job))
+
+    async def _salvage(self, job: Job) -> None:
+        outcome = await in_thread(storage.salvage, job)
+        if following := await in_thread(turns.end, job, outcome):
+            self._begin(following)
 
     def _begin(self, job: Job) -> None:
-        run = self.runs[job.lease] = Run(job, self.runs.__len__)
+        run = self.runs[job.lease] = Run(job, self.pacing)
         if self._is_closing:
             run.stop.request(Message.State.INTERRUPTED)
         self._spawn(self._see_through(run))
@@ -116,7 +121,9 @@ class Runner:
             self.runs.pop(run.job.lease, None)
         if following:
             self._begin(following)
-        await run.name_conversation()
+        if setting := run.untitled:
+            await self.pacing.make_way()
+            await titles.name_conversation(run.job, setting)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         # A fresh context, so that the task outlives the request or socket that led to it.

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from chat.models import Charge, DailyTotal, PersonalTotal
@@ -17,6 +17,8 @@ SUMS = (*AMOUNTS, "calls", "estimates", "unpriced")
 # A call that is open for longer has died with its process. The API ends a response within an hour.
 LONGEST_CALL = timedelta(minutes=65)
 LONGEST_TITLE = timedelta(minutes=5)
+
+SETTLED = (Charge.State.CLOSED, Charge.State.LAPSED)
 
 Sums = Mapping[str, Any]  # Has a number for each name in `SUMS`.
 
@@ -65,14 +67,13 @@ def tally_of(sums: Sums) -> Tally:
 
 
 def conversation_total(conversation_id: UUID) -> Tally:
-    charges = Charge.objects.filter(conversation_id=conversation_id).exclude(state="open")
-    sums = charges.aggregate(
-        **{f"sum_{name}": Sum(name, default=0) for name in AMOUNTS},
-        calls=Count("pk"),
-        estimates=Count("pk", filter=Q(is_estimate=True)),
-        unpriced=Count("pk", filter=Q(is_unpriced=True)),
-    )
-    return tally_of(without_prefix(sums))
+    """What it has cost, without the counts of tokens."""
+    charges = Charge.objects.filter(conversation_id=conversation_id, state__in=SETTLED)
+    # Added up here, since Django takes longer to compile the aggregates than we take to add.
+    rows = list(charges.values_list("cost", "is_estimate", "is_unpriced"))
+    totals = map(sum, zip(*rows, strict=True))
+    sums = dict(zip(("cost", "estimates", "unpriced"), totals, strict=False))
+    return tally_of(dict.fromkeys(COUNTS, 0) | sums | {"calls": len(rows)})
 
 
 def post(charge: Charge, sign: int = 1) -> None:

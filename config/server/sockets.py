@@ -6,9 +6,11 @@ from autobahn.websocket.compress import PerMessageDeflateOffer, PerMessageDeflat
 from daphne.ws_protocol import WebSocketProtocol
 from django.conf import settings
 
+from chat.replies.runner import runner
 from config import metrics
 
 LONGEST_COMPRESSED = 1024 * 1024  # Compressing more at once would stall the loop.
+SHORTEST_COMPRESSED_UNDER_LOAD = 1024  # A busy server has more bandwidth than time.
 WINDOW_BITS = 12  # With `mem_level`, this keeps a socket's compressor to about 32 kB.
 
 
@@ -25,9 +27,25 @@ def accept_compression(offers: list[Any]) -> PerMessageDeflateOfferAccept | None
     return None
 
 
+def _is_worth_compressing(payload: bytes) -> bool:
+    shortest = SHORTEST_COMPRESSED_UNDER_LOAD if runner.pacing.is_busy else 0
+    return shortest <= len(payload) <= LONGEST_COMPRESSED
+
+
 class Socket(WebSocketProtocol):  # type: ignore[misc]
     maxMessagePayloadSize: int
     _largest_sent = 0  # One huge message must not count as a reader who has stopped.
+
+    def sendData(self, data: bytes, sync: bool = False, chopsize: int | None = None) -> None:
+        # Twisted would first wait to hear that the socket has room, which doubles a frame's cost.
+        if (
+            self.state == self.STATE_OPEN
+            and self.transport.connected
+            and not unsent(self.transport)
+        ):
+            written = self.transport.writeSomeData(data)
+            data = data[written:] if isinstance(written, int) else data
+        self.transport.write(data)
 
     def serverSend(self, content: str | bytes, binary: bool = False) -> None:
         if self.state != self.STATE_OPEN:
@@ -41,6 +59,6 @@ class Socket(WebSocketProtocol):  # type: ignore[misc]
         # Autobahn would hold what we send to the limit on what we receive.
         limit, self.maxMessagePayloadSize = self.maxMessagePayloadSize, 0
         try:
-            self.sendMessage(payload, binary, doNotCompress=len(payload) > LONGEST_COMPRESSED)
+            self.sendMessage(payload, binary, doNotCompress=not _is_worth_compressing(payload))
         finally:
             self.maxMessagePayloadSize = limit

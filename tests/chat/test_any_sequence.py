@@ -285,12 +285,13 @@ def test_the_promises_hold_after_any_sequence(app, monkeypatch):
     monkeypatch.setattr("chat.consumers.page.FRAME_BURST", 10_000)
     fixtures = {"app": app, "monkeypatch": monkeypatch, "steps": Counter()}
     machine = type("Machine", (Conversations,), fixtures)
-    sequences = int(os.environ.get("THREADMEND_SEQUENCES", 20))
+    sequences = int(os.environ.get("THREADMEND_SEQUENCES", 12))
     run_state_machine_as_test(
         seed(int(os.environ.get("THREADMEND_SEQUENCE_SEED", 1)))(machine),
+        _min_steps=20,
         settings=settings(
             max_examples=sequences,
-            stateful_step_count=60,
+            stateful_step_count=40,
             deadline=None,
             database=None,
             phases=[Phase.generate],

@@ -201,3 +201,38 @@ def test_a_prompt_that_cannot_be_saved_is_refused(tab, monkeypatch):
     monkeypatch.setattr(Message, "save", disk_is_full)
     with pytest.raises(Refused, match="not saved"):
         tab.send("Hello")
+
+
+def test_a_gateway_that_ignores_the_request_for_a_stream(tab, simulator):
+    content = [{"type": "text", "text": "All at once."}]
+    whole = {"type": "message", "content": content, "stop_reason": "end_turn", "usage": {}}
+    simulator.script(Fault(200, json.dumps(whole, indent=1)))
+    assert tab.say("Hello").answer == "All at once."
+
+
+def test_a_stream_with_oddly_typed_fields_is_still_stored(tab, simulator):
+    events = [
+        {"type": "message_start", "message": {"model": 7, "usage": {"input_tokens": "many"}}},
+        {
+            "type": "content_block_start",
+            "index": 0,
+            "content_block": {"type": "text", "text": "Hi"},
+        },
+        {"type": "message_delta", "delta": {"stop_reason": "refusal", "stop_details": "No"}},
+        {"type": "message_stop"},
+    ]
+    simulator.script(Fault(200, "".join(f"data: {json.dumps(event)}\n\n" for event in events)))
+    assert "declined" in tab.say("Hello").card
+    assert tab.answer == "Hi"
+
+
+@pytest.mark.parametrize("how", ["end_after", "cut_after", "hold_after"])
+def test_a_busy_server_batches_frames_and_loses_no_word(app, tab, simulator, monkeypatch, how):
+    monkeypatch.setattr("chat.replies.pacing.LIGHT_LOAD", 0)
+    words = " ".join(f"w{number}" for number in range(60))
+    simulator.script(Script(text=words, pace=0.005, **{how: "before_stop"}))
+    tab.send("Count")
+    tab.wait_for("w59") if how == "hold_after" else tab.settle()
+    assert tab.do("stop").answer == words
+    assert len([frame for frame in tab.frames if frame.get("ops")]) < 40
+    assert tab.say("Next").answer

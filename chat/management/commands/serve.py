@@ -1,5 +1,6 @@
 import gc
 import socket
+import sys
 from argparse import ArgumentParser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -37,6 +38,10 @@ class Command(BaseCommand):
         application = import_string(settings.ASGI_APPLICATION)
         get_resolver().url_patterns  # noqa: B018 (loads the views before the first request)
         gc.freeze()  # A full collection over all that was imported would stall every stream.
+        gc.set_threshold(20_000)  # Frames make much short-lived garbage and hardly any cycles.
+        # The loop gives up the interpreter at every read and write, and by default would wait
+        # 5 ms to get it back from a busy database thread.
+        sys.setswitchinterval(0.001)
         try:
             Server(application, host, port, partial(self.lifespan, host)).run()
         except CannotListen as error:

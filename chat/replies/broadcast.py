@@ -35,7 +35,7 @@ class Broadcast:
                 self._timer = self._loop.call_at(self._next_frame, self._flush)
             else:
                 self._flush()
-        return self._next_frame if self._has_shown_content and self._pacing.is_busy else None
+        return self._next_frame if self._has_shown_content and self._pacing.is_batching else None
 
     def show_status(self, text: str = "", *, wait: float = 0, is_alarm: bool = False) -> None:
         status = {"text": text, "alarm": is_alarm} if text else None

@@ -45,7 +45,7 @@ class Listener:
     """What a caller can follow of a call."""
 
     def arrived(self) -> float | None:
-        """More of the response is in the assembly. May name a time before which no more is needed."""
+        """More is in the assembly. May name a time before which no more is needed."""
         return None
 
     async def accepted(self) -> None:

@@ -4,11 +4,13 @@ import asyncio
 import math
 from collections.abc import Callable
 
-LIGHT_LOAD = 16  # Running replies. Up to here, frames follow the deltas.
+# In running replies.
+LIGHT_LOAD = 3
+BUSY_LOAD = 16
 HEAVY_LOAD = 100
 SHORTEST_INTERVAL = 0.008
-BUSY_INTERVAL = 0.09
-HEAVY_INTERVAL = 0.08  # Leaves room, within a tenth of a second, for the delay of the work itself.
+INTERVAL_PER_REPLY = 0.008
+LONGEST_INTERVAL = 0.08
 REPLIES_PER_BEAT = 50
 TIMER_PRECISION = 0.002
 REST = 0.04
@@ -20,14 +22,18 @@ class Pacing:
         self._turn = asyncio.Lock()
 
     @property
-    def is_busy(self) -> bool:
+    def is_batching(self) -> bool:
         return self._load() > LIGHT_LOAD
+
+    @property
+    def is_busy(self) -> bool:
+        return self._load() > BUSY_LOAD
 
     def next_frame(self, now: float) -> float:
         """Replies share a few beats: work done together costs far less than work spread out."""
-        if not self.is_busy:
+        if not self.is_batching:
             return now + SHORTEST_INTERVAL
-        interval = HEAVY_INTERVAL if self._load() > HEAVY_LOAD else BUSY_INTERVAL
+        interval = min(self._load() * INTERVAL_PER_REPLY, LONGEST_INTERVAL)
         beat = interval / math.ceil(self._load() / REPLIES_PER_BEAT)
         return (now + interval + TIMER_PRECISION) // beat * beat
 

@@ -229,6 +229,7 @@ def test_a_stream_with_oddly_typed_fields_is_still_stored(tab, simulator):
 @pytest.mark.parametrize("how", ["end_after", "cut_after", "hold_after"])
 def test_a_busy_server_batches_frames_and_loses_no_word(app, tab, simulator, monkeypatch, how):
     monkeypatch.setattr("chat.replies.pacing.LIGHT_LOAD", 0)
+    monkeypatch.setattr("chat.replies.pacing.INTERVAL_PER_REPLY", 1)
     words = " ".join(f"w{number}" for number in range(60))
     simulator.script(Script(text=words, pace=0.005, **{how: "before_stop"}))
     tab.send("Count")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
+from django.db.models.functions import Length
 from django.utils import timezone
 
 from chat.claude.history import covered
@@ -13,6 +14,8 @@ from chat.claude.turns import Kind, Remedy, Turn
 from chat.models import Conversation, Message, Repair
 
 PAGE = 30  # Messages shown at first, and added by each step back or forward.
+FEWEST_SHOWN = 8
+OPENING_SIZE = 24_000  # Characters of rendered replies.
 ANCESTRY = """
     WITH RECURSIVE ancestry(id, parent_id) AS (
         SELECT id, parent_id FROM chat_message WHERE id = %s
@@ -114,13 +117,24 @@ class Window:
     context_tokens: int = 0
 
 
+def _opening(conversation: Conversation, end: int) -> int:
+    """Where a page starts. A few long replies fill the screen as well as many short ones."""
+    recent = conversation.messages.filter(position__range=(end - PAGE + 1, end))
+    sizes = dict(recent.values_list("position", Length("html")))
+    size = 0
+    for position in sorted(sizes, reverse=True):
+        size += sizes[position]
+        if size > OPENING_SIZE and end - position >= FEWEST_SHOWN:
+            return position + 1
+    return min(sizes)
+
+
 def window(conversation: Conversation, first: int | None = None, most: int = PAGE) -> Window:
     """Up to `most` messages from position `first` on, or else the end of the branch."""
     if conversation.leaf_id is None:
         return Window([], {})
     end = Message.objects.values_list("position", flat=True).get(pk=conversation.leaf_id)
-    tail = end + 1 - PAGE
-    first = max(0, tail if first is None else min(first, tail))
+    first = _opening(conversation, end) if first is None or first > end else first
     fields = ("parent_id", "position", "state", "revision", "is_imported", "context_tokens")
     # Positions after the window are read too: remedies decided there reach back into it.
     stretch = conversation.messages.filter(position__range=(first, end))

@@ -31,7 +31,6 @@ INSTALLED_APPS = [
     *ACCOUNT_APPS,
 ]
 MIDDLEWARE = [
-    "servestatic.middleware.ServeStaticMiddleware",
     "config.middleware.observe_requests",
     "django.middleware.security.SecurityMiddleware",
     "config.middleware.CompressPages",

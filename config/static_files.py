@@ -3,10 +3,12 @@
 import hashlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.contrib.staticfiles import finders
 from django.core.management import call_command
+from servestatic import ServeStaticASGI
 from servestatic.storage import CompressedManifestStaticFilesStorage
 
 
@@ -19,6 +21,21 @@ class Storage(CompressedManifestStaticFilesStorage):  # type: ignore[misc]
         yield from super().compress_files(
             {path for path in hashed if not path.startswith("admin/")}
         )
+
+
+def served_before(pages: Any) -> Any:
+    """In front of Django, whose handler would cost several times as much as sending the file."""
+    if not settings.STATIC_ROOT.is_dir():
+        return pages
+    return ServeStaticASGI(
+        pages,
+        root=settings.STATIC_ROOT,
+        prefix=settings.STATIC_URL,
+        immutable_file_test=r"\.[0-9a-f]{12}\.\w+$",
+        add_headers_function=lambda headers, *_: headers.add_header(
+            "X-Content-Type-Options", "nosniff"
+        ),
+    )
 
 
 def collect_if_changed() -> None:

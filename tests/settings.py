@@ -15,7 +15,7 @@ os.environ["DATABASE_URL"] = os.environ.get("THREADMEND_TEST_POSTGRES", "")
 atexit.register(shutil.rmtree, os.environ["THREADMEND_DATA_DIR"], ignore_errors=True)
 
 from config.settings import *  # noqa: E402, F403
-from config.settings import DATA_DIR, DATABASES, MIDDLEWARE, STORAGES  # noqa: E402
+from config.settings import DATA_DIR, DATABASES, STORAGES  # noqa: E402
 
 if not os.environ["DATABASE_URL"]:
     # Threads cannot share a database that is in memory.
@@ -23,4 +23,3 @@ if not os.environ["DATABASE_URL"]:
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # Static files are collected and served only by the real servers that tests start.
 STORAGES["staticfiles"] = {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}
-MIDDLEWARE.remove("servestatic.middleware.ServeStaticMiddleware")

@@ -6,11 +6,13 @@ when a connection breaks.
 """
 
 import asyncio
+import ssl
 from collections.abc import AsyncIterator
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import httpx2
+import truststore
 
 LARGEST_CHUNK = 32 * 1024  # More at once would hold up other people's streams.
 
@@ -44,7 +46,9 @@ class Body(httpx2.AsyncByteStream):
 class Transport(httpx2.AsyncBaseTransport):
     def __init__(self, *, use_proxies: bool) -> None:
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=httpx2.create_ssl_context()),
+            connector=aiohttp.TCPConnector(
+                limit=0, ssl=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            ),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
         self._proxies = getproxies() if use_proxies else {}

@@ -120,7 +120,7 @@ class Window:
 def _opening(conversation: Conversation, end: int) -> int:
     """Where a page starts. A few long replies fill the screen as well as many short ones."""
     recent = conversation.messages.filter(position__range=(end - PAGE + 1, end))
-    sizes = dict(recent.values_list("position", Length("html")))
+    sizes: dict[int, int] = dict(recent.values_list("position", Length("html")))
     size = 0
     for position in sorted(sizes, reverse=True):
         size += sizes[position]

@@ -48,7 +48,7 @@ def highlight(code: str, language: str) -> str | None:
         return None
     if language not in _lexers and not _load_lexer(language):
         return None
-    return (_remembered if len(code) <= MAX_LIVE_CODE else _colour)(code, language)
+    return (_remembered if len(code) <= MAX_LIVE_CODE else _colour_when_warm)(code, language)
 
 
 def is_quick(code: str, language: str) -> bool:
@@ -92,8 +92,13 @@ def _colour(code: str, language: str) -> str | None:
     return "".join(_span(name, escape(text, quote=False)) for name, text in joined)
 
 
+def _colour_when_warm(code: str, language: str) -> str | None:
+    """A first try may spend its time loading inner lexers, such as those for HTML's scripts."""
+    return _colour(code, language) or _colour(code, language)
+
+
 # What was coloured while a reply streamed is not coloured again when it ends.
-_remembered = lru_cache(maxsize=2048)(_colour)
+_remembered = lru_cache(maxsize=2048)(_colour_when_warm)
 
 
 def _span(name: str, html: str) -> str:

@@ -1,5 +1,7 @@
 import base64
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -217,3 +219,11 @@ def test_pathological_text_is_shown_with_a_bounded_number_of_elements(source):
     html = render_markdown(source)
     assert "end" in words(html)
     assert html.count("<") < 50_000
+
+
+def test_the_first_html_that_a_process_sees_is_coloured_too():
+    page = "<style>p { color: red }</style>\n" * 3 + "<script>let a = 1;</script>\n" * 3
+    code = f"from chat.rendering.highlight import highlight; print(highlight({page!r}, 'html'))"
+    assert '<span class="k">let</span>' in subprocess.check_output(
+        [sys.executable, "-c", code], text=True
+    )

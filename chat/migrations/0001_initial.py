@@ -105,6 +105,7 @@ class Migration(migrations.Migration):
                 ("context_tokens", models.PositiveIntegerField(default=0)),
                 ("lease", models.UUIDField(null=True)),
                 ("lease_until", models.DateTimeField(null=True)),
+                ("stopped_lease", models.UUIDField(null=True)),
                 ("context", chat.models.fields.VerbatimJSONField(default=dict)),
                 ("notices", chat.models.fields.VerbatimJSONField(default=list)),
                 ("failure", chat.models.fields.VerbatimJSONField(null=True)),

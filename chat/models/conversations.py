@@ -102,6 +102,7 @@ class Message(models.Model):
     context_tokens = models.PositiveIntegerField(default=0)  # How full the window is after it.
     lease = models.UUIDField(null=True)
     lease_until = models.DateTimeField(null=True)
+    stopped_lease = models.UUIDField(null=True)  # Its holder has been asked to stop.
     files = models.ManyToManyField("chat.Attachment", blank=True, related_name="messages")
 
     # The large columns come last, so that SQLite can read the others without passing them.

@@ -10,6 +10,7 @@ from chat.transfer.threads import PREVIOUS, Node, Role, Thread, fingerprint
 from chat.transfer.values import Json, content_blocks, joined_text, records, text
 
 TOOL = "the Messages API"
+GO_ON = "Please continue."  # The API takes no request that ends with a reply.
 OPENAI_ROLES = ("tool", "function", "developer")
 
 
@@ -41,7 +42,8 @@ def read(data: Json) -> Thread:
             is_reply = message.get("role") == "assistant" or block.get("type") == "tool_result"
             content.add_block(reply if is_reply else prompt, block)
         reply.model = text(message.get("model") or data.get("model"))
-        thread.nodes += [reply, prompt]
+        is_said = prompt.blocks or prompt.files or prompt.notices
+        thread.nodes += [reply, prompt] if is_said else [reply]
     thread.instructions = joined_text(instructions)
     if tools := len(records(data.get("tools"))):
         thread.left_out["Tool definitions; earlier calls are history, and never run"] = tools

@@ -1,21 +1,21 @@
 """`threadmend repair FILE`: say what is wrong with a stuck session, and write a copy that works."""
 
 import json
-import os
 import sys
 from argparse import ArgumentParser
 from collections import defaultdict
 from contextlib import suppress
-from functools import partial
-from itertools import count
-from pathlib import Path
+from dataclasses import replace
+from itertools import islice
 from typing import TextIO
 
 from chat.claude.diagnosis import PASSING_CAUSES, Cause, Diagnosis
 from chat.refusal import Refusal
 from chat.transfer.readers.claude_code import is_line
 from chat.transfer.readers.messages_api import is_message
+from chat.transfer.repair import files
 from chat.transfer.repair.faults import check_shapes
+from chat.transfer.repair.files import STREAM
 from chat.transfer.repair.remedies import read_error, repair, still_applies
 from chat.transfer.repair.request import Request
 from chat.transfer.repair.session import Session
@@ -28,12 +28,8 @@ DESCRIPTION = (
     "and never changes FILE."
 )
 SOUND, FAULTY, UNUSABLE = 0, 1, 2
-STREAM = "-"
-BOM = "\ufeff"
 PLACES_SHOWN = 10
 LINES_TRIED = 20
-# Unlike these, the names that `json` gives would drop a byte-order mark or change its order.
-EXACT_ENCODINGS = {b"\xef\xbb": "utf-8", b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 OTHER_FORMATS = (
     "it is neither a Claude Code session nor a Messages API request. To rescue a chat from "
     "another tool, import it"
@@ -70,7 +66,7 @@ def run(file: str, output: str | None, error: str | None, check: bool) -> int:
     name = "Standard input" if file == STREAM else file
     output = output or (STREAM if file == STREAM else None)
     try:
-        if output and output != STREAM and not check and _is_input(output, file):
+        if output and not check and files.is_input(output, file):
             raise Refusal("the output would overwrite it. Name another file")
         return _run(name, file, output, error, check)
     except Refusal as refusal:
@@ -86,12 +82,8 @@ def run(file: str, output: str | None, error: str | None, check: bool) -> int:
 
 
 def _run(name: str, file: str, output: str | None, error: str | None, check: bool) -> int:
-    content = sys.stdin.buffer.read() if file == STREAM else Path(file).read_bytes()
-    encoding = EXACT_ENCODINGS.get(content[:2], "utf-8")
-    source = content.decode(encoding, "surrogateescape")
-    del content
-    mark = BOM if source.startswith(BOM) else ""
-    transcript = _load(source.removeprefix(BOM))
+    text = files.read(file)
+    transcript = _load(text.lines)
     check_shapes(transcript)
     out = sys.stderr if output == STREAM and not check else sys.stdout
     _say(out, f"{name} is {transcript.description}.")
@@ -112,20 +104,21 @@ def _run(name: str, file: str, output: str | None, error: str | None, check: boo
         return FAULTY
     if not transcript.findings:
         _say(out, "Nothing needed repair, so the copy is the same.")
-    repaired = (mark + transcript.write()).encode(encoding, "surrogateescape")
+    repaired = replace(text, lines=transcript.write())
     if output == STREAM:
-        sys.stdout.buffer.write(repaired)
+        sys.stdout.buffer.writelines(repaired.encoded())
     else:
-        _say(out, f"Wrote {_write(repaired, file, output)}")
+        _say(out, f"Wrote {files.save(repaired, file, output)}")
     return FAULTY if diagnosis and not is_answered else SOUND
 
 
-def _load(source: str) -> Transcript:
-    for line in source.lstrip().split("\n", LINES_TRIED)[:LINES_TRIED]:
+def _load(lines: list[str]) -> Transcript:
+    for line in islice(filter(str.strip, lines), LINES_TRIED):
         with suppress(ValueError):
-            fields = record(json.loads(line)) if line.startswith("{") else {}
+            fields = record(json.loads(line)) if line.lstrip().startswith("{") else {}
             if is_line(fields) and "messages" not in fields:
-                return Session(source)
+                return Session(lines)
+    source = "\n".join(lines)
     try:
         body = json.loads(source)
     except json.JSONDecodeError as error:
@@ -169,26 +162,10 @@ def _advice(diagnosis: Diagnosis) -> str:
     if diagnosis.cause in PASSING_CAUSES:
         return "That error is not caused by the history. It passes: wait, and try again."
     cause = diagnosis.cause.replace("_", " ")
-    return f"Nothing in this file's history explains that error (its kind: {cause})."
-
-
-def _is_input(output: str, file: str) -> bool:
-    with suppress(OSError, ValueError):
-        given = os.fstat(sys.stdin.fileno()) if file == STREAM else Path(file).stat()
-        return os.path.samestat(given, Path(output).stat())
-    return False
-
-
-def _write(content: bytes, file: str, output: str | None) -> Path:
-    """Unless it was named, no file is replaced: an earlier copy may have been carried on with."""
-    given = Path(file)
-    names = (f"{given.stem}.repaired{f'-{n}' if n > 1 else ''}{given.suffix}" for n in count(1))
-    path = (
-        Path(output) if output else next(p for n in names if not (p := given.parent / n).exists())
+    return (
+        f"Nothing in this file's history explains that error (its kind: {cause}). To carry on all "
+        "the same, import the file into Threadmend."
     )
-    with open(path, "wb" if output else "xb", opener=partial(os.open, mode=0o600)) as copy:
-        copy.write(content)
-    return path
 
 
 def _say(out: TextIO, words: str) -> None:

@@ -28,6 +28,8 @@ REASONS = {
 # What the SDK adds to its objects, and the API does not take back.
 SDK_FIELDS = ("parsed_output", "partial_json", "__json_buf", "index")
 NULL_IS_A_VALUE = ("compaction",)
+# How each kind of image begins, in base64.
+IMAGE_TYPES = {"/9j/": "image/jpeg", "iVBO": "image/png", "R0lG": "image/gif", "UklG": "image/webp"}
 SHAPES = {"type": str, "id": str, "tool_use_id": str, "text": str, "caller": dict}
 
 
@@ -151,6 +153,9 @@ def _mend_prompt(transcript: Transcript, prompt: Turn, before: Turn | None) -> b
         return text_block(plain_text([block | {"tool_use_id": ""}]))
 
     for piece in prompt.pieces:
+        if piece.edit(with_true_media_types):
+            transcript.note(piece.where, "has an image with the wrong media type. Corrected it.")
+            is_changed = True
         if piece.edit(paired):
             transcript.note(piece.where, "has a tool result that no call waits for. Made it text.")
             is_changed = True
@@ -169,6 +174,18 @@ def _mend_prompt(transcript: Transcript, prompt: Turn, before: Turn | None) -> b
         prompt.hold([text_block(NO_PROMPT)])
         is_changed = True
     return is_changed
+
+
+def with_true_media_types(block: Block) -> Block:
+    """The same object if every image in it is what it says."""
+    source = record(block, "source")
+    if block.get("type") == "image" and source.get("type") == "base64":
+        found = IMAGE_TYPES.get(text(source.get("data"))[:4])
+        if found and found != source.get("media_type"):
+            return block | {"source": source | {"media_type": found}}
+    parts = records(block.get("content"))
+    mended = [with_true_media_types(part) for part in parts]
+    return block if mended == parts else block | {"content": mended}
 
 
 def _mend_characters(transcript: Transcript, turn: Turn) -> bool:

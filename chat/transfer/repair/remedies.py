@@ -19,12 +19,13 @@ from chat.claude.plain import plain_text
 from chat.claude.repairs import KIND_FOR_CAUSE, propose, without_files
 from chat.claude.replay import with_answer
 from chat.claude.turns import Kind, Remedy
+from chat.transfer.readers.content import FILE_TYPES
 from chat.transfer.repair.faults import mend_faults
+from chat.transfer.repair.named import mend_named
 from chat.transfer.repair.transcript import Piece, Transcript, Turn
 from chat.transfer.values import counted, record, records, text
 
 STATUS = re.compile(r"(?:error|status|code|http)\W{1,4}([45]\d\d)\b", re.IGNORECASE)
-FILE_TYPES = ("image", "document", "container_upload")
 BECAUSE = {
     Cause.THINKING_PREFIX: "is bound to a history that has since changed",
     Cause.THINKING_DAMAGED: "is damaged, or is chained to thinking that is",
@@ -40,7 +41,8 @@ def read_error(words: str) -> Diagnosis:
 def repair(transcript: Transcript, error: Diagnosis | None, *, all_thinking: bool) -> bool:
     """Returns whether the repairs answer `error`."""
     turns = transcript.turns
-    remedy = _propose(transcript, error) if error else None
+    is_named = error is not None and mend_named(transcript, error)
+    remedy = _propose(transcript, error) if error and not is_named else None
     # A turn with a fault in plain sight needs only that mended, not to be turned into text.
     if error and remedy and remedy.kind is not Kind.PLAIN:
         _apply(transcript, remedy, error)
@@ -65,7 +67,7 @@ def repair(transcript: Transcript, error: Diagnosis | None, *, all_thinking: boo
         transcript.forget_container()
     if cause in (Cause.THINKING_REQUIRED, Cause.CONTAINER):
         return len(transcript.findings) > before
-    return bool(remedy) or (found_faults and cause in KIND_FOR_CAUSE)
+    return is_named or bool(remedy) or (found_faults and cause in KIND_FOR_CAUSE)
 
 
 def still_applies(transcript: Transcript, error: Diagnosis) -> bool:
@@ -88,7 +90,28 @@ def _propose(transcript: Transcript, error: Diagnosis) -> Remedy | None:
         return without_files(history, named)
     if error.paths and not transcript.counts_plainly(*error.paths[0]):
         error = replace(error, paths=[])
-    return propose(error, history)
+    if error.cause is Cause.MALFORMED_TURN and "container_id" in error.message:
+        waiting = [e.position for e in entries if any(map(_is_call_from_sandbox, e.content))]
+        error = replace(error, paths=[(index, None) for index in waiting[-1:]])
+    remedy = propose(error, history)
+    # The chat's last rung sends every reply as text, and keeps the record. Here it would not.
+    named = [(index, index) for index, _ in error.paths[:1]]
+    if remedy and error.cause is Cause.MALFORMED_TURN and remedy.turns not in named:
+        return None
+    if error.cause is Cause.SEARCH_RESULTS and not any(
+        _rests_on_search(block) for entry in entries for block in entry.content
+    ):
+        return None
+    return remedy
+
+
+def _is_call_from_sandbox(block: Block) -> bool:
+    return block.get("type") == "tool_use" and "tool_id" in record(block, "caller")
+
+
+def _rests_on_search(block: Block) -> bool:
+    parts = (*records(block.get("content")), *records(block.get("citations")))
+    return any("encrypted_content" in part or "encrypted_index" in part for part in parts)
 
 
 def _as_stored(turn: Turn) -> list[Block]:
@@ -140,7 +163,10 @@ def _apply(transcript: Transcript, remedy: Remedy, error: Diagnosis) -> None:
     first, last = remedy.turns or (0, -1)
     files = set(remedy.files)
     for turn in transcript.turns[first : last + 1]:
-        if remedy.kind is Kind.PLAIN and turn.role == "assistant":
+        is_suspect = error.cause is not Cause.SEARCH_RESULTS or any(
+            map(_rests_on_search, turn.blocks)
+        )
+        if remedy.kind is Kind.PLAIN and turn.role == "assistant" and is_suspect:
             transcript.note(turn.where, "holds something that the API refuses. Made it plain text.")
             turn.hold(with_answer([text_block(plain_text(turn.blocks))]))
         for piece in turn.pieces if files else ():

@@ -74,7 +74,7 @@ class Request(Transcript):
             self.note("container", "has expired. Removed it, so that a new one is started.")
             self.body = {name: value for name, value in self.body.items() if name != "container"}
 
-    def write(self) -> str:
+    def write(self) -> list[str]:
         messages = []
         for piece, message in zip(self.pieces, self.messages, strict=True):
             if not piece.is_changed:
@@ -84,4 +84,4 @@ class Request(Transcript):
                 messages.append(fields | {"content": piece.blocks})
             messages += [{"role": "user", "content": new.blocks} for new in self.added[piece]]
         body = self.body | {"messages": messages} if isinstance(self.body, dict) else messages
-        return splice(self.source, self.original, body)
+        return [splice(self.source, self.original, body)]

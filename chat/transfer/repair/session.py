@@ -15,10 +15,12 @@ from chat.transfer.repair.transcript import Finding, Piece, Transcript, Turn, tu
 from chat.transfer.values import Json, counted, joined_text, key, record
 
 LINKS = ("parentUuid", "logicalParentUuid", "leafUuid", "sourceToolAssistantUUID")
+# Large, and never sent. They stay in the text of a line, and need not be held twice.
+UNREAD = ("toolUseResult", "attachment", "data", "snapshot")
 ENVELOPE = ("isSidechain", "timestamp", "userType", "cwd", "sessionId", "version", "gitBranch")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Line:
     number: int
     source: str
@@ -38,14 +40,15 @@ class Line:
 
 
 class Session(Transcript):
-    def __init__(self, source: str) -> None:
+    def __init__(self, sources: list[str]) -> None:
         super().__init__()
         self.lines: list[Line] = []
         self.by_uuid: dict[str, Line] = {}  # A resumed session repeats lines; the first one counts.
         self.line_of: dict[Piece, Line] = {}
-        self.line_end = "\r" if source.partition("\n")[0].endswith("\r") else ""
-        self._read(source.split("\n"))
-        self.description = f"a Claude Code session of {counted(source.count(chr(10)), 'line')}"
+        self.line_end = "\r" if sources[0].endswith("\r") else ""
+        self._read(sources)
+        length = len(sources) - (not sources[-1])
+        self.description = f"a Claude Code session of {counted(length, 'line')}"
         self.pieces = list(self.line_of)
         self._mend_links()
         self.chain = self._chain()
@@ -62,6 +65,7 @@ class Session(Transcript):
                 if number == len(sources):
                     self.lines.append(Line(number, "", {}))  # The copy ends with a line break.
                 continue
+            fields.update((name, None) for name in UNREAD if name in fields)
             line = Line(
                 number, source, fields, key(fields.get("uuid")), key(fields.get("parentUuid"))
             )
@@ -181,7 +185,7 @@ class Session(Transcript):
             piece = self._add_line(Turn("user", results), "assistant", [text_block(NO_REPLY)])
             self.note(piece.where, "leaves a tool loop open without its thinking. Closed the turn.")
 
-    def write(self) -> str:
+    def write(self) -> list[str]:
         written = []
         for line in self.lines:
             first = self.by_uuid.get(line.uuid, line)
@@ -192,7 +196,7 @@ class Session(Transcript):
                 new = pending.pop(0)
                 written.append(splice(new.source, new.fields, self._fields(new, new)))
                 pending += new.followers
-        return "\n".join(written)
+        return written
 
     def _fields(self, line: Line, first: Line) -> Json:
         """The same object if nothing changes. A repeated line changes as the first one does."""

@@ -90,7 +90,7 @@ class Transcript(ABC):
 
     @abstractmethod
     def answer(self, reply: Turn, prompt: Turn | None, results: list[Block]) -> Piece:
-        """Put tool results right after `reply`, and return the piece that holds them."""
+        """Put tool results, or a prompt, right after `reply`, and return the piece that holds them."""
 
     @abstractmethod
     def counts_plainly(self, index: int, block: int | None) -> bool:
@@ -104,4 +104,5 @@ class Transcript(ABC):
         pass
 
     @abstractmethod
-    def write(self) -> str: ...
+    def write(self) -> list[str]:
+        """The repaired text, as pieces that line feeds go between."""

@@ -40,6 +40,7 @@ CAUSES: dict[str, str] = {
     Cause.TOO_MANY_BYTES: "Request too large",
     Cause.PARAMETER: "Parameter refused",
     Cause.TOOL_SERVER: "MCP server failed",
+    Cause.CONTENT_FILTER: "Blocked by a content filter",
     Cause.MODEL: "Model not available",
     Cause.KEY: "API key refused",
     Cause.PERMISSION: "Not permitted by the provider",

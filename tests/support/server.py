@@ -85,7 +85,9 @@ class Server:
         with self._log_path.open("ab") as log:
             starts = self.log.count(READY)
             command = self._command("serve", "--host", self.host, "--port", self.port)
-            self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                command, env=self.env, stdout=log, stderr=log, preexec_fn=_hear_interrupts
+            )
         wait_until(lambda: self.log.count(READY) > starts or self.process.poll() is not None, 120)
         if self.process.poll() is not None:
             raise RuntimeError(f"The server did not start:\n{self.log}")
@@ -166,6 +168,11 @@ class Server:
 
     def _command(self, *args):
         return [sys.executable, str(ROOT / "manage.py"), *map(str, args)]
+
+
+def _hear_interrupts():
+    """A test run in a shell's background ignores SIGINT, and its children would inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 @functools.cache

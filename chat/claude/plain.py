@@ -27,19 +27,19 @@ def _describe(block: Block) -> str:
         arguments = json.dumps(block.get("input"), ensure_ascii=False)
         return f"\n\n[Earlier tool call: {block.get('name')} {arguments}]\n\n"
     if "tool_use_id" in block:
-        return f"\n\n[Earlier tool result: {_readable(block.get('content'))}]\n\n"
+        return f"\n\n[Earlier tool result: {readable(block.get('content'))}]\n\n"
     return ""
 
 
-def _readable(content: Any) -> str:
+def readable(content: Any) -> str:
     """What a person could read of a tool's result; ids and encrypted fields stay behind."""
     if isinstance(content, str):
         return content
     if isinstance(content, list):
-        return "\n".join(filter(None, map(_readable, content)))
+        return "\n".join(filter(None, map(readable, content)))
     if not isinstance(content, dict):
         return ""
     source = content.get("source")
     is_text_document = isinstance(source, dict) and source.get("type") == "text"
     parts = [content.get(name) for name in (*READABLE_FIELDS, "content")]
-    return _readable([*parts, source.get("data") if source and is_text_document else None])
+    return readable([*parts, source.get("data") if source and is_text_document else None])

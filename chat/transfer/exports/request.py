@@ -1,7 +1,7 @@
 """The branch in view as a Messages API request that any key can send.
 
 Search results, citations, sandboxes and MCP calls rest on encrypted fields, ids and tokens of this
-site's account, so every turn goes as an imported one does: as its text and its files.
+site's account, so they go in words. Any other tool call goes as a block, with its result.
 """
 
 import json
@@ -13,13 +13,13 @@ from chat import attachments, connection, tree
 from chat.claude import strip_thinking_blocks
 from chat.claude.blocks import ATTACHMENT, Block, text_block, well_formed
 from chat.claude.catalog import Feature, Model
-from chat.claude.history import FILE_LEFT_OUT, History, build_history, current_context
+from chat.claude.history import FILE_LEFT_OUT, Entry, History, build_history, current_context
 from chat.claude.request import Options, ReadFile, build_request
 from chat.claude.turns import Context, Turn
 from chat.models import Conversation
+from chat.transfer.exports.tool_turns import tool_turns
+from chat.transfer.readers.messages_api import GO_ON
 
-# The API takes no request that ends with a reply.
-GO_ON = "Please continue."
 OPTIONS = Options(thinking=False, caching=False, max_tokens=8192)
 
 
@@ -27,12 +27,13 @@ def request_chunks(conversation: Conversation) -> Iterator[str]:
     current = connection.current()
     served = current.model(conversation.model) if conversation.model else current.default_model()
     model = Model(served.id, served.name, features=frozenset({Feature.CITATIONS}))
-    history = build_history(conversation.system, _turns(conversation), model)
+    turns = _turns(conversation)
+    history = build_history(conversation.system, turns, model)
     head = {"model": model.id, "max_tokens": min(OPTIONS.max_tokens, served.max_output)}
     system = {"system": history.system} if history.system else {}
     yield _json(head | system).removesuffix("\n}") + ',\n  "messages": ['
     read = partial(_read, conversation.owner_id)
-    for index, entry in enumerate(history.entries):  # One at a time, since files are inline.
+    for index, entry in enumerate(_entries(history, turns)):  # One at a time: files are inline.
         try:
             request = build_request(History("", 1, entries=[entry]), model, OPTIONS, read)
         except FileNotFoundError:
@@ -54,6 +55,21 @@ def _turns(conversation: Conversation) -> list[Turn]:
     if not said or said[-1].role != "user":
         turns.append(Turn(len(stored), "user", [text_block(GO_ON)]))
     return [*turns, Turn(len(stored) + 1, "assistant", [], context=opening)]
+
+
+def _entries(history: History, turns: list[Turn]) -> list[Entry]:
+    replies = {t.position: t.blocks for t in turns if t.role == "assistant" and not t.refused}
+    end = history.position - 1  # Where `_turns` may have added a prompt, which results replace.
+    used_ids: set[str] = set()
+    entries: list[Entry] = []
+    for entry in history.entries:
+        blocks = replies.get(entry.position, []) if entry.role == "assistant" else []
+        for part in list(tool_turns(entry.position, blocks, used_ids)) or [entry]:
+            if entries and entries[-1].role == part.role:  # Results, and the prompt after them.
+                entries[-1].content += part.content if entry.position < end else []
+            else:
+                entries.append(part)
+    return entries
 
 
 def _read(owner_id: int, file: Block) -> bytes:

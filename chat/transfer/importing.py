@@ -63,6 +63,8 @@ class _Import:
         self.writer = Writer(
             FileKeeper(owner_id, source.assets, self.report), self.report, on_written
         )
+        for reason, count in source.ignored.items():
+            self.report.leave_out(reason, count=count)
         self.on_progress = on_progress
         self.members = [
             member for member in source.members if member.is_loose or member.may_be_json
@@ -85,6 +87,7 @@ class _Import:
 
     def _read(self, member: Member, account: Account | None) -> None:
         name, session, messages = member.base_name, claude_code.Session(), []
+        titles: list[str] = []  # Of records that may be conversations which lost their messages.
         known = strange = damaged = start = 0
         for value, end in member.records():
             data = record(value)
@@ -104,6 +107,7 @@ class _Import:
                 self.faults[:] = [claude_ai.MANIFEST]
             else:
                 strange += 1
+                titles += filter(None, [title_of(data)])
             known, start = known + 1, end
             if max(damaged, 2 * strange - known) > MOST_STRANGE_RECORDS:
                 self._fault(
@@ -118,7 +122,10 @@ class _Import:
         if messages:
             self._add(partial(messages_api.read, {"messages": messages}), name, member.size)
         if strange and strange + damaged < known:
-            self.report.leave_out(f"Records of {name} that are in no known format", count=strange)
+            reason = f"Records of {name} that are in no known format"
+            self.report.leave_out(reason, count=strange - len(titles))
+            for title in titles:
+                self.report.leave_out(reason, title)
         elif strange:
             self.report.leave_out("Files that hold no conversations", name)
 

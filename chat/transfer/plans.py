@@ -70,7 +70,7 @@ class Planner:
         self.stored = {row.stamp.identity: row for row in stored}
         # Signatures made here bind everything before them, so then nothing may be rewritten.
         self.is_carried_on = not all(row.is_imported for row in stored)
-        self.hashes: dict[str, str] = {}  # Converting an image again changes its hash.
+        self.hashes: dict[str, str] = {}  # Converting a document again may change its hash.
         self.opening_tokens = text_tokens(plan.conversation.system + plan.conversation.instructions)
 
     def fill(self) -> Plan:
@@ -111,7 +111,8 @@ class Planner:
             conversation_id=conversation.pk,
             position=parent.position + 1 if parent else 0,
             role=node.role.value,
-            state="stopped" if node.is_unfinished else "done",
+            state=node.state or ("stopped" if node.is_unfinished else "done"),
+            failure=node.failure,
             is_imported=True,
             import_key=str(stamp),
             created_at=node.time or conversation.created_at,

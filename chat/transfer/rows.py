@@ -18,7 +18,10 @@ from chat.transfer.threads import fingerprint
 MOST_ROWS = 400
 MOST_BYTES = 2 * MB
 HIDDEN_FOR = timedelta(hours=6)
-REWRITTEN = ("blocks", "notices", "state", "model", "generated", "context_tokens", "import_key")
+REWRITTEN = (
+    *("blocks", "notices", "state", "model", "generated", "context_tokens", "import_key"),
+    *("failure", "stop_reason", "usage"),
+)
 FIELDS = [field for field in Message._meta.fields if field.name not in ("id", "parent")]
 
 
@@ -165,4 +168,8 @@ def _rewrite(owner_id: int, row: Row) -> None:
     )
     attachments.release(Attachment.objects.filter(messages=row.pk))
     message.files.set(row.files)
+    message.repairs.all().delete()
+    for repair in row.repairs:
+        repair.message_id = row.pk
+    Repair.objects.bulk_create(row.repairs)
     search.index_messages(owner_id, [message])

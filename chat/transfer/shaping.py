@@ -23,6 +23,8 @@ def shape(thread: Thread) -> Thread:
             _join(parent, node)
         elif node.role is Role.LINK or not (thread.is_ours or _holds_something(node)):
             (parent.notices if parent else homeless).extend(node.notices)
+            if not (node.role is Role.LINK or node.continues or node.notices):
+                thread.left_out["Messages with nothing in them"] += 1
             if parent and parent.role is Role.ASSISTANT and node.role is Role.LINK:
                 parent.is_unfinished |= node.is_unfinished
         else:

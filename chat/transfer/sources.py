@@ -9,6 +9,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -23,9 +24,13 @@ from chat.transfer.limits import MB
 
 READ_ERRORS = (OSError, EOFError, ValueError, NotImplementedError, zipfile.BadZipFile, zlib.error)
 # An upload is named by its id in ChatGPT's export, and by its hash in ours.
-ASSET_ID = re.compile(r"file[-_][A-Za-z0-9]+|[0-9a-f]{64}")
-# Sub-agents' traffic, tools' output, and what macOS adds to a zip.
-IGNORED_FOLDERS = {"subagents", "tool-results", "__MACOSX"}
+ASSET_ID = re.compile(r"file[-_](?![a-z]+\d?\.jsonl?$)[A-Za-z0-9]+|[0-9a-f]{64}")
+# With the reason to report. What macOS adds to a zip is nobody's loss.
+IGNORED_FOLDERS = {
+    "subagents": "Files of sub-agents; what they reported back is kept",
+    "tool-results": "Files with the whole of long tool output; the session’s excerpt is kept",
+    "__MACOSX": "",
+}
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,7 @@ class Source:
         self.stack = stack
         self.members: list[Member] = []
         self.assets: dict[str, Member] = {}
+        self.ignored: Counter[str] = Counter()  # By the reason.
         self.unzipped = 0
         self.entries = 0
 
@@ -103,8 +109,10 @@ class Source:
         return copy
 
     def _add(self, member: Member, depth: int) -> None:
-        if not IGNORED_FOLDERS.isdisjoint(PureWindowsPath(member.name).parts[:-1]):
-            return
+        for folder in PureWindowsPath(member.name).parts[:-1]:
+            if folder in IGNORED_FOLDERS:
+                self.ignored.update(filter(None, [IGNORED_FOLDERS[folder]]))
+                return
         if not member.is_loose and (asset := ASSET_ID.match(member.base_name)):
             self.assets.setdefault(asset[0], member)
         elif member.is_zip:

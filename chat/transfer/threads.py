@@ -40,6 +40,7 @@ class File:
     asset: str = ""
     made_as: str = ""  # The id under which a reply's blocks mention a file that it made.
     sha256: str = ""  # What our own repairs call it.
+    note: str = ""  # What converting it cost, when it was first uploaded here.
     is_extracted: bool = False  # The text of a document, and not the document.
 
     @classmethod
@@ -99,6 +100,8 @@ class Node:
     kept_from: str = ""  # The key of the first message that the summary does not stand in for.
 
     # Only our own format has these.
+    state: str = ""
+    failure: Json | None = None
     stop_reason: str = ""
     usage: Json = field(default_factory=dict)
     mends: list[Mend] = field(default_factory=list)
@@ -131,6 +134,7 @@ class Thread:
     # Only our own format has these.
     is_ours: bool = False  # Its keys are the ones that we store, and its tree needs no tidying.
     project_key: str = ""
+    system: str = ""
     model: str = ""
     effort: str = ""
     tools: list[str] = field(default_factory=list)

@@ -5,24 +5,20 @@ from collections.abc import Callable
 from datetime import datetime
 from uuid import UUID
 
-from django.db import transaction
 from django.utils import timezone
 
 from chat import connection
-from chat.actions.conversations import LONGEST_INSTRUCTIONS
-from chat.attachments.storage import digest
 from chat.claude.blocks import storable, text_of
 from chat.claude.catalog import EFFORTS
-from chat.claude.tools import BUILT_IN
-from chat.models import Conversation, Message, Preferences, Project, SavedPrompt
+from chat.models import Conversation, Message, Preferences, Project
 from chat.models.conversations import TITLE_LENGTH
 from chat.transfer import rows
+from chat.transfer.belongings import add_belongings, add_project, built_in, kept_instructions
 from chat.transfer.files import FileKeeper
-from chat.transfer.identity import Stamp, by_identity
+from chat.transfer.identity import Stamp, by_identity, identity_of
 from chat.transfer.plans import Plan, Planner, Stored
 from chat.transfer.report import Report
-from chat.transfer.threads import Belongings, Folder, Item, Role, Thread, fingerprint
-from chat.transfer.values import items, text
+from chat.transfer.threads import OUR_TOOL, Belongings, Folder, Item, Role, Thread, fingerprint
 
 TITLE_FROM_PROMPT = 60
 
@@ -46,9 +42,10 @@ class Writer:
     def add(self, item: Item, size: int) -> None:
         """`size` is about how many bytes the item took in its file."""
         if isinstance(item, Folder):
-            self._add_project(item)
+            project = add_project(item, self.files)
+            self.projects[identity_of(project)] = project
         elif isinstance(item, Belongings):
-            self._add_belongings(item)
+            add_belongings(item, self.owner_id, self.report)
         elif all(node.role is Role.NOTE for node in item.nodes):
             self.report.leave_out("Conversations with no messages", item.title)
         else:
@@ -109,10 +106,10 @@ class Writer:
             title=_title(thread),
             has_final_title=True,
             system=self.site.system_prompt,
-            instructions=self._instructions(thread.instructions, thread.title),
+            instructions=kept_instructions(thread.instructions, thread.title, self.report),
             model=self._model(thread.model),
             effort=thread.effort if thread.effort in EFFORTS else "",
-            tools=_built_in(thread.tools) if thread.is_ours else self.usual_tools,
+            tools=built_in(thread.tools) if thread.is_ours else self.usual_tools,
             is_pinned=thread.is_pinned,
             is_archived=thread.is_archived,
             imported_from=storable(thread.tool[:40]),
@@ -127,16 +124,25 @@ class Writer:
         is_usable = model_id in offered if offered else self.connection.allows(model_id)
         return storable(model_id[:200]) if is_usable else ""
 
-    def _instructions(self, instructions: str, name: str) -> str:
-        if len(instructions) > LONGEST_INSTRUCTIONS:
-            reason = f"Instructions past their first {LONGEST_INSTRUCTIONS:,} characters"
-            self.report.leave_out(reason, name)
-        return storable(instructions[:LONGEST_INSTRUCTIONS])
+    def _report_settings(self, thread: Thread, conversation: Conversation) -> None:
+        """Those of the site that it came from, which a file may not bring to this one."""
+        changes = {
+            "The other site’s system prompt; this site’s applies": (
+                thread.system not in ("", conversation.system)
+            ),
+            "The choice of a model that this site does not offer": (
+                thread.model != conversation.model
+            ),
+            "The choice of MCP servers": not set(thread.tools) <= set(conversation.tools),
+        }
+        for reason in filter(changes.get, changes):
+            self.report.leave_out(reason, conversation.title)
 
     def _count(self, plan: Plan) -> None:
         report, conversation = self.report, plan.conversation
         if plan.is_new:
             report.added += 1
+            self._report_settings(plan.thread, conversation)
         elif plan.changes_something:
             report.extended += 1
         else:
@@ -145,7 +151,7 @@ class Writer:
         if plan.changes_something:
             for reason, count in plan.thread.left_out.items():
                 report.leave_out(reason, count=count)
-        tool = "Threadmend" if plan.thread.is_ours else plan.thread.tool
+        tool = OUR_TOOL if plan.thread.is_ours else plan.thread.tool
         if tool not in report.tools:
             report.tools.append(tool)
         days = self.site.retention_days
@@ -156,52 +162,6 @@ class Writer:
             )
         report.add_link(conversation.pk)
         self.on_written(conversation.get_absolute_url())
-
-    def _add_project(self, folder: Folder) -> None:
-        key = folder.key or fingerprint(folder.name)
-        project = by_identity(Project.objects.all(), self.owner_id, [key]).get(key)
-        held = project.files.values_list("name", "sha256", "original_sha256") if project else ()
-        marks = {mark for file in held for mark in file}
-        new = [f for f in folder.files if (digest(f.content) if f.content else f.name) not in marks]
-        files = list(filter(None, (self.files.keep(file, []) for file in new)))
-        with transaction.atomic():
-            if project is None:
-                project = Project.objects.create(
-                    owner_id=self.owner_id,
-                    name=storable(folder.name.strip()[:200]) or "Imported project",
-                    instructions=self._instructions(folder.instructions, folder.name),
-                    import_key=key,
-                    created_at=folder.created_at or timezone.now(),
-                )
-                self.report.projects += 1
-            project.files.add(*files)
-        self.projects[key] = project
-
-    def _add_belongings(self, belongings: Belongings) -> None:
-        """What the person has set on this site wins over what the export says."""
-        for name, words in belongings.prompts.items():
-            if (name := storable(name[:60])) and words:
-                _, created = SavedPrompt.objects.get_or_create(
-                    owner_id=self.owner_id, name=name, defaults={"text": storable(words)}
-                )
-                self.report.saved_prompts += created
-        given, own = belongings.preferences, Preferences.of(self.owner_id)
-        instructions = self._instructions(text(given.get("instructions")), "your own")
-        if own.instructions and instructions not in ("", own.instructions):
-            self.report.leave_out("Standing instructions, because you have others here")
-        own.instructions = own.instructions or instructions
-        own.tools = own.tools or _built_in(items(given.get("tools")))
-        if not own.theme and given.get("theme") in Preferences.Theme.values:
-            own.theme = given["theme"]
-        strips = given.get("strip_thinking_on_error")
-        if own.strip_thinking_on_error is None and isinstance(strips, bool):
-            own.strip_thinking_on_error = strips
-        own.save()
-
-
-def _built_in(switches: list[str]) -> list[str]:
-    """A file never switches on a server of this site's."""
-    return [feature.value for feature in BUILT_IN if feature.value in switches]
 
 
 def _title(thread: Thread) -> str:

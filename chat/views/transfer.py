@@ -1,5 +1,4 @@
 from collections.abc import AsyncIterator, Iterator
-from typing import cast
 from uuid import UUID
 
 from asgiref.sync import sync_to_async
@@ -17,6 +16,7 @@ from chat import access
 from chat.refusal import Refusal
 from chat.transfer import jobs
 from chat.transfer.report import Report
+from chat.views.requests import user_id
 
 CHUNK = 64 * 1024
 
@@ -24,22 +24,22 @@ CHUNK = 64 * 1024
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def import_page(request: HttpRequest) -> HttpResponse:
-    user_id, error = cast(int, request.user.pk), ""
+    owner_id, error = user_id(request), ""
     if request.method == "POST":
         try:
             if "dismiss" in request.POST:
-                jobs.dismiss(user_id)
+                jobs.dismiss(owner_id)
             elif "account" in request.POST:
-                jobs.pick_account(user_id, request.POST["account"])
+                jobs.pick_account(owner_id, request.POST["account"])
             else:
-                jobs.start(user_id, request.FILES.getlist("file"))
+                jobs.start(owner_id, request.FILES.getlist("file"))
         except Refusal as refusal:
             error = str(refusal)
         else:
             return redirect("import")
-    job = jobs.latest(user_id)
+    job = jobs.latest(owner_id)
     report = Report.from_json(job.report if job else {})
-    linked = access.conversations(user_id).filter(pk__in=report.first_ids)
+    linked = access.conversations(owner_id).filter(pk__in=report.first_ids)
     context = {
         "job": job,
         "report": report,
@@ -56,7 +56,7 @@ def import_page(request: HttpRequest) -> HttpResponse:
 def export_all(request: HttpRequest) -> StreamingHttpResponse:
     from chat.transfer.exports import archive
 
-    chunks = archive.zip_chunks(cast(int, request.user.pk))
+    chunks = archive.zip_chunks(user_id(request))
     return _download(request, chunks, archive.file_name(), "application/zip")
 
 
@@ -72,7 +72,7 @@ def export(request: HttpRequest, conversation_id: UUID, form: str) -> StreamingH
     }
     if form not in forms:
         raise Http404
-    conversation = access.conversation(cast(int, request.user.pk), conversation_id)
+    conversation = access.conversation(user_id(request), conversation_id)
     write, content_type = forms[form]
     name = slugify(conversation.title, allow_unicode=True)[:60] or "conversation"
     return _download(request, map(str.encode, write(conversation)), f"{name}.{form}", content_type)

@@ -1,9 +1,11 @@
+import io
 import json
 import zipfile
 
 import pytest
 from django.core.management import CommandError, call_command
 from django.urls import reverse
+from PIL import Image
 
 from chat import attachments, tree
 from chat.models import Conversation, Message, Preferences, Project, SavedPrompt
@@ -99,16 +101,7 @@ def test_our_export_imports_again_with_nothing_lost(
     copies = bring(download(), user=stranger).conversations
     for original in originals:
         (copy,) = [each for each in copies if each.title == original.title]
-        expected = outline(original)
-        for message, stored in zip(
-            expected["messages"], original.messages.order_by("pk"), strict=True
-        ):
-            if stored.failure:  # Its buttons were for the other site, so it becomes a note.
-                note = (
-                    f"Threadmend recorded an error here: {stored.failure['diagnosis']['message']}"
-                )
-                message |= {"state": "stopped", "notices": [note]}
-        assert outline(copy) == expected
+        assert outline(copy) == outline(original)
         assert (copy.created_at, copy.updated_at) == (original.created_at, original.updated_at)
     copy = Conversation.objects.get(owner=stranger, project__name="Garden")
     assert [file.name for file in copy.project.files.all()] == ["beds.txt"]
@@ -180,3 +173,59 @@ def test_export_chats_writes_a_private_zip_and_replaces_nothing(bring, tmp_path)
         call_command("export_chats", "--user", "owner", str(path))
     with pytest.raises(CommandError, match="no user named nobody"):
         call_command("export_chats", "--user", "nobody")
+
+
+def test_the_api_export_keeps_tool_calls_as_blocks_and_adds_no_needless_prompt(
+    bring, download, simulator
+):
+    calls = [
+        {"type": "tool_use", "id": f"t{n}", "name": "stock", "input": {"n": n}} for n in (1, 2)
+    ]
+    results = [{"type": "tool_result", "tool_use_id": f"t{n}", "content": "14"} for n in (1, 2)]
+    words = [{"type": "text", "text": "Kale?"}]
+    contents = [words, words + calls[:1], results[:1] + words, calls[1:], results[1:]]
+    messages = [
+        {"role": ("user", "assistant")[n % 2], "content": c} for n, c in enumerate(contents)
+    ]
+    export = json.loads(download(bring(messages).one, "json"))
+    assert (export["messages"], refusal_of(simulator, export)) == (messages, "")
+
+
+def test_a_photo_comes_back_exactly(tab, owner, stranger, bring, download):
+    photo = io.BytesIO()
+    Image.effect_noise((2400, 300), 60).convert("RGB").save(photo, "JPEG")
+    file = attachments.store(owner.pk, "bed.jpg", photo.getvalue())
+    tab.say("Look.", files=[file.pk])
+    copy = bring(download(), user=stranger).one.messages.get(role="user").files.get()
+    assert file.note
+    assert (copy.sha256, copy.kind, copy.note) == (file.sha256, file.kind, file.note)
+
+
+def test_a_failed_reply_keeps_its_error_and_can_be_tried_again(app, tab, stranger, bring, download):
+    damage(tab.say("First").replies[-1])
+    failed = tab.say("Second").branch[-1]
+    copy = app.open(stranger, bring(download(), user=stranger).one.pk)
+    assert copy.branch[-1].state == "failed"
+    for field in ("message", "status", "request_id"):
+        assert copy.branch[-1].failure["diagnosis"][field] == failed.failure["diagnosis"][field]
+    assert copy.click("Retry").answer
+
+
+def test_a_newer_export_brings_the_repair_that_got_a_reply_through(tab, stranger, bring, download):
+    damage(tab.say("First").replies[-1])
+    tab.say("Second")
+    bring(download(), user=stranger)
+    tab.click("Retry without thinking blocks")
+    copy = bring(download(), user=stranger).one
+    assert outline(copy) == outline(tab.conversation)
+    assert tree.branch(copy)[-1].failure is None
+
+
+def test_what_gives_way_to_this_sites_settings_is_reported(bring, download, owner, stranger):
+    bring("librechat.json")
+    Conversation.objects.update(system="Be the other site.", tools=["mcp:wiki"])
+    SavedPrompt.objects.create(owner=owner, name="terse", text="Shorter.")
+    SavedPrompt.objects.create(owner=stranger, name="terse", text="Mine.")
+    report = bring(download(), user=stranger).report
+    for words in ("other site’s system prompt", "MCP servers", "others here (1): terse"):
+        assert words in report

@@ -183,6 +183,14 @@ def test_an_open_loop_that_lost_its_thinking_is_sent_with_thinking_off(repair, s
     assert refusal_of(simulator, outcome.json) == ""
 
 
+@pytest.mark.parametrize("end", [[[RESULT]], []])
+def test_bare_messages_have_no_setting_to_turn_off_so_their_loop_is_closed(repair, simulator, end):
+    body = {"model": "claude-haiku-4-5", "thinking": {"type": "enabled", "budget_tokens": 1024}}
+    error = refusal_of(simulator, body | {"messages": alternating("Hi", [CALL], [RESULT])})
+    outcome = repair(alternating("Hi", [CALL], *end), "--error", error)
+    assert (outcome.status, refusal_of(simulator, body | {"messages": outcome.json})) == (0, "")
+
+
 def test_thinking_in_lines_that_a_summary_kept_is_found(repair):
     lines = [
         json.loads(line) for line in as_session(alternating("1", [THOUGHT, text("2")])).splitlines()
@@ -200,6 +208,7 @@ def test_thinking_in_lines_that_a_summary_kept_is_found(repair):
     ("error", "advice"),
     [
         ("API Error: 529 Overloaded", "wait"),
+        ('{"error": {"type": "api_error", "message": "Internal server error"}}', "wait"),
         ("prompt is too long: 9 tokens > 8", "Compact and retry"),
     ],
 )

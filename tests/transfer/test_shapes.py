@@ -1,6 +1,8 @@
 """Shapes that real exports have and the samples lack."""
 
 import base64
+import html
+import json
 
 import pytest
 from django.core.management import CommandError
@@ -229,3 +231,92 @@ def test_half_emoji_and_nul_cannot_jam_a_conversation(app, bring, owner):
     )
     assert app.open(owner, bring([chat]).one.pk).say("Go on.").answer
     assert app.statuses == [200]
+
+
+def chatgpt_chat(*messages):
+    nodes = (
+        {"parent": str(n - 1) if n else None, "message": {"author": {"role": role}} | fields}
+        for n, (role, fields) in enumerate(messages)
+    )
+    return {"id": "c", "mapping": dict(enumerate(nodes))}
+
+
+def parts(words, **metadata):
+    return {"content": {"content_type": "text", "parts": [words]}, "metadata": metadata}
+
+
+@pytest.mark.parametrize("end", [16, 17])  # Some exports count an emoji twice.
+def test_chatgpt_citations_from_2024_keep_their_addresses(bring, end):
+    cited = {"end_ix": end, "metadata": {"title": "Tides", "url": "https://tides.example/"}}
+    reply = parts("At six【3†source】.", citations=[cited])
+    quote = {"content": {"content_type": "tether_quote", "url": "https://q.example", "text": "6"}}
+    chat = bring(chatgpt_chat(("user", parts("When?")), ("tool", quote), ("assistant", reply))).one
+    assert said(chat)[1] == "At six."
+    citations = [c for block in blocks(chat, "text") for c in block.get("citations", ())]
+    assert [citation["url"] for citation in citations] == ["https://tides.example/"]
+    assert "https://q.example" in blocks(chat, "tool_result")[0]["content"]
+
+
+def test_a_plot_that_chatgpt_drew_is_reported_missing(bring):
+    plot = {"messages": [{"message_type": "image", "image_url": "file-service://file-P1"}]}
+    chat = chatgpt_chat(("user", parts("Plot")), ("tool", parts("", aggregate_result=plot)))
+    assert "missing from the export (1): image" in bring(chat).report
+
+
+def test_a_conversation_that_lost_its_messages_is_named(bring):
+    assert "no known format (1): Lost" in bring([*sample("chatgpt.json"), {"title": "Lost"}]).report
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "<ide_opened_file>a.py</ide_opened_file>\nFix it",
+        "<system-reminder>a</system-reminder>Fix it<system-reminder>b</system-reminder>",
+    ],
+)
+def test_what_was_typed_beside_claude_codes_wrappers_is_kept(bring, line):
+    assert said(bring(session(user(line), assistant("Done"))).one) == ["Fix it", "Done"]
+
+
+def test_a_command_is_noted_whole(bring):
+    chat = bring(session(user("Hi"), user("<bash-input>sort < a.txt</bash-input>"))).one
+    assert notices(chat)[0].endswith("here: sort < a.txt")
+
+
+def test_a_zip_reports_the_folders_that_it_skips_and_reads_a_renamed_export(bring):
+    files = {"file_export.jsonl": session(user("Hi")), "s/subagents/a.jsonl": b"{}"}
+    report = bring(zipped(files | {"s/tool-results/t.txt": b"Long", "__MACOSX/x": b""})).report
+    assert [line[:16] for line in report.splitlines()[2:]] == [
+        "- Files of sub-a",
+        "- Files with the",
+    ]
+
+
+def test_claude_ai_placeholders_and_empty_messages_are_reported(bring):
+    reply = "Looking.\n```\nThis block is not supported on your current device yet.\n```\nFound."
+    photo = claude_message("human", "", files=[{"file_name": ""}])
+    empty = claude_message("human", "", uuid="empty")
+    imported = bring([claude_chat(photo, claude_message("assistant", reply), empty)])
+    assert said(imported.one) == ["", "Looking.\nFound."]
+    for words in ("only a placeholder (1)", "nothing in them (1)", "missing from the export (1)"):
+        assert words in imported.report
+
+
+def test_open_webui_keeps_sources_and_calls_from_early_2025(bring):
+    calls = [{"id": "a", "function": {"name": "dice", "arguments": '{"sides": 20}'}}]
+    results = [{"tool_call_id": "a", "content": "16"}]
+    calls, results = (html.escape(json.dumps(value)) for value in (calls, results))
+    words = f'<details type="tool_calls" content="{calls}" results="{results}"></details>16 [1]'
+    sources = [{"document": ["Rules"], "metadata": [{"source": "https://dice.example"}]}]
+    reply = {"role": "assistant", "content": words, "sources": sources}
+    chat = bring({"chat": {"messages": [{"role": "user", "content": "Roll"}, reply]}}).one
+    assert blocks(chat, "tool_use")[1]["input"] == {"sides": 20}
+    found, rolled = (result["content"] for result in blocks(chat, "tool_result"))
+    assert (found[0]["text"], rolled) == ("https://dice.example\n\nRules", "16")
+
+
+@pytest.mark.parametrize("marks", ["\\ue200\\ue202turn0search0\\ue201", "\ue202turn1news2"])
+def test_librechat_replies_lose_their_marks_and_say_when_they_were_cut(bring, marks):
+    reply = {"isCreatedByUser": False, "text": f"Six.{marks} Then", "finish_reason": "incomplete"}
+    chat = bring({"messages": [{"isCreatedByUser": True, "text": "When?"}, reply]}).one
+    assert (said(chat)[1], tree.branch(chat)[1].state) == ("Six. Then", "stopped")

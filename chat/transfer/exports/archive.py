@@ -23,7 +23,7 @@ from chat.transfer.values import Json
 
 CHUNK = 256 * 1024
 PREFERENCES = ("instructions", "theme", "tools", "strip_thinking_on_error")
-FILE = ("name", "kind", "media_type", "sha256", "original_sha256")
+FILE = ("name", "kind", "media_type", "sha256", "original_sha256", "note")
 CONVERSATION = (
     *("title", "system", "instructions", "model", "effort", "tools", "is_pinned", "is_archived"),
     *("imported_from", "created_at", "updated_at"),

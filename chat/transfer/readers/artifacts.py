@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from chat.claude.blocks import Block, text_block
 from chat.transfer.limits import MB
+from chat.transfer.readers.markup import fenced
 from chat.transfer.threads import Node
 from chat.transfer.values import Json, text
 
@@ -34,12 +35,6 @@ class Artifact:
     def markdown(self) -> str:
         title = re.sub(r"[\\`*_\[\]<>$]", r"\\\g<0>", " ".join(self.title.split()))
         return "\n\n" + (f"**{title}**\n\n" if title else "") + fenced(self.content, self.language)
-
-
-def fenced(content: str, language: str = "") -> str:
-    fence = "`" * (max(map(len, re.findall("`{3,}", content)), default=2) + 1)
-    language = re.sub(r"[^\w+#-]", "", language)
-    return f"{fence}{language}\n{content.strip(chr(10))}\n{fence}\n\n"
 
 
 def replay_artifacts(messages: list[Node]) -> None:

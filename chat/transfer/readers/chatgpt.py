@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from chat.transfer.readers import content
-from chat.transfer.readers.artifacts import fenced
+from chat.transfer.readers.markup import fenced
 from chat.transfer.shaping import LONG_AGO, shape
 from chat.transfer.threads import INJECTED, File, Node, Role, Thread
 from chat.transfer.values import (
@@ -63,7 +63,7 @@ def _fill(node: Node, message: Json, thread: Thread) -> None:
     words, files = _payload(body, metadata)
     is_hidden = metadata.get("is_visually_hidden_from_conversation") or kind in HIDDEN_TYPES
     if is_hidden or author == "system":
-        if words or kind in HIDDEN_TYPES:
+        if words or files or kind in HIDDEN_TYPES:
             thread.left_out[INJECTED] += 1
         return
     if any(part.get("content_type") in RECORDINGS for part in records(body.get("parts"))):
@@ -101,7 +101,13 @@ def _payload(body: Json, metadata: Json) -> tuple[str, list[File]]:
     for part in records(body.get("parts")):
         if part.get("content_type") == "image_asset_pointer":
             names.setdefault(text(part.get("asset_pointer")).rpartition("/")[2], "image")
-    words = joined_text([*items(body.get("parts")), body.get("text"), body.get("result")])
+    for output in records(record(metadata, "aggregate_result").get("messages")):
+        if plot := text(output.get("image_url")):
+            names.setdefault(plot.rpartition("/")[2], "image")
+    page = (
+        [body.get("title"), body.get("url")] if body.get("text") else []
+    )  # Where a quote is from.
+    words = joined_text([*items(body.get("parts")), *page, body.get("text"), body.get("result")])
     return words, [File(name, asset=asset) for asset, name in names.items()]
 
 
@@ -110,16 +116,24 @@ def _add_answer(node: Node, words: str, metadata: Json) -> None:
         text(reference.get("matched_text")): reference
         for reference in records(metadata.get("content_references"))
     }
-    passage = ""
+    # Before there were references, a citation named its mark by where it ends.
+    pages = {
+        key(c.get("end_ix")): record(c, "metadata") for c in records(metadata.get("citations"))
+    }
+    passage, end = "", 0
     for index, piece in enumerate(CITATION.split(words)):
+        end += len(piece)
         if index % 2 == 0:
             passage += CONTROL_CHARACTERS.sub("", piece)
         elif not piece.startswith(("\ue200cite", "\ue200filecite", "【")):
             passage += _stand_in(piece, references.get(piece, {}))
-        elif citations := _citations(references.get(piece, {})):
+        elif citations := _citations(references.get(piece, {})) or _citations(
+            pages.pop(str(end), {})
+        ):
             content.add_text(node, passage or " ", citations)
             passage = ""
-    content.add_text(node, passage)
+    unplaced = [] if references else pages.values()
+    content.add_text(node, passage, [each for page in unplaced for each in _citations(page)])
 
 
 def _citations(reference: Json) -> list[Json]:

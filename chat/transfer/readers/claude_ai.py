@@ -13,6 +13,8 @@ from chat.transfer.values import Json, joined_text, key, moment, record, records
 TOOL = "claude.ai"
 ROOT = "00000000-0000-4000-8000-000000000000"
 OLD_TAG = re.compile(r'<(antArtifact|antThinking)((?:\s+[\w-]+="[^"]*")*)\s*>')
+# What `text` holds in the place of a tool call.
+STAND_IN = re.compile(r"```\nThis block is not supported on your current device yet\.\n```\n?")
 MANIFEST = (
     "This is the manifest of a claude.ai export, which holds only links. Open it in a text editor, "
     "download conversations-000.zip from its link (and projects-000.zip, and any that end in -001 "
@@ -54,7 +56,11 @@ def _node(message: Json, thread: Thread) -> Node:
     if not node.blocks and not any(
         block.get("type") == "injected_prompt_block" for block in blocks
     ):
-        _add_text(node, text(message.get("text")).strip(), [])
+        words = text(message.get("text"))
+        if role is Role.ASSISTANT and STAND_IN.search(words):
+            words, calls = STAND_IN.subn("", words)
+            thread.left_out["Tool activity for which the export has only a placeholder"] += calls
+        _add_text(node, words.strip(), [])
     node.is_unfinished = message.get("stop_reason") == "user_canceled"
     for attachment in records(message.get("attachments")):
         name = text(attachment.get("file_name")) or "Pasted text.txt"
@@ -63,7 +69,10 @@ def _node(message: Json, thread: Thread) -> Node:
     known = {file.name for file in node.files}
     listed = records(message.get("files")) or records(message.get("files_v2"))
     names = (text(file.get("file_name")) for file in listed)
-    node.files += [File(name) for name in names if name and name not in known]
+    # Pasted text is listed here again, without a name.
+    node.files += [
+        File(name or "file") for name in names if name not in known and (name or not known)
+    ]
     return node
 
 

@@ -3,17 +3,19 @@
 import re
 
 from chat.transfer.readers import content
+from chat.transfer.readers.markup import Element, split_elements
 from chat.transfer.shaping import shape
 from chat.transfer.threads import INJECTED, PREVIOUS, SUB_AGENTS, Node, Role, Thread
 from chat.transfer.values import Json, content_blocks, joined_text, key, moment, record, text
 
 TOOL = "Claude Code"
 NOT_TYPED = re.compile(
-    r"\s*<(command-(name|message|args)|local-command-\w+|bash-(input|stdout|stderr)|system-reminder"
-    r"|task-notification|ide_\w+|user-prompt-submit-hook|teammate-message)[\s>]"
+    r"<(command-(?:name|message|args)|local-command-\w+|bash-(?:input|stdout|stderr)|ide_\w+"
+    r"|system-reminder|task-notification|user-prompt-submit-hook|teammate-message)"
+    r"((?:\s[^<>]*)?)>"
 )
-COMMAND = re.compile(r"<(?:command-name|command-args|bash-input)>([^<]*)")
-REMINDER_END = "</system-reminder>"
+BESIDE_PROMPTS = ("system-reminder", "ide_", "user-prompt-submit-hook")
+COMMAND_TAGS = ("command-name", "command-args", "bash-input")
 INTERRUPTED = "[Request interrupted by user"
 TITLE_FIELDS = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
 OTHER_LINES = ("file-history-snapshot", "queue-operation", *TITLE_FIELDS)
@@ -128,14 +130,20 @@ class Session:
     def _add_words(self, node: Node, words: str) -> None:
         if words.startswith(INTERRUPTED):
             node.is_unfinished = True
-        elif not NOT_TYPED.match(words):
+        elif NOT_TYPED.match(words.lstrip()):
+            self._add_wrapped(node, list(split_elements(words, NOT_TYPED)))
+        else:
             content.add_text(node, words)
-        elif command := " ".join(COMMAND.findall(words)).strip():
+
+    def _add_wrapped(self, node: Node, pieces: list[str | Element]) -> None:
+        """What was typed may stand before, between or after the wrappers."""
+        elements = [piece for piece in pieces if isinstance(piece, Element)]
+        if command := " ".join(e.content for e in elements if e.tag in COMMAND_TAGS).strip():
             node.notices.append(f"A command was run in {TOOL} here: {command}")
         else:
             self.thread.left_out[INJECTED] += 1
-            if REMINDER_END in words:
-                content.add_text(node, words.rpartition(REMINDER_END)[2].strip())
+        if all(element.tag.startswith(BESIDE_PROMPTS) for element in elements):
+            content.add_text(node, "".join(p for p in pieces if isinstance(p, str)).strip())
 
     def finish(self) -> Thread:
         own = [title for leaf, title in self.summaries.items() if leaf in self.seen]

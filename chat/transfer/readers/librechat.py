@@ -1,5 +1,7 @@
 """LibreChat: one conversation, whose messages are flat or nested under `children`."""
 
+import re
+
 from chat.transfer.readers import content
 from chat.transfer.shaping import shape
 from chat.transfer.threads import PREVIOUS, File, Node, Role, Thread
@@ -7,6 +9,9 @@ from chat.transfer.values import Json, joined_text, key, moment, record, records
 
 TOOL = "LibreChat"
 ROOT = "00000000-0000-0000-0000-000000000000"
+# The marks of citations, as characters or spelled out. The search's result has the addresses.
+ANCHOR = re.compile(r"(\\ue202|\ue202)turn\d+[a-z]+\d+")
+MARK = re.compile(r"\\ue20[0-6]|[\ue200-\ue206]")
 
 
 def read(data: Json) -> Thread:
@@ -41,10 +46,11 @@ def _node(message: Json, holder: str) -> Node:
         if not node.notices:
             node.add_error(TOOL, text(message.get("text")))
     elif not node.blocks:
-        content.add_text(node, message.get("text"))
+        _add_text(node, text(message.get("text")))
     if role is Role.ASSISTANT:
         node.model = text(message.get("model"))
-        node.is_unfinished = bool(message.get("unfinished") or node.notices)
+        is_cut = message.get("finish_reason") in ("incomplete", "length")
+        node.is_unfinished = bool(message.get("unfinished") or node.notices or is_cut)
     for file in records(message.get("files")) + records(message.get("attachments")):
         if name := text(file.get("filename")):
             extracted = text(file.get("text"))
@@ -52,12 +58,17 @@ def _node(message: Json, holder: str) -> Node:
     return node
 
 
+def _add_text(node: Node, words: str) -> None:
+    is_cited = node.role is Role.ASSISTANT and ANCHOR.search(words)
+    content.add_text(node, MARK.sub("", ANCHOR.sub("", words)) if is_cited else words)
+
+
 def _add_part(node: Node, part: Json) -> None:
     kind = text(part.get("type"))
     value = part.get(kind)
     words = text(value) or text(record(value).get("value"))
     if kind == "text":
-        content.add_text(node, words)
+        _add_text(node, words)
     elif kind == "error":
         node.add_error(TOOL, words or joined_text(part.get("text")))
     elif kind == "image_url":

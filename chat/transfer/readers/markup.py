@@ -1,4 +1,4 @@
-"""Older exports fold thinking, calls and artifacts into a reply's text, between tags."""
+"""Tools fold thinking, calls and their own context into text, between tags; we fence code."""
 
 import html
 import re
@@ -26,3 +26,9 @@ def split_elements(source: str, opening: re.Pattern[str]) -> Iterator[str | Elem
         yield Element(found[1], attributes, source[found.end() : end])
         at = end + len(closing)
     yield source[at:]
+
+
+def fenced(content: str, language: str = "") -> str:
+    fence = "`" * (max(map(len, re.findall("`{3,}", content)), default=2) + 1)
+    language = re.sub(r"[^\w+#-]", "", language)
+    return f"{fence}{language}\n{content.strip(chr(10))}\n{fence}\n\n"

@@ -61,6 +61,7 @@ def _node(message: Json, thread: Thread) -> Node:
             _add_output(node, item)
         if not node.blocks:
             _add_folded(node, words)
+        _add_sources(node, records(message.get("sources") or message.get("citations")))
         content.add_files(node, files)
         if error := message.get("error"):
             said = record(error).get("content") or record(error).get("message") or error
@@ -76,6 +77,26 @@ def _file(fields: Json) -> File:
         return File.of_text(name or "document.txt", extracted)
     url = text(fields.get("url"))
     return File.of_url(name, url) if url.startswith("data:") else File(name or "image")
+
+
+def _add_sources(node: Node, sources: list[Json]) -> None:
+    """What a search of the web or of documents found, which the reply cites as [1], [2]."""
+    found = []
+    for source in sources:
+        described = dict(enumerate(items(source.get("metadata"))))
+        for index, passage in enumerate(items(source.get("document"))):
+            about = record(described.get(index))
+            name = about.get("name") or record(source, "source").get("name")
+            found.append(joined_text([name, _url(about), passage]))
+    if found:
+        answer, node.blocks = node.blocks, []
+        content.add_call(node, "sources", "sources", {})
+        content.add_result(node, "sources", found)
+        node.blocks += answer
+
+
+def _url(about: Json) -> str:
+    return url if (url := text(about.get("source"))).startswith("http") else ""
 
 
 def _add_output(node: Node, item: Json) -> None:
@@ -110,6 +131,13 @@ def _add_element(node: Node, element: Element) -> None:
     inside = html.unescape(element.content.rpartition("</summary>")[2]).strip()
     if element.tag == "think" or fields.get("type") == "reasoning":
         content.add_thinking(node, re.sub(r"(?m)^> ?", "", inside))
+        return
+    if calls := records(unwrapped(fields.get("content"))):  # Early in 2025, one element held all.
+        for call in calls:
+            function = record(call, "function")
+            content.add_call(node, call.get("id"), function.get("name"), function.get("arguments"))
+        for answer in records(unwrapped(fields.get("results"))):
+            content.add_result(node, answer.get("tool_call_id"), answer.get("content"))
         return
     call_id = fields.get("id") or f"call-{len(node.blocks)}"
     name = fields.get("name") or fields.get("type")

@@ -7,9 +7,10 @@ nothing that a page shows.
 import re
 
 from chat.claude.blocks import ATTACHMENT, well_formed
-from chat.claude.diagnosis import Cause
+from chat.claude.diagnosis import Cause, Diagnosis
 from chat.claude.turns import Kind, Remedy, Span
 from chat.refusal import Refusal
+from chat.replies.failure import Failure, Offer
 from chat.transfer.readers import content
 from chat.transfer.shaping import shape
 from chat.transfer.threads import (
@@ -31,6 +32,7 @@ VERSION = 1
 STORED_KEY = re.compile("[0-9a-f]{32}")
 COST = re.compile(r"[0-9]{1,9}(\.[0-9]{1,30})?")
 COUNTS = ("input", "output", "cache_read", "cache_write", "searches")
+ENDED = ("done", "stopped", "failed")
 ROLES = (Role.USER, Role.ASSISTANT, Role.NOTE)
 
 
@@ -68,6 +70,7 @@ def _conversation(data: Json) -> Thread:
         is_archived=data.get("is_archived") is True,
         is_ours=True,
         project_key=_stored_key(data.get("project")),
+        system=text(data.get("system")),
         model=text(data.get("model")),
         effort=text(data.get("effort")),
         tools=_texts(data.get("tools")),
@@ -94,7 +97,10 @@ def _node(message: Json) -> Node:
         stop_reason=text(message.get("stop_reason")),
         usage=_usage(record(message, "usage")),
     )
-    node.is_unfinished = node.role is Role.ASSISTANT and message.get("state", "done") != "done"
+    if node.role is not Role.USER:
+        state = message.get("state", "done")
+        node.state = state if state in ENDED else "interrupted"
+        node.failure = _failure(record(message, "failure"), node.role)
     for block in records(message.get("blocks")):
         if node.role is Role.USER and block.get("type") == ATTACHMENT:
             node.files.append(_file(block))
@@ -106,17 +112,29 @@ def _node(message: Json) -> Node:
             node.blocks.append(content.bounded(block))
     if node.role is Role.ASSISTANT:
         node.files = [_file(record(f), name) for name, f in record(message, "generated").items()]
-    if failure := record(message, "failure"):
-        said = (record(failure, "diagnosis").get("message"), failure.get("detail"))
-        reason = next(filter(None, map(text, said)), text(failure.get("cause")).replace("_", " "))
-        node.add_error(OUR_TOOL, reason)
     return node
+
+
+def _failure(fields: Json, role: Role) -> Json | None:
+    """Its remedies were for requests of the other site, so only trying again is offered."""
+    if not fields:
+        return None
+    api = record(fields, "diagnosis")
+    diagnosis = None
+    if api.get("cause") in list(Cause):
+        message, request_id = (well_formed(text(api.get(f))) for f in ("message", "request_id"))
+        status = api["status"] if _is_count(api.get("status")) else 0
+        diagnosis = Diagnosis(Cause(api["cause"]), message, status, request_id)
+    offers = [Offer.RETRY] if role is Role.ASSISTANT else []
+    detail = well_formed(text(fields.get("detail")))
+    return Failure(text(fields.get("cause")), offers, diagnosis, detail).to_json()
 
 
 def _file(fields: Json, made_as: str = "") -> File:
     sha256 = text(fields.get("sha256"))
     asset = text(fields.get("original_sha256")) or sha256
-    return File(text(fields.get("name")) or "file", asset=asset, made_as=made_as, sha256=sha256)
+    name, note = text(fields.get("name")) or "file", text(fields.get("note"))
+    return File(name, asset=asset, made_as=made_as, sha256=sha256, note=note)
 
 
 def _texts(value: object) -> list[str]:

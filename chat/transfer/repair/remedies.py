@@ -12,7 +12,7 @@ from chat.claude.blocks import (
     strip_thinking_blocks,
     text_block,
 )
-from chat.claude.diagnosis import THINKING_CAUSES, Cause, Diagnosis, diagnose
+from chat.claude.diagnosis import SERVER_FAULT, THINKING_CAUSES, Cause, Diagnosis, diagnose
 from chat.claude.errors import ApiError
 from chat.claude.history import FILE_LEFT_OUT, Entry, History
 from chat.claude.plain import plain_text
@@ -35,7 +35,10 @@ BECAUSE = {
 def read_error(words: str) -> Diagnosis:
     """Tools print a status or a label before the API's answer."""
     status = STATUS.search(words[:200])
-    return diagnose(ApiError(int(status[1]) if status else 400, words.strip()))
+    found = diagnose(ApiError(int(status[1]) if status else 400, words.strip()))
+    if not status and found.cause is Cause.UNPLACED and re.search(SERVER_FAULT, words.lower()):
+        return diagnose(ApiError(500, words.strip()))
+    return found
 
 
 def repair(transcript: Transcript, error: Diagnosis | None, *, all_thinking: bool) -> bool:
@@ -94,23 +97,24 @@ def _propose(transcript: Transcript, error: Diagnosis) -> Remedy | None:
         waiting = [e.position for e in entries if any(map(_is_call_from_sandbox, e.content))]
         error = replace(error, paths=[(index, None) for index in waiting[-1:]])
     remedy = propose(error, history)
-    # The chat's last rung sends every reply as text, and keeps the record. Here it would not.
+    return remedy if remedy and _is_warranted(remedy, error, turns) else None
+
+
+def _is_warranted(remedy: Remedy, error: Diagnosis, turns: list[Turn]) -> bool:
+    """The chat may send every reply as text, since it keeps the record. A file would lose it."""
+    if error.cause is Cause.SEARCH_RESULTS:
+        return any(map(_rests_on_search, turns))
     named = [(index, index) for index, _ in error.paths[:1]]
-    if remedy and error.cause is Cause.MALFORMED_TURN and remedy.turns not in named:
-        return None
-    if error.cause is Cause.SEARCH_RESULTS and not any(
-        _rests_on_search(block) for entry in entries for block in entry.content
-    ):
-        return None
-    return remedy
+    return error.cause is not Cause.MALFORMED_TURN or remedy.turns in named
 
 
 def _is_call_from_sandbox(block: Block) -> bool:
     return block.get("type") == "tool_use" and "tool_id" in record(block, "caller")
 
 
-def _rests_on_search(block: Block) -> bool:
-    parts = (*records(block.get("content")), *records(block.get("citations")))
+def _rests_on_search(turn: Turn) -> bool:
+    lists = (block.get(name) for block in turn.blocks for name in ("content", "citations"))
+    parts = (part for each in lists for part in records(each))
     return any("encrypted_content" in part or "encrypted_index" in part for part in parts)
 
 
@@ -163,9 +167,7 @@ def _apply(transcript: Transcript, remedy: Remedy, error: Diagnosis) -> None:
     first, last = remedy.turns or (0, -1)
     files = set(remedy.files)
     for turn in transcript.turns[first : last + 1]:
-        is_suspect = error.cause is not Cause.SEARCH_RESULTS or any(
-            map(_rests_on_search, turn.blocks)
-        )
+        is_suspect = error.cause is not Cause.SEARCH_RESULTS or _rests_on_search(turn)
         if remedy.kind is Kind.PLAIN and turn.role == "assistant" and is_suspect:
             transcript.note(turn.where, "holds something that the API refuses. Made it plain text.")
             turn.hold(with_answer([text_block(plain_text(turn.blocks))]))

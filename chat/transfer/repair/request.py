@@ -3,9 +3,10 @@
 from collections import defaultdict
 from typing import Any
 
-from chat.claude.blocks import Block, well_formed
+from chat.claude.blocks import Block, text_block, well_formed
+from chat.claude.replay import NO_REPLY
 from chat.refusal import Refusal
-from chat.transfer.readers.messages_api import check_dialect
+from chat.transfer.readers.messages_api import GO_ON, check_dialect
 from chat.transfer.repair.splice import splice
 from chat.transfer.repair.transcript import Piece, Transcript, Turn, turns_of
 from chat.transfer.values import Json, counted, record
@@ -68,6 +69,14 @@ class Request(Transcript):
                 is_fault=is_refused,
             )
             self.body = self.body | {"thinking": {"type": "disabled"}}
+        elif is_refused:  # The setting is not in the file, so the turn must end instead.
+            last = self.turns[-1].pieces[-1]
+            self.note(last.where, "leaves a tool loop open without its thinking. Closed the turn.")
+            after = next((p for p in self.pieces if last in self.added.get(p, ())), last)
+            self.added[after] += [
+                Piece(last.where, "assistant", [text_block(NO_REPLY)]),
+                Piece(last.where, "user", [text_block(GO_ON)]),
+            ]
 
     def forget_container(self) -> None:
         if "container" in record(self.body):
@@ -82,6 +91,6 @@ class Request(Transcript):
             elif piece.blocks:
                 fields = {k: v for k, v in message.items() if k not in RESPONSE_FIELDS}
                 messages.append(fields | {"content": piece.blocks})
-            messages += [{"role": "user", "content": new.blocks} for new in self.added[piece]]
+            messages += [{"role": new.role, "content": new.blocks} for new in self.added[piece]]
         body = self.body | {"messages": messages} if isinstance(self.body, dict) else messages
         return [splice(self.source, self.original, body)]

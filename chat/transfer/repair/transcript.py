@@ -90,7 +90,7 @@ class Transcript(ABC):
 
     @abstractmethod
     def answer(self, reply: Turn, prompt: Turn | None, results: list[Block]) -> Piece:
-        """Put tool results, or a prompt, right after `reply`, and return the piece that holds them."""
+        """Put tool results or a prompt right after `reply`, and return their piece."""
 
     @abstractmethod
     def counts_plainly(self, index: int, block: int | None) -> bool:

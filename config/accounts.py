@@ -13,19 +13,6 @@ def _oidc_list(name: str) -> list[str]:
     return [item.strip() for item in _oidc(name).split(",") if item.strip()]
 
 
-def _proxy_count() -> int:
-    """`serve` speaks no TLS, so a public HTTPS address means that a proxy stands in front."""
-    public = environment.public_url()
-    count = environment.text("THREADMEND_PROXY_COUNT")
-    if not count:
-        return 1 if public and public.scheme == "https" else 0
-    if not count.isdecimal():
-        raise ImproperlyConfigured(
-            "THREADMEND_PROXY_COUNT must be the number of proxies in front of the site, like 1."
-        )
-    return int(count)
-
-
 # The social tables are always there, so that switching single sign-on off strands nobody's rows.
 # The provider, which brings an HTTP client and a JWT library, loads only when it is used.
 ACCOUNT_APPS = ["allauth", "allauth.account", "allauth.mfa", "allauth.socialaccount"]
@@ -61,7 +48,6 @@ ACCOUNT_RATE_LIMITS = {
     "login_failed": "100/m/ip,10/5m/key",
     "reset_password": "20/m/ip,5/h/key",
 }
-ALLAUTH_TRUSTED_PROXY_COUNT = _proxy_count()
 
 MFA_SUPPORTED_TYPES = ["totp", "recovery_codes"]
 MFA_TOTP_ISSUER = "Threadmend"

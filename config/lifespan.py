@@ -13,6 +13,7 @@ from django.core.management import CommandError
 from django.utils.crypto import salted_hmac
 
 from chat.actions.housekeeping import keep_house
+from chat.consumers import roll_call
 from chat.events import hub
 from chat.replies.runner import runner
 from config import metrics
@@ -30,7 +31,7 @@ async def background_work() -> AsyncIterator[None]:
         await runner.start(alone=not settings.REDIS_URL)
         stack.push_async_callback(runner.shut_down)
         metrics.running_replies.set_function(runner.runs.__len__)
-        for chore in (keep_house, _freeze_sdk):
+        for chore in (keep_house, roll_call.keep_calling, _freeze_sdk):
             stack.callback(asyncio.create_task(chore()).cancel)
         yield
 
@@ -59,10 +60,10 @@ def _alone() -> Iterator[None]:
 async def _relayed() -> AsyncIterator[None]:
     from chat.events.relay import OUTAGE, RedisRelay
 
-    relay = RedisRelay(hub, settings.REDIS_URL, site=salted_hmac("relay", "").hexdigest()[:8])
     try:
+        relay = RedisRelay(hub, settings.REDIS_URL, site=salted_hmac("relay", "").hexdigest()[:8])
         await relay.start()
-    except OUTAGE as error:
+    except (*OUTAGE, TypeError, ValueError) as error:  # The last two are bad options in the query.
         raise CommandError(f"Cannot use Redis (6 or later). Check REDIS_URL. {error}") from error
     hub.relay = relay
     metrics.redis_outage.set_function(lambda: not relay.is_connected)

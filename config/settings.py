@@ -72,10 +72,10 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # The cache counts attempts to sign in, so every process must see the same one.
 CACHES = {
     "default": {
-        "BACKEND": "django.core.cache.backends.redis.RedisCache",
+        "BACKEND": "config.cache.SharedCache",
         "LOCATION": REDIS_URL,
         "KEY_PREFIX": "threadmend",
-        "OPTIONS": {"socket_timeout": 5, "socket_connect_timeout": 5},
+        "OPTIONS": {"socket_timeout": 2, "socket_connect_timeout": 2},
     }
     if REDIS_URL
     else {

@@ -10,13 +10,13 @@ from allauth.mfa.models import Authenticator
 from django.contrib.auth.models import User
 from django.contrib.auth.signals import user_logged_out
 from django.db import IntegrityError, transaction
-from django.db.models.signals import post_delete, post_save
+from django.db.models.signals import post_delete, post_save, pre_save
 from django.dispatch import receiver
 from django.http import HttpRequest
 from django.utils import timezone
 
 from chat import events
-from chat.accounts import administrators
+from chat.accounts import administrators, sessions
 from chat.actions.deletion import erase_user
 from chat.models import Invitation, Preferences, Share
 from chat.refusal import Refusal
@@ -77,6 +77,15 @@ def _after_sign_out(request: HttpRequest, user: User | None, **_: Any) -> None:
         # Django ends the session after this signal, too late for the sockets that look at it.
         request.session.flush()
         events.signed_out(user.pk)
+
+
+@receiver(pre_save, sender=User)
+def _before_change(instance: User, update_fields: frozenset[str] | None, **_: Any) -> None:
+    """Django only ignores the sessions of someone deactivated, and would honour them again."""
+    if instance.pk is None or (update_fields and "is_active" not in update_fields):
+        return
+    if User.objects.filter(pk=instance.pk, is_active=not instance.is_active).exists():
+        sessions.end_all(instance.pk)
 
 
 @receiver(post_save, sender=User)

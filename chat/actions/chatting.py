@@ -11,7 +11,7 @@ from chat.actions.conversations import Choices, apply_choices, idle
 from chat.claude.blocks import Block, attachments_of, text_block, well_formed
 from chat.models import Attachment, Conversation, Message, QueuedPrompt, SiteSettings
 from chat.refusal import Refusal
-from chat.replies import titles, turns
+from chat.replies import storage, titles, turns
 from chat.replies.failure import Failure, Offer
 from chat.replies.runner import runner
 
@@ -134,7 +134,7 @@ def compact(user_id: int, conversation_id: UUID) -> None:
 
 
 def stop(user_id: int, conversation_id: UUID) -> None:
-    events.stop_reply(access.conversation(user_id, conversation_id).pk)
+    storage.request_stop(access.conversation(user_id, conversation_id).pk)
 
 
 @transaction.atomic

@@ -16,6 +16,8 @@ from django.http import Http404, HttpRequest, parse_cookie
 
 from chat import access
 from chat import connection as connections
+from chat.accounts.sessions import SignIn
+from chat.consumers import roll_call
 from chat.consumers.commands import COMMANDS, Answer
 from chat.consumers.frames import Frame
 from chat.consumers.watch import Watch
@@ -53,6 +55,7 @@ class PageConsumer(AsyncWebsocketConsumer):
         self._allowance = float(FRAME_BURST)
         self._heard_at = self._checked_at = time.monotonic()
         hub.subscribe(user_topic(self.user_id), self._hear)
+        roll_call.present[self] = SignIn(self.user_id, self._session_key)
         await self.accept()
         self._spawn(self._write())
 
@@ -134,10 +137,13 @@ class PageConsumer(AsyncWebsocketConsumer):
         is_this_host = origin.partition("://")[2] == self._headers.get("host")
         return is_this_host or origin in settings.CSRF_TRUSTED_ORIGINS
 
+    @property
+    def _session_key(self) -> str:
+        return parse_cookie(self._headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME, "")
+
     def _signed_in(self) -> int | None:
-        key = parse_cookie(self._headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
         request = HttpRequest()
-        request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+        request.session = import_module(settings.SESSION_ENGINE).SessionStore(self._session_key)
         user = auth.get_user(request)
         return user.pk if user.is_active else None
 
@@ -171,6 +177,7 @@ class PageConsumer(AsyncWebsocketConsumer):
         if self.user_id is None:
             return
         hub.unsubscribe(user_topic(self.user_id), self._hear)
+        roll_call.present.pop(self, None)
         self.user_id = None
         if self.watch:
             self.watch.close()

@@ -95,6 +95,8 @@ class Runner:
                 del run.assembly.journal[: len(saved)]
                 if job.lease not in held:
                     run.stop.request(Message.State.INTERRUPTED)
+                elif held[job.lease]:
+                    run.stop.request(Message.State.STOPPED)
 
     async def sweep(self, *, everything: bool = False) -> None:
         """End the replies whose runners are gone, with what their checkpoints hold."""

@@ -8,7 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet
 from django.utils import timezone
 
 from chat import events, search, usage
@@ -24,6 +24,12 @@ from chat.replies.failure import Decision, Failure
 from chat.replies.job import Job
 
 LEASE = timedelta(seconds=20)
+UNWANTED = ExpressionWrapper(
+    Q(stopped_lease=F("lease"))
+    | Q(conversation__deleted_at__isnull=False)
+    | Q(conversation__owner__is_active=False),
+    BooleanField(),
+)
 
 
 class LeaseLost(Exception):
@@ -68,22 +74,36 @@ def record(job: Job, decisions: Iterable[Decision] = (), **fields: Any) -> None:
 
 
 @transaction.atomic
-def checkpoint(journals: Sequence[tuple[Job, list[bytes]]]) -> set[UUID]:
-    """Append each reply's newest events and renew its lease. Returns the leases still held."""
+def checkpoint(journals: Sequence[tuple[Job, list[bytes]]]) -> dict[UUID, bool]:
+    """Append each reply's newest events and renew its lease.
+
+    Returns the leases still held, each with whether its reply must stop. An event has usually said
+    so already, but events are lost while Redis is down.
+    """
     leased = Message.objects.filter(
         pk__in=[job.message_id for job, _ in journals], lease__in=[job.lease for job, _ in journals]
     )
-    leases = dict(leased.select_for_update().values_list("lease", "lease_until"))
+    rows = leased.select_for_update(of=["self"]).values_list("lease", "lease_until", UNWANTED)
+    leases = {lease: must_stop for lease, _, must_stop in rows if lease}
     # Renewing rewrites the row, so it waits until a third of the lease is used.
     due = lease_end() - LEASE / 3
-    if any(until and until < due for until in leases.values()):
+    if any(until and until < due for _, until, _ in rows):
         leased.update(lease_until=lease_end())
     Checkpoint.objects.bulk_create(
         Checkpoint(message_id=job.message_id, events=b"\n".join(lines))
         for job, lines in journals
         if lines and job.lease in leases
     )
-    return {lease for lease in leases if lease}
+    return leases
+
+
+def request_stop(conversation_id: UUID) -> None:
+    running = Message.objects.filter(conversation=conversation_id, state=Message.State.RUNNING)
+    # Read first: once the event is out, the next queued prompt may be the one that runs.
+    lease = running.values_list("lease", flat=True).first()
+    events.stop_reply(conversation_id)
+    if lease:
+        running.filter(lease=lease).update(stopped_lease=lease)
 
 
 def finished_fields(job: Job, outcome: Outcome) -> dict[str, Any]:

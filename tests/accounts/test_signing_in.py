@@ -1,6 +1,7 @@
 import re
 import runpy
 import time
+from importlib import import_module
 
 import pytest
 from allauth.mfa.models import Authenticator
@@ -23,10 +24,10 @@ def is_signed_in(client):
     return client.get("/settings/").status_code == 200
 
 
-def settings_from(monkeypatch, **variables):
+def settings_from(monkeypatch, module, **variables):
     for name, value in variables.items():
         monkeypatch.setenv(f"THREADMEND_{name}", value)
-    return runpy.run_path("config/accounts.py")
+    return runpy.run_path(import_module(module).__file__)
 
 
 def test_the_right_password_signs_in_whatever_the_case_of_the_name(owner, sign_in):
@@ -77,13 +78,13 @@ def test_behind_a_proxy_failures_count_against_the_real_address(owner, sign_in, 
     ],
 )
 def test_a_proxy_is_trusted_only_where_there_must_be_one(monkeypatch, variables, count):
-    assert settings_from(monkeypatch, **variables)["ALLAUTH_TRUSTED_PROXY_COUNT"] == count
+    settings = settings_from(monkeypatch, "config.settings", **variables)
+    assert settings["ALLAUTH_TRUSTED_PROXY_COUNT"] == count
 
 
 @pytest.mark.parametrize(
     ("variables", "advice"),
     [
-        ({"PROXY_COUNT": "yes"}, "PROXY_COUNT"),
         ({"OIDC_ISSUER": "id.example.org"}, "OIDC_ISSUER"),
         ({"OIDC_ISSUER": "https://id.example.org"}, "OIDC_CLIENT_ID"),
         ({"OIDC_ISSUER": "https://id.example.org", "OIDC_CLIENT_ID": "chat"}, "OIDC_DOMAINS"),
@@ -91,7 +92,7 @@ def test_a_proxy_is_trusted_only_where_there_must_be_one(monkeypatch, variables,
 )
 def test_a_bad_setting_stops_start_up(monkeypatch, variables, advice):
     with pytest.raises(ImproperlyConfigured, match=advice):
-        settings_from(monkeypatch, **variables)
+        settings_from(monkeypatch, "config.accounts", **variables)
 
 
 def test_sockets_hear_of_a_sign_out_only_once_the_session_is_gone(
@@ -209,6 +210,14 @@ def test_recovery_codes_are_replaced_and_the_second_factor_turned_off(
     assert recovery_codes[1] not in client.post("/accounts/2fa/codes/generate/", follow=True).text
     assert "Turn off" in client.get("/accounts/2fa/totp/deactivate/").text
     assert "It is off" in client.post("/accounts/2fa/totp/deactivate/", follow=True).text
+
+
+def test_the_second_factor_outlasts_the_secret_key(recovery_codes, sign_in, settings):
+    settings.SECRET_KEY = "as after a restore on another machine"
+    response = sign_in("owner")
+    assert not is_signed_in(response.client)
+    response.client.post(response.url, {"code": recovery_codes[0]})
+    assert is_signed_in(response.client)
 
 
 def test_a_reset_link_does_not_remove_the_second_factor(recovery_codes, owner, client, sign_in):

@@ -62,6 +62,16 @@ def test_a_service_that_does_not_answer_is_named(manage, name, scheme):
     assert "hunter2" not in done.stderr
 
 
+@pytest.mark.parametrize("query", ["unknown=1", "socket_timeout=soon"])
+def test_a_bad_option_for_redis_is_named(manage, query):
+    url = f"redis://127.0.0.1:{free_port()}/0?{query}"
+    done = manage("serve", "--port", "0", THREADMEND_SECRET_KEY=SECRET_KEY, REDIS_URL=url)
+
+    assert done.returncode == 1
+    assert "Check REDIS_URL" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
 def test_the_public_address_alone_satisfies_the_deployment_checks(manage):
     done = manage(
         "check", "--deploy", "--fail-level=WARNING", THREADMEND_PUBLIC_URL="https://example.org"

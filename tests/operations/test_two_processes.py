@@ -1,11 +1,12 @@
 """One site on real PostgreSQL and Redis, served by two processes that share nothing else."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
+from websockets.exceptions import ConnectionClosed
 
 from chat.simulator import Script
 from tests.operations.clients import ended_replies, get, http
@@ -20,7 +21,8 @@ def site(make_server):
     with ExitStack() as stack:
         postgres, redis = stack.enter_context(Postgres()), stack.enter_context(Redis())
         env = {"DATABASE_URL": create_database(postgres.url), "REDIS_URL": redis.url}
-        one, two = make_server(**env), make_server(**env)
+        # The first uses the system's libpq, as a default installation does.
+        one, two = make_server(**env, PSYCOPG_IMPL="python"), make_server(**env)
         with ThreadPoolExecutor() as threads:  # Both find the database empty, and one migrates it.
             list(threads.map(stack.enter_context, [one, two]))
         yield SimpleNamespace(one=one, two=two, postgres=postgres, redis=redis)
@@ -40,6 +42,21 @@ def held_reply(site, simulator, account, open_tab):
     tab.send("Hello")
     tab.sees("Opening", "frame")
     return tab.conversation
+
+
+@contextmanager
+def down(service):
+    service.stop()
+    try:
+        yield
+    finally:
+        service.start()
+
+
+def sign_in(server, account, password=None):
+    with http(server) as client:
+        form = {"login": account.username, "password": password or account.password}
+        return client.post("/accounts/login/", data=form).status_code
 
 
 def test_a_reply_is_watched_and_stopped_from_the_other_process(
@@ -82,12 +99,9 @@ def test_a_page_catches_up_on_what_ended_while_redis_was_down(
     page.goto(f"/c/{held_reply}/")
     expect(page.get_by_role("article").last).to_contain_text("Opening")
 
-    site.redis.stop()
-    try:
+    with down(site.redis):
         simulator.release()
         assert ended_replies(site.one, held_reply)[0][0] == "done"
-    finally:
-        site.redis.start()
 
     expect(page.get_by_role("article").last).to_contain_text("Opening words and closing remarks")
     expect(page.get_by_role("button", name="Stop")).to_be_hidden()
@@ -98,11 +112,8 @@ def test_the_first_request_after_a_database_restart_works(site, account, open_ta
     with ThreadPoolExecutor(12) as threads:  # Fills the pool with connections that will be dead.
         list(threads.map(lambda _: get(site.one, "/", account), range(24)))
 
-    site.postgres.stop()
-    try:
+    with down(site.postgres):
         assert get(site.two, "/healthz").status_code == 503
-    finally:
-        site.postgres.start()
 
     tab.send("Still there?")
     assert get(site.one, "/healthz").status_code == get(site.two, "/healthz").status_code == 200
@@ -110,13 +121,47 @@ def test_the_first_request_after_a_database_restart_works(site, account, open_ta
 
 
 def test_failed_sign_ins_are_counted_across_processes(site, account):
-    def sign_in(server, password):
-        with http(server) as client:
-            form = {"login": account.username, "password": password}
-            return client.post("/accounts/login/", data=form).status_code
-
-    assert sign_in(site.two, account.password) == 302
+    assert sign_in(site.two, account) == 302
     for _ in range(10):
-        sign_in(site.one, "not the password")
+        sign_in(site.one, account, "not the password")
 
-    assert sign_in(site.two, account.password) != 302
+    assert sign_in(site.two, account) != 302
+
+
+def test_without_redis_people_sign_in_and_are_still_throttled(site, account):
+    with down(site.redis):
+        assert sign_in(site.one, account) == 302
+        for _ in range(10):
+            sign_in(site.one, account, "not the password")
+
+        assert sign_in(site.one, account) == 200
+
+
+def test_without_redis_a_stop_reaches_the_other_process(site, account, held_reply, open_tab):
+    tab = open_tab(site.two, account)
+    with down(site.redis):
+        tab.ask("stop", conversation=held_reply)
+
+        assert ended_replies(site.two, held_reply)[0][0] == "stopped"
+
+
+def test_without_redis_a_deactivation_reaches_the_other_process(
+    site, account, held_reply, open_tab
+):
+    tab, administrator = open_tab(site.one, account), site.two.create_user(administrator=True)
+    with down(site.redis), http(site.two, administrator) as client:
+        form = {"action": "deactivate", "_selected_action": account.id}
+        client.post("/admin/auth/user/", data=form)
+
+        assert ended_replies(site.two, held_reply)[0][0] == "stopped"
+        with pytest.raises(ConnectionClosed, match="4401"):
+            tab.sees("nothing more")
+
+
+def test_without_redis_signing_out_reaches_the_other_process(site, account, open_tab):
+    tab = open_tab(site.one, account)
+    with down(site.redis), http(site.two, account) as client:
+        client.post("/accounts/logout/")
+
+        with pytest.raises(ConnectionClosed, match="4401"):
+            tab.sees("nothing more")

@@ -71,9 +71,11 @@ class McpServerForm(forms.ModelForm[McpServer]):
 
     def clean(self) -> None:
         data, server = self.cleaned_data, self.instance
-        if data.get("new_token") or data.get("remove_token"):
+        has_moved = data.get("url", server.url) != server.url
+        # A token that reads as empty may be an unreadable one, which must not follow the address.
+        if data.get("new_token") or data.get("remove_token") or (has_moved and not server.token):
             server.token = data.get("new_token", "")
-        elif server.token and data.get("url", server.url) != server.url:
+        elif has_moved:
             self.add_error(
                 "new_token",
                 "The address has changed. Enter the token again, or remove the stored one.",

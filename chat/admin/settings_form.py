@@ -190,7 +190,9 @@ class SettingsForm(forms.ModelForm[SiteSettings]):
                     "The base URL has changed, so enter the key for the new server. If it needs "
                     "none, any word will do.",
                 )
-            if site.extra_headers and headers == "" and not data.get("remove_headers"):
+            if not site.extra_headers:
+                site.extra_headers = ""  # Unreadable ones must not follow the address either.
+            elif headers == "" and not data.get("remove_headers"):
                 self.add_error(
                     "headers",
                     "The base URL has changed. Enter the headers again, or tick “Remove the "

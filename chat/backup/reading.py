@@ -56,7 +56,7 @@ class Restored:
 
 
 def restore(path: Path) -> Restored:
-    """Into a site without users. Every row arrives, or none does."""
+    """Into a site without users. It arrives whole, upgraded and searchable, or not at all."""
     _refuse_site_in_use()
     try:
         with ZipFile(path) as archive:
@@ -67,8 +67,6 @@ def restore(path: Path) -> Restored:
             f"{path} is damaged or is not a Threadmend backup ({type(error).__name__}). "
             "Nothing was restored."
         ) from error
-    call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
-    search.rebuild()
     restored.unreadable_secrets = _unreadable_secrets()
     return restored
 
@@ -98,6 +96,7 @@ def _load(archive: ZipFile, restored: Restored) -> None:
     tables = tables_after(executor.loader, manifest.migrations)
     names = [table.name for table in tables]
     with connection.constraint_checks_disabled(), transaction.atomic():
+        _refuse_site_in_use()  # Someone may just have joined, through a server that is running.
         connection.ops.execute_sql_flush(
             connection.ops.sql_flush(no_style(), names, allow_cascade=True)
         )
@@ -109,6 +108,8 @@ def _load(archive: ZipFile, restored: Restored) -> None:
             for sql in connection.ops.sequence_reset_sql(no_style(), [t.model for t in tables]):
                 cursor.execute(sql)
         _store_files(archive, manifest)
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+        search.rebuild()
 
 
 def _rows(archive: ZipFile, table: Table, restored: Restored) -> Iterator[list[Any]]:

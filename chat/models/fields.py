@@ -24,6 +24,12 @@ class VerbatimJSONField(models.Field[Any, Any]):
         return self.value_from_object(obj)
 
 
+class Unreadable(str):
+    """Empty, but saved again as it was found: the right secret key may yet come back."""
+
+    encrypted: str
+
+
 class SecretField(models.TextField[str, str]):
     """Encrypted with the secret key. Under another key it reads as empty, and is asked for anew."""
 
@@ -31,9 +37,13 @@ class SecretField(models.TextField[str, str]):
         try:
             return _cipher().decrypt(value).decode() if value else ""
         except InvalidToken:
-            return ""
+            unreadable = Unreadable()
+            unreadable.encrypted = value
+            return unreadable
 
     def get_prep_value(self, value: str) -> str:
+        if isinstance(value, Unreadable):
+            return value.encrypted
         return _cipher().encrypt(value.encode()).decode() if value else ""
 
 

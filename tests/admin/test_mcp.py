@@ -1,5 +1,6 @@
 import pytest
 from django.contrib.auth.models import Permission
+from django.test import override_settings
 from django.urls import reverse
 
 from chat.models import McpServer
@@ -55,3 +56,13 @@ def test_nobody_sees_the_token(admin, owner, page_of_wiki):
     admin.force_login(owner)
     texts += [admin.get(url).text for url in (page_of_wiki, ADD.removesuffix("add/"))]
     assert all("wiki.example.com" in text and "planted" not in text for text in texts)
+
+
+@pytest.mark.parametrize(("url", "token"), [(WIKI["url"], "planted"), ("https://b.example/", "")])
+def test_an_unreadable_token_is_kept_for_its_own_address_alone(
+    admin, administrator, page_of_wiki, url, token
+):
+    with override_settings(SECRET_KEY="another"):
+        admin.force_login(administrator)
+        assert admin.post(page_of_wiki, WIKI | {"url": url}).status_code == 302
+    assert McpServer.objects.values_list("url", "token").get() == (url, token)

@@ -3,6 +3,7 @@ from decimal import Decimal
 import pytest
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import Permission
+from django.test import override_settings
 from django.urls import reverse
 
 from chat import connection
@@ -140,3 +141,14 @@ def test_someone_who_may_only_view_cannot_save_or_test(client, owner):
     client.force_login(owner)
     assert 'name="_save"' not in client.get(PAGE).text
     assert client.post(PAGE, {"_test": ""}).status_code == 403
+
+
+def test_unreadable_secrets_are_kept_for_their_own_address_alone(connected, administrator):
+    def stored_after(**changes):
+        with override_settings(SECRET_KEY="another"):
+            connected.force_login(administrator)
+            assert "were saved" in save(connected, **changes)
+        return SiteSettings.objects.values_list("api_key", "extra_headers").get()
+
+    assert stored_after(public_shares=True) == (KEY, f"X-Team: {HEADER}")
+    assert stored_after(base_url=f"{SiteSettings.load().base_url}/other", key="new") == ("", "")

@@ -226,3 +226,39 @@ def test_backup_replaces_only_a_backup_and_needs_a_site(new_site, tmp_path):
     assert "is not a backup" in server.manage("backup", tmp_path / "thesis.txt", check=False).stderr
     assert "no site to back up" in server.manage("backup", tmp_path / "new.zip", check=False).stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["Years of work"]
+
+
+def test_a_restore_that_is_killed_in_its_last_step_can_be_repeated(site, new_site, goes_on):
+    killed = f"""if True:
+        import os
+        from chat import search
+        from django.core.management import call_command
+
+        search.rebuild = lambda: os._exit(9)
+        call_command("restore", {str(site.backup)!r})
+    """
+    server = new_site()
+    assert server.manage("shell", "--no-imports", "-c", killed, check=False).returncode == 9
+
+    server.manage("restore", site.backup)
+
+    goes_on(server)
+
+
+def test_a_new_site_can_be_restored_while_it_runs(site, new_site):
+    server = new_site().start()
+
+    server.manage("restore", site.backup)
+
+    assert site.conversation in get(server, "/search/?q=aardvarks", server.sign_in("ada")).text
+
+
+def test_a_secret_outlasts_a_time_under_another_secret_key(site, new_site, tmp_path):
+    elsewhere, home = new_site(THREADMEND_SECRET_KEY=OTHER_SECRET_KEY), new_site()
+    elsewhere.manage("restore", site.backup)
+    elsewhere.run("SiteSettings.load().save()")
+    elsewhere.manage("backup", tmp_path / "elsewhere.zip")
+
+    home.manage("restore", tmp_path / "elsewhere.zip")
+
+    assert home.run("result = SiteSettings.load().api_key") == API_KEY

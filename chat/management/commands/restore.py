@@ -2,11 +2,10 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError
-from django.db import DatabaseError
+from django.core.management.base import BaseCommand
 
 from chat.backup import restore
-from chat.refusal import Refusal
+from chat.management.failures import explained
 
 
 class Command(BaseCommand):
@@ -16,14 +15,8 @@ class Command(BaseCommand):
         parser.add_argument("file", type=Path, metavar="FILE")
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
-        try:
+        with explained(f"restore {file}"):
             restored = restore(file)
-        except Refusal as refusal:
-            raise CommandError(refusal) from refusal
-        except DatabaseError as error:
-            raise CommandError(f"The database failed: {error}") from error
-        except OSError as error:
-            raise CommandError(f"Cannot restore {file}: {error.strerror or error}.") from error
         self.stdout.write(f"Restored {restored.manifest.summary}.")
         if restored.unreadable_secrets:
             self.stdout.write(

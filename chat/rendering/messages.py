@@ -133,6 +133,8 @@ def _ending(message: Message, *, is_last: bool) -> Ending | None:
     is_done = message.state == State.DONE
     if (how := message.stop_reason if is_done else message.state) not in wording.ENDINGS:
         return None
+    if how == "tool_use" and not is_last:  # The call has had its answer.
+        return None
     if message.is_imported:
         return Ending("This reply was left unfinished.", False, buttons(["continue"], []))
     if message.role == Message.Role.NOTE:

@@ -81,6 +81,17 @@ def test_a_reply_at_the_length_limit_offers_to_continue(chat, simulator):
     expect(chat.button("Continue")).to_be_visible()
 
 
+def test_a_reply_that_ends_on_a_call_that_nothing_answers_offers_to_continue(chat, simulator):
+    call = {"type": "tool_use", "id": "toolu_1", "name": "weather", "input": {}}
+    simulator.script(Script(blocks=[call], stop_reason="tool_use"))
+    chat.ask("Is it raining?")
+    expect(chat.reply).to_contain_text("a tool that is not available here")
+    chat.button("Continue").click()
+    expect(chat.replies).to_have_count(2)
+    chat.wait()
+    assert [request.status for request in sent(simulator)] == [200, 200]
+
+
 def test_stopping_in_mid_thought_closes_the_call_and_needs_no_repair(chat, simulator):
     simulator.script(Script(thinking=[COUNT_TO_FORTY], hold_after="mid_thinking"))
     chat.send("Think")

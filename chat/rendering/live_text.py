@@ -12,6 +12,7 @@ from chat.rendering.citations import attach
 from chat.rendering.live_code import LiveCode
 from chat.rendering.markdown import Markdown
 from chat.rendering.mend import mend
+from chat.rendering.pieces import piece_rows
 from chat.rendering.values import MARK
 
 Op = list[Any]
@@ -24,7 +25,7 @@ MAX_INTAKE = 4000  # Text taken in one frame. The rest of a burst waits.
 _FENCE = re.compile(r"([ \t>]*+(?:(?:[-*+]|\d+[.)]) +)?)(`{3,}+(?=[^`]*$)|~{3,}+)(.*)")
 _ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)])(?:[ \t]|$)")
 _MAYBE_ITEM = re.compile(r"[-*+]|\d{1,9}[.)]?")
-_TABLE_HEAD = re.compile(r".*\n[-: ]*\|[-|: ]+\n")
+_TABLE_HEAD = re.compile(r"^.*\n([-: ]*\|[-|: ]+)\n", re.MULTILINE)
 _NOT_PLAIN = re.compile(rf"[\0-\x1f\\`*_~\[\]<>&$|#@/{MARK}]|www\.")
 _ENDS_IN_WORDS = re.compile(r"[^>]</(?:p|li|h\d)>(?:</(?:li|ul|ol|blockquote)>)*\Z")
 
@@ -102,6 +103,8 @@ class LiveText:
                 return ""
         self._changed, self._gap = True, None
         rest = self._scan(ops)
+        if "|" in text:
+            self._settle_table_pieces(ops)
         if len(self._source) > MAX_OPEN:
             self._cut(ops)
         return rest
@@ -137,9 +140,22 @@ class LiveText:
             return False
         return not (self._in_list and _ITEM.match(line))
 
+    def _table_head(self) -> re.Match[str] | None:
+        return None if self._inner_fence else _TABLE_HEAD.search(self._source, 0, 2000)
+
+    def _settle_table_pieces(self, ops: list[Op]) -> None:
+        """Cut a long table where the finished reply will, so that the end changes nothing."""
+        while not self._in_list and (table := self._table_head()):
+            rows = piece_rows(table[1].strip("| ").count("|") + 1)
+            rest = self._source[table.end() : self._scanned].split("\n", rows)[-1]
+            if self._source.count("\n", table.end()) <= rows or "|" not in rest:
+                return
+            self._settle(self._scanned - len(rest), ops)
+            self._source, self._scanned = table[0] + self._source, len(table[0]) + len(rest)
+
     def _cut(self, ops: list[Op]) -> None:
         """Settle most of an overlong block. A table or fence goes on under the same head."""
-        head = table[0] if (table := _TABLE_HEAD.match(self._source[:2000])) else ""
+        head = table[0] if (table := self._table_head()) else ""
         self._settle(self._scanned if self._scanned > MAX_OPEN // 2 else len(self._source), ops)
         if self._inner_fence:
             head = self._inner_fence[:100] + "\n"

@@ -16,6 +16,7 @@ from chat.rendering.diagrams import diagram_image
 from chat.rendering.highlight import highlight, is_quick
 from chat.rendering.maths import formula_html, formula_source, replace_formulas
 from chat.rendering.parser import parse
+from chat.rendering.pieces import group_blocks, split_tables
 from chat.rendering.sanitize import LINK_PREFIXES, sanitize
 from chat.rendering.values import MARK, text_of
 
@@ -42,7 +43,7 @@ _REWRITES = (
     ("<p>", '<p dir="auto">'),
     ('<li><p dir="auto">', "<li><p>"),
     ('<blockquote><p dir="auto">', "<blockquote><p>"),
-    ("<table>", '<div class="table" tabindex="0" role="group" aria-label="Table"><table>'),
+    ("<table", '<div class="table" tabindex="0" role="group" aria-label="Table"><table'),
     ("</table>", "</table></div>"),
     ('checkbox" checked="" disabled=""', 'checkbox" checked disabled aria-label="Done"'),
     ('checkbox" disabled=""', 'checkbox" disabled aria-label="Not done"'),
@@ -103,9 +104,11 @@ class Markdown:
         if "data-footnote" in html:
             self._anchor = blake2s((self._key + text).encode(), digest_size=5).hexdigest()
             html = html.replace('<li id="fn-', f'<li id="fn-{self._anchor}-')
+        html = split_tables(html)
         for old, new in _REWRITES:
             html = html.replace(old, new)
-        return sanitize(_TO_DRESS.sub(self._dress, html))
+        html = _TO_DRESS.sub(self._dress, html)
+        return sanitize(html if self._live else group_blocks(html))
 
     def _dress(self, found: re.Match[str]) -> str:
         match found.lastgroup:

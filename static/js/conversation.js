@@ -10,12 +10,13 @@ import { showHeading } from "./heading.js";
 import { command, emit, on, page, showProblem, socket } from "./page.js";
 import { scroll } from "./scroll.js";
 import { Offline } from "./socket.js";
-import { announce, updateThread } from "./thread.js";
+import { announce, parseMessages, updateThread } from "./thread.js";
 
 const PAGE = 30;
 const SHOWN_BEFORE_FOUND = 4;
 let wanted = Number(new URLSearchParams(location.search).get("message")); // From a search result.
 let isGoingToEnd = false; // The end of the branch is not loaded, and has been asked for.
+let receiving = Promise.resolve(); // A long reply takes a while to parse, and threads keep their order.
 
 // With no `first`, it asks for the end. With no `stamps`, it asks for everything anew.
 async function watch(first, stamps = page.thread.stamps) {
@@ -37,12 +38,14 @@ async function catchUp() {
   return watch(Math.max(0, found.position - SHOWN_BEFORE_FOUND), []);
 }
 
-function receive(thread) {
+async function receive(thread) {
+  const parsed = await parseMessages(thread);
   const before = page.thread;
   page.thread = thread;
   const hasGrownUpwards = thread.first < before.first && !wanted;
-  if (hasGrownUpwards) scroll.holding(byId("thread").firstElementChild, () => updateThread(thread));
-  else updateThread(thread);
+  const draw = () => updateThread(thread, parsed);
+  if (hasGrownUpwards) scroll.holding(byId("thread").firstElementChild, draw);
+  else draw();
   // Our request and an update crossed on the way, so the server misjudged what we have.
   if (thread.stamps.some(([id]) => !byId(`m-${id}`))) watch(thread.first, []);
   if (before.running && before.running !== thread.running) announce(byId(`m-${before.running}`));
@@ -79,7 +82,7 @@ function goToEnd() {
 }
 
 on("open", catchUp);
-on("thread", receive);
+on("thread", (thread) => (receiving = receiving.then(() => receive(thread)).catch(reportError)));
 on("catalog", showHeading);
 on("sent", goToEnd);
 on("added", goToEnd);

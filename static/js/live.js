@@ -1,6 +1,10 @@
 // Applies the changes of a reply that is still arriving. chat/rendering/live.py describes them.
 
-import { morphNodes, parse } from "./morph.js";
+import { morphNodes, parse, rememberSelection } from "./morph.js";
+
+// As in chat/rendering/pieces.py.
+const MOST_LOOSE_BLOCKS = 150;
+const GROUP_BLOCKS = 30;
 
 export class LiveBody {
   #element;
@@ -36,6 +40,7 @@ export class LiveBody {
 
 class LiveText {
   #lastSettled = null;
+  #groups = 0;
   #html = "";
 
   constructor(element) {
@@ -54,6 +59,7 @@ class LiveText {
   }
 
   close() {
+    this.#groupBlocks();
     this.#lastSettled = this.element.lastChild;
     this.#html = "";
   }
@@ -69,6 +75,21 @@ class LiveText {
     const piece = last.cloneNode();
     piece.append(text);
     last.after(piece);
+  }
+
+  // Each frame costs the browser a little for every child, however long ago it settled.
+  #groupBlocks() {
+    const blocks = this.element.children;
+    if (!this.#groups && blocks.length < MOST_LOOSE_BLOCKS) return;
+    for (; blocks.length - this.#groups >= GROUP_BLOCKS; this.#groups++) {
+      const restoreSelection = rememberSelection(this.element);
+      const group = Object.assign(document.createElement("div"), { className: "blocks" });
+      blocks[this.#groups].before(group);
+      // Where there is `moveBefore`, it keeps the focus and an open citation.
+      const move = group.moveBefore && group.isConnected ? "moveBefore" : "insertBefore";
+      while (group.childElementCount < GROUP_BLOCKS) group[move](group.nextSibling, null);
+      restoreSelection?.();
+    }
   }
 
   #end() {

@@ -2,6 +2,7 @@
 // that the reader keeps their selection, focus, opened panels and scroll positions.
 
 const LOOKAHEAD = 8;
+const PARSED_AT_ONCE = 50_000;
 const TEXT_BLOCK = ".lines, p, li, td, th, h1, h2, h3, h4, h5, h6, pre, div";
 
 export function morph(element, html) {
@@ -12,6 +13,26 @@ export function parse(html) {
   const template = document.createElement("template");
   template.innerHTML = html;
   return template.content;
+}
+
+// Unlike a timer, a message is not slowed down in a hidden tab.
+export function nextTask() {
+  const { port1, port2 } = new MessageChannel();
+  port2.postMessage(null);
+  return new Promise((resolve) => (port1.onmessage = resolve)).then(() => port1.close());
+}
+
+// Like `parse`, but long HTML takes several short tasks.
+export async function parseInSteps(html) {
+  if (html.length <= PARSED_AT_ONCE) return parse(html);
+  const inert = document.implementation.createHTMLDocument();
+  inert.write("<!doctype html><template>");
+  for (let start = 0; start < html.length; start += PARSED_AT_ONCE) {
+    inert.write(html.slice(start, start + PARSED_AT_ONCE));
+    await nextTask();
+  }
+  inert.close();
+  return inert.querySelector("template").content;
 }
 
 // Morphs only the children of `parent` from `first` up to, but not including, `end`.
@@ -107,7 +128,7 @@ function staysOpen(old, next) {
 
 // Text can move to other nodes, as when code gets its colours. A selection is therefore noted as
 // offsets into the text of the blocks that hold its ends.
-function rememberSelection(root) {
+export function rememberSelection(root) {
   const selection = getSelection();
   const { anchorNode, focusNode } = selection;
   if (!root.contains(anchorNode) && !root.contains(focusNode)) return null;

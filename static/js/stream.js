@@ -8,6 +8,13 @@ import { on, socket } from "./page.js";
 const DRAW_INTERVAL_MS = 45;
 const SNAPSHOT_INTERVAL_MS = 1000;
 const COUNTDOWN_TICK_MS = 250;
+const DRAWN_AT_ONCE = 15_000; // Characters of HTML.
+
+// A snapshot of a long reply takes several draws.
+function countDrawnAtOnce(ops) {
+  let size = 0;
+  return ops.findIndex((op) => (size += op.at(-1).length ?? 0) > DRAWN_AT_ONCE) + 1 || ops.length;
+}
 
 class Stream {
   #live = null;
@@ -75,10 +82,14 @@ class Stream {
     const live = this.#live;
     const article = live && byId(`m-${live.reply}`);
     if (!article?.classList.contains("running")) return;
-    live.body.apply(live.ops.splice(0));
+    const shown = article.querySelector(":scope > .body");
+    // Taking the place of a longer body bit by bit would move the reader.
+    const isReplacing = shown !== live.element && shown.hasChildNodes();
+    live.body.apply(live.ops.splice(0, isReplacing ? Infinity : countDrawnAtOnce(live.ops)));
     live.hasText ||= live.element.textContent !== "";
     this.#drawnAt = performance.now();
-    if (live.element.parentNode !== article) article.querySelector(":scope > .body").replaceWith(live.element);
+    if (shown !== live.element) shown.replaceWith(live.element);
+    if (live.ops.length) this.#timer = setTimeout(() => this.#draw(), DRAW_INTERVAL_MS);
     if (live.hasNewStatus) this.#showStatus(article.querySelector(":scope > .progress"), live.status);
     live.hasNewStatus = false;
   }

@@ -1,28 +1,39 @@
 // Keeps the messages on the page equal to the server's account of them.
 
-import { drawThenColour } from "./colours.js";
+import { holdBackColours } from "./colours.js";
 import { byId } from "./dom.js";
-import { morphNodes, parse } from "./morph.js";
+import { morphNodes, parseInSteps } from "./morph.js";
 import { stream } from "./stream.js";
 
 const LONGEST_ANNOUNCEMENT = 4000;
 
 export const messageId = (element) => Number(element.closest("#thread > *").id.slice(2));
 
-// `stamps` lists the messages in order, and `html` has those that the page lacks or has outdated.
-export function updateThread({ stamps, html, running }) {
+// `html` has the messages that the page lacks or has outdated.
+export async function parseMessages({ html }) {
+  const parsed = {};
+  for (const [id, whole] of Object.entries(html)) {
+    const [plain, colour] = holdBackColours(byId(`m-${id}`), whole.trim());
+    parsed[id] = { fragment: await parseInSteps(plain), colour };
+  }
+  return parsed;
+}
+
+// `stamps` lists the messages in order.
+export function updateThread({ stamps, running }, parsed) {
   const thread = byId("thread");
   const wanted = new Set(stamps.map(([id]) => `m-${id}`));
   for (const element of [...thread.children]) if (!wanted.has(element.id)) element.remove();
   let before = null;
   for (const [id] of stamps) {
     const old = byId(`m-${id}`);
-    if (html[id]) {
+    if (parsed[id]) {
       if (id !== running) stream.release(id);
-      const fresh = html[id].trim();
-      if (old) drawThenColour(old, fresh, (now) => morphNodes(thread, old, old.nextSibling, parse(now)));
-      else if (before) before.after(parse(fresh));
-      else thread.prepend(parse(fresh));
+      const { fragment, colour } = parsed[id];
+      if (old) morphNodes(thread, old, old.nextSibling, fragment);
+      else if (before) before.after(fragment);
+      else thread.prepend(fragment);
+      colour?.();
     }
     before = byId(`m-${id}`) ?? before;
   }

@@ -111,6 +111,25 @@ def test_a_selection_survives_streaming_and_the_end(page, start, rest):
     assert page.evaluate("getSelection().toString()") == "these words"
 
 
+@pytest.mark.parametrize("count", [149, 151, 181, 201])
+def test_grouping_a_long_text_keeps_the_selection_the_layout_and_the_final_form(page, count):
+    kinds = ["Words {}.", "## Title {}", "- item {}", "> Quote {}", "***"]
+    live, block = LiveBody(), text("Keep these words")
+    apply(page, live.update([block], {0}))
+    page.evaluate(SELECT, "these words")
+    ops = []
+    for n in range(1, count):
+        block["text"] += "\n\n" + kinds[n % 5].format(n)
+        ops += live.update([block], {0}, flush=True)
+    apply(page, ops)
+    assert page.evaluate(EQUALS, render_body([block]))
+    assert page.evaluate("getSelection().toString()") == "these words"
+    expect(page.locator(".blocks")).to_have_count((count - 1) // 30 * (count > 150))
+    height = page.evaluate("body.offsetHeight")
+    page.evaluate("body.querySelectorAll('.blocks').forEach((g) => g.replaceWith(...g.children))")
+    assert page.evaluate("body.offsetHeight") == height
+
+
 @pytest.mark.parametrize("reading", [False, True])
 def test_thinking_folds_when_it_ends_unless_it_is_being_read(page, reading):
     live, blocks = LiveBody(), [thinking("Weighing it up")]

@@ -192,3 +192,13 @@ def test_the_work_of_a_frame_does_not_grow_with_the_reply(head, line, monkeypatc
         live.update([block], {0})
     assert max(rendered) < 17_000
     assert sum(rendered) < 2000 * 1000
+
+
+@pytest.mark.parametrize("size", [7, 300, 5000])
+@pytest.mark.parametrize("lead", ["", "Figures:\n", "Figures:\n\n"])
+def test_a_long_table_streams_in_the_pieces_that_it_ends_in(lead, size):
+    rows = "".join(f"|{n}" * 20 + "|\n" for n in range(90))
+    reply = [text(lead + "|n" * 20 + "|\n" + "|-" * 20 + "|\n" + rows + "\nEnd")]
+    *_, last = pages(reply, size)
+    assert last == render_body(reply)
+    assert (last.count("<thead>"), last.count("<td>")) == (3, 1800)

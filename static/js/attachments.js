@@ -39,10 +39,13 @@ export class Tray {
     this.#onChange = onChange;
     list.classList.add("tray");
     list.hidden = true;
-    input?.addEventListener("change", () => {
+    const takePicked = () => {
       this.#addAll(input.files);
       input.value = ""; // Or picking the same file again would do nothing.
-    });
+    };
+    input?.addEventListener("change", takePicked);
+    // Picked before this script arrived. `onChange` may need the finished tray.
+    if (input?.files.length) queueMicrotask(takePicked);
     textarea?.addEventListener("paste", (event) => this.#paste(event));
     if (dropZone) this.#takeDrops(dropZone);
   }
@@ -187,13 +190,14 @@ export class Tray {
       ? make("progress", { value: 0, ariaLabel: `Uploading ${name}` })
       : make("span", { className: "file-detail" }, refusal ?? describe(file));
     const isPaste = this.#textarea && (item.text || (file && name === PASTE_NAME));
+    const putBack = { type: "button", className: "file-as-text", onclick: () => this.#putBack(item) };
     const text = make(
       "span",
       { className: "file-text" },
       make("span", { className: "file-name", dir: "auto", title: name }, name),
       detail,
       file?.note && make("span", { className: "file-note" }, file.note),
-      isPaste && make("button", { type: "button", className: "file-as-text", onclick: () => this.#putBack(item) }, "Put back as text"),
+      isPaste && make("button", putBack, "Put back as text"),
     );
     if (refusal) text.setAttribute("role", "alert");
 
@@ -201,7 +205,8 @@ export class Tray {
       this.#drop([item]);
       this.#textarea?.focus();
     };
-    const remove = make("button", { type: "button", className: "quiet icon", ariaLabel: `Remove ${name}`, onclick }, "×");
+    const ariaLabel = `Remove ${name}`;
+    const remove = make("button", { type: "button", className: "quiet icon", ariaLabel, onclick }, "×");
     element.className = refusal ? "file refused" : "file";
     element.replaceChildren(badge, text, remove);
   }

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from chat.simulator import Script
@@ -235,11 +236,57 @@ def test_what_is_typed_before_the_script_arrives_is_kept(page):
     page.goto("/", wait_until="commit")
     chat = ChatPage(page, None)
     chat.box.fill("Quick fingers")
-    chat.button("Send").click()
     held[0].continue_()
     page.wait_for_load_state()
     page.reload()
     expect(chat.box).to_have_value("Quick fingers")
+
+
+@pytest.mark.parametrize("way", ["Enter", "Send"])
+def test_what_is_attached_and_sent_before_the_script_arrives_goes_out_once(page, simulator, way):
+    held = []
+    page.route("**/js/chat.*", lambda route: held.append(route), times=1)
+    page.goto("/", wait_until="commit")
+    chat = ChatPage(page, None)
+    file = {"name": "early.txt", "mimeType": "text/plain", "buffer": b"An early file"}
+    page.get_by_label("Attach files").set_input_files(file)
+    chat.box.fill("Quick fingers")
+    for _ in range(2):
+        chat.box.press("Enter") if way == "Enter" else chat.button("Send").click()
+    held[0].continue_()
+    expect(chat.replies).to_have_count(1)
+    chat.wait()
+    (request,) = sent(simulator)
+    document, text = request.body["messages"][0]["content"][:2]
+    assert (document["source"]["data"], text["text"]) == ("An early file", "Quick fingers")
+
+
+def test_a_button_pressed_before_the_script_arrives_does_its_work(page, server):
+    held = []
+    page.route("**/js/controls.*", lambda route: held.append(route), times=1)
+    page.goto(stored_conversation(server, page.user), wait_until="commit")
+    ChatPage(page, None).button("Edit").click()
+    held[0].continue_()
+    expect(page.get_by_role("textbox", name="Edit message")).to_have_value("Question 0.")
+
+
+def test_a_very_long_reply_is_whole_when_joined_late_and_when_it_ends(chat, simulator):
+    rows = "".join(f"|{n}" + "|é🙂" * 15 + "|\n" for n in range(120))
+    formulas = "".join(f"\n\nStep{n}: $x_{{{n}}}^2$" for n in range(200))
+    text = "|n" * 16 + "|\n" + "|-" * 16 + "|\n" + rows + formulas + "\n\nEnd"
+    simulator.script(Script(text=text, thinking=[], hold_after="before_stop"))
+    chat.send("Tabulate")
+    expect(chat.reply).to_contain_text("Step199")
+    chat.page.reload()
+    expect(chat.reply.get_by_text("End", exact=True)).to_be_in_viewport()
+    cell = chat.reply.locator("td").nth(1500).element_handle()
+    release(simulator)
+    chat.wait()
+    assert cell.evaluate("(cell) => cell.isConnected")
+    chat.assert_same_after_reload()
+    expect(chat.reply.get_by_text("End", exact=True)).to_be_in_viewport()
+    expect(chat.reply.locator("td:first-child")).to_have_text([str(n) for n in range(120)])
+    expect(chat.reply.locator("math")).to_have_count(200)
 
 
 def test_the_box_grows_in_a_browser_without_field_sizing(page):

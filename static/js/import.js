@@ -17,7 +17,8 @@ function fits() {
   const size = [...form.file.files].reduce((total, file) => total + file.size, 0);
   const limit = Number(form.dataset.limit);
   const megabytes = (bytes) => Math.ceil(bytes / 2 ** 20).toLocaleString();
-  refuse(size > limit ? `That is ${megabytes(size)} MB, and the limit here is ${megabytes(limit)} MB. Zip the file, or ask an administrator to import it.` : "");
+  const problem = `That is ${megabytes(size)} MB, and the limit here is ${megabytes(limit)} MB.`;
+  refuse(size > limit ? `${problem} Zip the file, or ask an administrator to import it.` : "");
   return size <= limit;
 }
 

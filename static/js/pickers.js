@@ -77,7 +77,8 @@ class Pickers {
     const label = (name) => (isNarrow.matches ? name.replace(/^Claude /, "") : name);
     byId("model").replaceChildren(...models.map(({ id, name }) => new Option(label(name), id)));
     const efforts = current.efforts.map((level) => new Option(EFFORT_NAMES[level], level));
-    byId("effort").replaceChildren(new Option(isNarrow.matches ? "Effort" : "Default effort", ""), ...efforts);
+    const unset = new Option(isNarrow.matches ? "Effort" : "Default effort", "");
+    byId("effort").replaceChildren(unset, ...efforts);
     byId("effort").hidden = !efforts.length;
     byId("open-tools").hidden = !current.tools.length;
     byId("tools").replaceChildren(

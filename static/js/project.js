@@ -10,8 +10,8 @@ const taken = new Set();
 let queue = Promise.resolve(); // One change at a time, so that the last list to arrive is the latest.
 
 async function change(method, id) {
-  const headers = { "X-CSRFToken": csrfToken() };
-  const response = await fetch(`${section.dataset.url}${id}/`, { method, headers, redirect: "error" }).catch(() => null);
+  const request = { method, headers: { "X-CSRFToken": csrfToken() }, redirect: "error" };
+  const response = await fetch(`${section.dataset.url}${id}/`, request).catch(() => null);
   problem.hidden = Boolean(response?.ok);
   if (response?.ok) {
     section.querySelector("[data-kept]").innerHTML = await response.text();

@@ -3,12 +3,11 @@
 import { isComposing, make } from "./dom.js";
 
 const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-let menus = 0;
 
 export class PromptMenu {
   #box;
   #menu = make("div", { className: "prompt-menu", hidden: true });
-  #list = make("div", { id: `prompt-menu-${++menus}`, role: "listbox", ariaLabel: "Saved prompts", tabIndex: -1 });
+  #list = make("div", { id: "saved-prompts", role: "listbox", ariaLabel: "Saved prompts", tabIndex: -1 });
   #manage = make("a", { href: "/prompts/", tabIndex: -1 });
   #prompts = null; // A promise, kept for as long as the box starts with the slash.
   #isDismissed = false;
@@ -53,9 +52,12 @@ export class PromptMenu {
   }
 
   #option(prompt, index) {
-    const option = make("div", { id: `${this.#list.id}-${index}`, role: "option", onclick: () => this.#insert(prompt) });
-    option.append(make("strong", { textContent: `/${prompt.name}` }), make("span", { textContent: prompt.text.slice(0, 200) }));
-    return option;
+    return make(
+      "div",
+      { id: `${this.#list.id}-${index}`, role: "option", onclick: () => this.#insert(prompt) },
+      make("strong", {}, `/${prompt.name}`),
+      make("span", {}, prompt.text.slice(0, 200)),
+    );
   }
 
   #choose(index) {

@@ -9,6 +9,8 @@ from django.http import HttpRequest
 from django.template.response import TemplateResponse
 from django.urls import URLPattern
 
+from chat.accounts.links import absolute_url
+
 M = TypeVar("M", bound=Model)
 
 
@@ -34,3 +36,10 @@ def render(request: HttpRequest, template: str, title: str, **context: object) -
     request.current_app = admin.site.name
     frame = admin.site.each_context(request)
     return TemplateResponse(request, template, {**frame, "title": title, **context})
+
+
+def links_page(
+    request: HttpRequest, title: str, advice: str, paths: list[tuple[str, str]]
+) -> TemplateResponse:
+    links = [(name, absolute_url(request, path)) for name, path in paths]
+    return render(request, "admin/auth/user/links.html", title, advice=advice, links=links)

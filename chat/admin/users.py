@@ -1,10 +1,9 @@
-"""People and invitations, in place of Django's own pages, which would show too much."""
+"""People, in place of Django's own pages, which would show too much."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from allauth.account.admin import EmailAddress
-from allauth.account.decorators import secure_admin_login
 from allauth.mfa.admin import Authenticator
 from allauth.socialaccount.admin import SocialAccount, SocialApp, SocialToken
 from django import forms
@@ -14,19 +13,16 @@ from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import Group, User
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.template.response import TemplateResponse
-from django.utils import timezone
 
-from chat.accounts.links import absolute_url, reset_path
+from chat.accounts.links import reset_path
 from chat.actions import accounts
-from chat.models import Invitation, Preferences
+from chat.admin.pages import links_page
+from chat.models import Preferences
 
 # allauth's pages show two-factor secrets and tokens. Importing them above has registered them.
 admin.site.unregister(
     [User, Group, EmailAddress, Authenticator, SocialAccount, SocialApp, SocialToken]
 )
-# Django's own form knows neither throttling nor a second factor.
-admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-assign]
 
 
 class PersonForm(forms.ModelForm[User]):
@@ -155,7 +151,7 @@ class PersonAdmin(admin.ModelAdmin[User]):
     def make_reset_links(self, request: HttpRequest, people: QuerySet[User]) -> HttpResponse:
         for user in people:
             self.log_change(request, user, "Made a password reset link.")
-        return _links_page(
+        return links_page(
             request,
             "Password reset link",
             "Send it by a private channel: whoever has it can take the account. It works once, "
@@ -187,43 +183,3 @@ class PersonAdmin(admin.ModelAdmin[User]):
     def _report(self, request: HttpRequest, user: User, change: str) -> None:
         self.log_change(request, user, f"{change.capitalize()}.")
         messages.success(request, f"{user.username}: {change}.")
-
-
-@admin.register(Invitation)
-class InvitationAdmin(admin.ModelAdmin[Invitation]):
-    list_display = ["__str__", "email", "makes_administrator", "expires_at"]
-    fields = ["note", "email", "makes_administrator"]
-    actions = ["show_links"]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Invitation]:
-        return Invitation.objects.filter(is_first_run=False, expires_at__gt=timezone.now())
-
-    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> Any:
-        one_button = {"show_save_and_continue": False, "show_save_and_add_another": False}
-        return super().add_view(request, form_url, one_button)
-
-    def save_model(self, request: HttpRequest, obj: Invitation, form: Any, change: bool) -> None:
-        accounts.invite(obj)
-
-    def response_add(
-        self, request: HttpRequest, obj: Invitation, post_url_continue: str | None = None
-    ) -> HttpResponse:
-        return self.show_links(request, [obj])
-
-    @admin.action(description="Show links", permissions=["add"])
-    def show_links(self, request: HttpRequest, invitations: Iterable[Invitation]) -> HttpResponse:
-        return _links_page(
-            request,
-            "Invitation link",
-            "Send it by a private channel. It makes one account, within a week of being created. "
-            "Delete the invitation to withdraw it.",
-            [(str(invitation), invitation.path) for invitation in invitations],
-        )
-
-
-def _links_page(
-    request: HttpRequest, title: str, advice: str, paths: list[tuple[str, str]]
-) -> HttpResponse:
-    links = [(name, absolute_url(request, path)) for name, path in paths]
-    context = admin.site.each_context(request) | {"title": title, "advice": advice, "links": links}
-    return TemplateResponse(request, "admin/auth/user/links.html", context)

@@ -5,6 +5,7 @@ from threading import Barrier
 
 import pytest
 from django.contrib.auth.models import User
+from django.core.management import CommandError, call_command
 from django.db import connection as database
 from django.test import Client
 from django.utils import timezone
@@ -144,3 +145,13 @@ def test_with_a_key_in_the_environment_there_is_nothing_to_set_up(
     monkeypatch.setenv("ANTHROPIC_BASE_URL", simulator.url)
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     assert browser_of(administrator).get("/connect/").url == "/"
+
+
+def test_createsuperuser_refuses_a_name_that_differs_only_in_case(owner):
+    with pytest.raises(CommandError, match="already taken"):
+        call_command("createsuperuser", username="OWNER", interactive=False)
+
+
+def test_createsuperuser_needs_no_mail_address(db):
+    call_command("createsuperuser", username="root", interactive=False)
+    assert User.objects.get(is_superuser=True).email == ""

@@ -126,3 +126,24 @@ def test_deleting_a_person_erases_their_data(
 
 def test_allauths_tables_of_secrets_are_not_in_the_admin():
     assert [model for model in admin.site._registry if "allauth" in model.__module__] == []
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_reactivation_revives_no_session(admin_client, owner, stranger, browser_of, by_hand):
+    theirs, anothers = browser_of(owner), browser_of(stranger)
+    if by_hand:
+        User.objects.filter(pk=owner.pk).update(is_active=False)
+    else:
+        act(admin_client, "deactivate", owner)
+
+    act(admin_client, "reactivate", owner)
+
+    assert theirs.get("/settings/").status_code == 302
+    assert anothers.get("/settings/").status_code == 200
+
+
+def test_the_admin_has_no_password_form_of_its_own(admin_client, administrator):
+    new = "a wholly new phrase"
+    form = {"old_password": PASSWORD, "new_password1": new, "new_password2": new}
+    assert admin_client.post("/admin/password_change/", form).url == "/accounts/password/change/"
+    assert User.objects.get(pk=administrator.pk).check_password(PASSWORD)

@@ -1,0 +1,16 @@
+from typing import Any
+
+from django.contrib.auth.management.commands import createsuperuser
+from django.contrib.auth.models import User
+
+
+class Command(createsuperuser.Command):
+    def handle(self, *args: Any, **options: Any) -> None:
+        if not options["interactive"]:
+            options["email"] = options["email"] or ""  # Accounts here need no address.
+        super().handle(*args, **options)
+
+    def _validate_username(self, username: str, *args: str) -> str | None:
+        # Signing in ignores case, so “Ann” and “ann” would lock each other out.
+        taken = User.objects.filter(username__iexact=username).values_list("username", flat=True)
+        return super()._validate_username(taken.first() or username, *args)  # type: ignore[misc,no-any-return]

@@ -7,7 +7,6 @@ const NEAR_END = 100;
 class Scroll {
   #element;
   #jump;
-  #follows = true;
   #top = 0;
 
   constructor(element, jump) {
@@ -45,6 +44,14 @@ class Scroll {
     };
     const edges = new IntersectionObserver(press, { root: this.#element, rootMargin: "300px" });
     for (const button of buttons) edges.observe(button);
+  }
+
+  get #follows() {
+    return !this.#element.classList.contains("let-go");
+  }
+
+  set #follows(follows) {
+    this.#element.classList.toggle("let-go", !follows);
   }
 
   get #distance() {

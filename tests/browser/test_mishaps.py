@@ -113,6 +113,21 @@ def test_new_tokens_do_not_drag_the_reader_to_the_bottom(chat, simulator):
     expect(chat.text("Paragraph 119.")).to_be_in_viewport()
 
 
+def test_the_page_still_follows_a_reply_after_something_above_shrinks(chat, simulator):
+    simulator.script(Script(text=MANY_PARAGRAPHS, thinking=[], hold_after="before_stop"))
+    chat.send("Write")
+    expect(chat.text("Paragraph 119.")).to_be_in_viewport()
+    # As when a table's new row changes how the earlier ones wrap.
+    chat.reply.locator(".prose").evaluate("""async (prose) => {
+        await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+        prose.firstChild.hidden = true;
+        prose.append(...[..."abcdefgh"].map(() => prose.lastChild.cloneNode(true)));
+        prose.offsetHeight;
+    }""")
+    expect(chat.reply.locator(".progress")).to_be_in_viewport()
+    release(simulator)
+
+
 def test_the_enter_that_confirms_a_candidate_does_not_send(chat, simulator):
     def confirm_candidate(field):
         field.fill("にほん")

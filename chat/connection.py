@@ -180,7 +180,9 @@ async def client_for(endpoint: Endpoint) -> "Client":
     """One client for each server, so that replies share its open connections."""
     clients = _pool().clients
     if endpoint not in clients:
-        clients.setdefault(endpoint, await _new_client(endpoint))
+        client = await _new_client(endpoint)
+        if clients.setdefault(endpoint, client) is not client:  # Another caller was quicker.
+            await client.close()
     return clients[endpoint]
 
 

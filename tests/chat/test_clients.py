@@ -1,0 +1,23 @@
+import asyncio
+
+from chat import connection
+from chat.claude.client import Client
+from chat.claude.endpoint import Endpoint
+
+
+def test_callers_that_race_for_a_client_share_one_and_leave_none_open(simulator, monkeypatch):
+    made, create = [], Client.__init__
+
+    def note(client, endpoint):
+        create(client, endpoint)
+        made.append(client)
+
+    async def race():
+        endpoint = Endpoint(simulator.url, "key")
+        clients = await asyncio.gather(*(connection.client_for(endpoint) for _ in range(3)))
+        await connection.close_clients()
+        return clients
+
+    monkeypatch.setattr(Client, "__init__", note)
+    assert len(set(asyncio.run(race()))) == 1
+    assert all(client._sdk.is_closed() for client in made)

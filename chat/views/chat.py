@@ -3,8 +3,10 @@
 from uuid import UUID
 
 from django.contrib import messages
+from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.templatetags.static import static
 from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
@@ -68,6 +70,13 @@ def conversation_settings(request: HttpRequest, conversation_id: UUID) -> HttpRe
     return render(request, "chat/instructions.html", context)
 
 
+@login_not_required
+@require_safe
+def favicon(request: HttpRequest) -> HttpResponse:
+    """Browsers ask for it beside anything that is not one of our pages, such as an image."""
+    return redirect(static("icons/mark-192.png"))
+
+
 @require_POST
 def open_sample(request: HttpRequest) -> HttpResponse:
     try:
@@ -111,6 +120,7 @@ def _page(
 
 urlpatterns = [
     path("", new_chat, name="new_chat"),
+    path("favicon.ico", favicon, name="favicon"),
     path("sample/", open_sample, name="sample"),
     path("c/<uuid:conversation_id>/", conversation, name="conversation"),
     path("c/<uuid:conversation_id>/seen/", what_claude_sees, name="what_claude_sees"),

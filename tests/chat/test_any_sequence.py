@@ -1,6 +1,6 @@
 """The three promises, after any sequence of what people and networks do.
 
-THREADMEND_SEQUENCES sets how many sequences run, and THREADMEND_SEQUENCE_SEED which.
+THREADMEND_TEST_SEQUENCES sets how many sequences run, and THREADMEND_TEST_SEED which.
 """
 
 import io
@@ -285,9 +285,9 @@ def test_the_promises_hold_after_any_sequence(app, monkeypatch):
     monkeypatch.setattr("chat.consumers.page.FRAME_BURST", 10_000)
     fixtures = {"app": app, "monkeypatch": monkeypatch, "steps": Counter()}
     machine = type("Machine", (Conversations,), fixtures)
-    sequences = int(os.environ.get("THREADMEND_SEQUENCES", 12))
+    sequences = int(os.environ.get("THREADMEND_TEST_SEQUENCES", 12))
     run_state_machine_as_test(
-        seed(int(os.environ.get("THREADMEND_SEQUENCE_SEED", 1)))(machine),
+        seed(int(os.environ.get("THREADMEND_TEST_SEED", 1)))(machine),
         _min_steps=20,
         settings=settings(
             max_examples=sequences,

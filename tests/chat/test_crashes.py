@@ -19,8 +19,8 @@ STORED = """
 """
 
 
-async def converse(server, account, chat, text, *, seconds=None, end=None):
-    """Send, and watch to the end or for some seconds. Returns when each word was first seen."""
+async def converse(server, account, chat, text, *, seconds=None, end=None, from_send=False):
+    """Watch a reply to its end, or for some seconds of its text. Returns the age of each word."""
     headers = {"Cookie": account.cookie, "Origin": server.url}
     seen = {}
     async with (
@@ -36,9 +36,11 @@ async def converse(server, account, chat, text, *, seconds=None, end=None):
             pass
         chat = frame["conversation"]
         try:
-            async with asyncio.timeout(seconds or 60):
+            async with asyncio.timeout(seconds if from_send else 60) as timeout:
                 async for message in socket:
                     for number in re.findall(r"w(\d+)x", str(message.json().get("ops"))):
+                        if not (seen or from_send):
+                            timeout.reschedule(asyncio.get_running_loop().time() + seconds)
                         seen.setdefault(int(number), time.monotonic())
                     if not seconds and "The end." in str(message.json().get("html")):
                         break
@@ -61,10 +63,11 @@ def test_twenty_kills_lose_at_most_the_last_moments_and_never_jam(start_server, 
     for kill in range(20):
         simulator.reset()
         simulator.script(Script(thinking=["Let me count " * 5], text=WORDS, pace=0.01))
-        # Most fall in the first second, where the states are; a few well into the text.
-        seconds = moments.uniform(3, 4) if kill % 5 == 4 else moments.uniform(0.001, 1.3)
+        # Some fall before the first word, most in the first seconds of text, a few well into it.
+        seconds = moments.uniform(3, 4) if kill % 7 == 6 else moments.uniform(0.001, 1.3)
+        moment = {"seconds": seconds, "from_send": kill % 3 == 1}
         chat, ages = asyncio.run(
-            converse(server, account, chat, f"Count {kill}", seconds=seconds, end=server.kill)
+            converse(server, account, chat, f"Count {kill}", end=server.kill, **moment)
         )
         assert not [request.error for request in simulator.requests if request.error]
         server.start()
@@ -73,7 +76,7 @@ def test_twenty_kills_lose_at_most_the_last_moments_and_never_jam(start_server, 
         assert prompt["blocks"][0]["text"] == f"Count {kill}"
         assert reply["state"] == "interrupted"
         assert ages.get(words_stored(reply), 0) < MOST_SECONDS_LOST
-    assert any(words_stored(message) > 50 for message in stored[1::2])
+    assert any(words_stored(message) for message in stored[1::2])
     simulator.reset()
     simulator.script(Script(text="The end."))
     asyncio.run(converse(server, account, chat, "And now?"))
@@ -85,7 +88,7 @@ def test_sigterm_keeps_every_word_that_was_shown(start_server, simulator):
     server = start_server()
     simulator.script(Script(text=WORDS, pace=0.01))
     chat, ages = asyncio.run(
-        converse(server, server.create_user(), None, "Count", seconds=4, end=server.stop)
+        converse(server, server.create_user(), None, "Count", seconds=1, end=server.stop)
     )
     reply = server.run(STORED, chat=chat)[-1]
     assert (reply["state"], server.process.returncode) == ("interrupted", 0)

@@ -16,7 +16,7 @@ from tests.trust.conftest import PRIVATE, body_of, route_names
 ANYONE = {
     "account_login", "account_logout", "account_inactive", "join", "mfa_authenticate", "health",
     "account_reset_password", "account_reset_password_done", "account_reset_password_from_key",
-    "account_reset_password_from_key_done", "admin:login", "admin:logout",
+    "account_reset_password_from_key_done", "favicon", "admin:login", "admin:logout",
 }  # fmt: skip
 SIGNED_IN = {
     "new_chat", "sample", "recent", "archived", "settings", "upload", "search", "projects",

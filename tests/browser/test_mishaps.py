@@ -122,7 +122,9 @@ def test_the_page_still_follows_a_reply_after_something_above_shrinks(chat, simu
         await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
         prose.firstChild.hidden = true;
         prose.append(...[..."abcdefgh"].map(() => prose.lastChild.cloneNode(true)));
-        prose.offsetHeight;
+        document.elementFromPoint(600, 300); // Lays out between frames, as a resting mouse does.
+        scroller.scrollTop;
+        for (const _ of "ab") await new Promise(requestAnimationFrame);
     }""")
     expect(chat.reply.locator(".progress")).to_be_in_viewport()
     release(simulator)

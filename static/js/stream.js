@@ -6,14 +6,19 @@ import { on, socket } from "./page.js";
 
 // Laying out more often than this would cost more than the eye gains.
 const DRAW_INTERVAL_MS = 45;
+// Each draw costs more as the reply grows, and by then the reader is far behind its end.
+const SLOWEST_DRAW_MS = 100;
+const CHARACTERS_PER_EXTRA_MS = 500;
 const SNAPSHOT_INTERVAL_MS = 1000;
 const COUNTDOWN_TICK_MS = 250;
 const DRAWN_AT_ONCE = 15_000; // Characters of HTML.
 
+const sizeOf = (op) => op.at(-1).length ?? 0;
+
 // A snapshot of a long reply takes several draws.
 function countDrawnAtOnce(ops) {
   let size = 0;
-  return ops.findIndex((op) => (size += op.at(-1).length ?? 0) > DRAWN_AT_ONCE) + 1 || ops.length;
+  return ops.findIndex((op) => (size += sizeOf(op)) > DRAWN_AT_ONCE) + 1 || ops.length;
 }
 
 class Stream {
@@ -30,7 +35,10 @@ class Stream {
 
     const live = this.#live;
     const isNews = !follows || frame.type !== "snapshot";
-    if (isNews) for (const op of frame.ops) live.ops.push(op);
+    for (const op of isNews ? frame.ops : []) {
+      live.ops.push(op);
+      live.size += sizeOf(op);
+    }
     if (frame.status !== undefined) {
       live.status = frame.status && { ...frame.status, due: performance.now() + frame.status.wait * 1000 };
       live.hasNewStatus = true;
@@ -60,7 +68,7 @@ class Stream {
     if (this.#live) this.release(this.#live.reply);
     const element = make("div", { className: "body" });
     element.dataset.keep = "";
-    this.#live = { reply, run, element, body: new LiveBody(element), ops: [], hasNewStatus: true };
+    this.#live = { reply, run, element, body: new LiveBody(element), ops: [], size: 0, hasNewStatus: true };
   }
 
   #askForSnapshot() {
@@ -70,7 +78,8 @@ class Stream {
   }
 
   #drawSoon() {
-    const wait = this.#drawnAt + DRAW_INTERVAL_MS - performance.now();
+    const interval = Math.min(DRAW_INTERVAL_MS + this.#live.size / CHARACTERS_PER_EXTRA_MS, SLOWEST_DRAW_MS);
+    const wait = this.#drawnAt + interval - performance.now();
     // Until the first words are on the page, nothing waits.
     if (wait <= 0 || !this.#live.hasText) this.#draw();
     else this.#timer ??= setTimeout(() => this.#draw(), wait);

@@ -57,6 +57,7 @@ class Server:
                 template = None if fresh else _postgres_template()
                 _databases[self.data_dir] = create_database(POSTGRES, template)
             env["DATABASE_URL"] = _databases[self.data_dir]
+        self.program = [sys.executable, ROOT / "manage.py"]
         self.host = host
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -167,7 +168,7 @@ class Server:
         return Account(*self.run(code, name=username))
 
     def _command(self, *args):
-        return [sys.executable, str(ROOT / "manage.py"), *map(str, args)]
+        return [*map(str, [*self.program, *args])]
 
 
 def _hear_interrupts():

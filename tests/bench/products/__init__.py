@@ -78,6 +78,9 @@ class Product:
         """The virtual environment of a production install."""
         raise NotImplementedError
 
+    def start_from_installation(self):
+        """From the next start on. Libraries import development packages if they find them."""
+
 
 def uv(*args, **options):
     program = shutil.which("uv", path=ROOT / ".tools" / "bin") or "uv"

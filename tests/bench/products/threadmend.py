@@ -76,6 +76,9 @@ class Threadmend(Product):
         uv("sync", *options, cwd=ROOT, env=os.environ | {"UV_PROJECT_ENVIRONMENT": str(venv)})
         return venv
 
+    def start_from_installation(self):
+        self.server.program = [self.installation() / "bin" / "threadmend"]
+
     def seed(self, name, *args, **options):
         """Call a function of `seeds` on this site's data."""
         code = "from tests.bench import seeds; result = getattr(seeds, name)(*args, **options)"

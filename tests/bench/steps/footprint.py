@@ -19,6 +19,7 @@ def installed_size(bench, product):
 
 
 def start(bench, product):
+    product.start_from_installation()
     account, seconds, idle = product.new_account(), [], []
     for _ in range(bench.repeats(3)):
         product.close()

@@ -63,8 +63,5 @@ class Hub:
         for listener in self._listeners.get(topic, ()):
             listener(event)
 
-    def has_audience(self, topic: str) -> bool:
-        return self.relay is not None or topic in self._listeners
-
 
 hub = Hub()

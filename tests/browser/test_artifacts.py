@@ -129,6 +129,8 @@ def test_an_artifact_runs_and_has_its_source_its_download_and_earlier_versions(c
     expect(preview.get_by_role("status")).to_have_text("2")
 
     panel.get_by_label("Version").select_option(index=0)
+    # The panel first: Playwright gives up if a frame goes while it is looking inside.
+    expect(panel.get_by_role("heading")).to_have_text("Stitch counter, version 1")
     expect(preview.get_by_role("heading")).to_have_text("Stitch counter, version 1")
     chat.button("Source").click()
     expect(panel.get_by_text("<!doctype html>")).to_be_visible()

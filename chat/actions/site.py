@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 from asgiref.sync import async_to_sync
 
 from chat import connection
-from chat.claude.diagnosis import Cause, diagnose
+from chat.claude.causes import Cause
+from chat.claude.diagnosis import diagnose
 from chat.claude.endpoint import ANTHROPIC_URL, Endpoint
 from chat.claude.errors import ApiError
 from chat.models import SiteSettings

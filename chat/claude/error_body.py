@@ -22,6 +22,8 @@ MENTIONS = re.compile(
     r"|(expected tags:|(?:mean|expected|be) one of:?|\d\.type: input should be)"
     r" (?:[\w-]+(?:,? or |, ))*[\w-]+"
 )
+MARKUP = re.compile(r"<(style|script)\b.*?(</\1>|$)|</?[a-z!][^<>]*>", re.DOTALL | re.IGNORECASE)
+STATUS_IN_WORDS = re.compile(r"(?:http|status.?code|error code)\W{1,3}([45]\d\d)\b")
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,15 @@ def read_error_body(body: str) -> ErrorBody:
     def named(*names: str) -> list[str]:
         return [value for name, value in fields if name in names]
 
-    text = " | ".join(value for _, value in fields)
+    text = " | ".join(MARKUP.sub(" ", value) for _, value in fields)
     if len(text) > 2 * END_READ:
         text = f"{text[:END_READ]} | {text[-END_READ:]}"
-    message = max(named("message", "detail", "error", ""), key=len, default=body)
-    statuses = (int(code) for code in named(*STATUS_KEYS) if re.fullmatch("[45][0-9][0-9]", code))
+    words = MENTIONS.sub(r"\1\2", _normalise(text))
+    message = max(named("message", "msg", "detail", "error", ""), key=len, default=body)
+    codes = [*STATUS_IN_WORDS.findall(words), *named(*STATUS_KEYS)]
+    statuses = (int(code) for code in codes if re.fullmatch("[45][0-9][0-9]", code))
     return ErrorBody(
-        words=MENTIONS.sub(r"\1\2", _normalise(text)),
+        words=words,
         message=storable(message.strip()[:MESSAGE_KEPT]),
         request_id=storable(next(iter(named("request_id")), "")),
         inner_status=next(statuses, 0),

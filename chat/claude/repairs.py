@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from chat.claude.blocks import ATTACHMENT, Block, is_thinking, text_block
-from chat.claude.diagnosis import Cause, Diagnosis
+from chat.claude.causes import Cause
+from chat.claude.diagnosis import Diagnosis
 from chat.claude.history import Entry, History
 from chat.claude.plain import plain_text
 from chat.claude.size import sent_bytes
@@ -37,14 +38,16 @@ def placed(diagnosis: Diagnosis, history: History) -> Diagnosis:
             return replace(diagnosis, cause=Cause.CONTAINER)
         if any(file_id in words for file_id in history.uploads.values()):
             return replace(diagnosis, cause=Cause.SANDBOX_FILE)
-    if cause in (Cause.UNPLACED, Cause.ATTACHMENT):
-        if _named_files(diagnosis, history):
-            return replace(diagnosis, cause=Cause.ATTACHMENT)
-        index = diagnosis.paths[0][1] if diagnosis.paths else None
-        for entry in _named(diagnosis, history):
-            blocks = [] if index is None else entry.content[index : index + 1]
-            if any(not is_thinking(block) and block.get("type") != "text" for block in blocks):
-                return replace(diagnosis, cause=Cause.MALFORMED_TURN)
+    index = diagnosis.paths[0][1] if diagnosis.paths else None
+    is_open = cause in (Cause.UNPLACED, Cause.ATTACHMENT)
+    # Sending a prompt as plain text would leave its files as they are.
+    is_malformed_block = cause is Cause.MALFORMED_TURN and index is not None
+    if (is_open or is_malformed_block) and _named_files(diagnosis, history):
+        return replace(diagnosis, cause=Cause.ATTACHMENT)
+    if is_open and index is not None:
+        blocks = (b for e in _named(diagnosis, history) for b in e.content[index : index + 1])
+        if any(not is_thinking(block) and block.get("type") != "text" for block in blocks):
+            return replace(diagnosis, cause=Cause.MALFORMED_TURN)
     return diagnosis
 
 

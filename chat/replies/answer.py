@@ -5,7 +5,8 @@ import hashlib
 from chat import connection as connections
 from chat import tree
 from chat.claude import repairs
-from chat.claude.diagnosis import THINKING_CAUSES, Cause, Diagnosis, diagnose
+from chat.claude.causes import THINKING_CAUSES, Cause
+from chat.claude.diagnosis import Diagnosis, diagnose
 from chat.claude.errors import ApiError
 from chat.claude.history import History
 from chat.claude.request import Request

@@ -11,7 +11,8 @@ from typing import Any, Literal
 from django.db import DatabaseError
 
 from chat import usage
-from chat.claude.diagnosis import PASSING_CAUSES, Cause, diagnose
+from chat.claude.causes import PASSING_CAUSES, Cause
+from chat.claude.diagnosis import diagnose
 from chat.claude.errors import ApiError
 from chat.claude.request import Request
 from chat.claude.size import block_tokens

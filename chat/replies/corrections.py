@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 from chat import connection as connections
-from chat.claude.diagnosis import Cause, Diagnosis
+from chat.claude.causes import Cause
+from chat.claude.diagnosis import Diagnosis
 from chat.database import in_thread
 from chat.rendering import wording
 from chat.replies.setting import Setting

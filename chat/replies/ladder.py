@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from chat.claude import repairs
-from chat.claude.diagnosis import THINKING_CAUSES, Cause, Diagnosis
+from chat.claude.causes import THINKING_CAUSES, Cause
+from chat.claude.diagnosis import Diagnosis
 from chat.claude.history import History
 from chat.claude.turns import Kind, Remedy
 from chat.models import Repair

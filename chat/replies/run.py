@@ -6,7 +6,7 @@ import logging
 from django.db import Error
 
 from chat.claude.blocks import is_blank_text, is_thinking
-from chat.claude.diagnosis import Cause
+from chat.claude.causes import Cause
 from chat.claude.size import block_tokens, context_tokens
 from chat.claude.stream import Assembly
 from chat.database import in_thread

@@ -10,7 +10,8 @@ from chat import accounts, attachments, tools
 from chat.claude import repairs
 from chat.claude.blocks import ATTACHMENT, Block
 from chat.claude.catalog import Feature, Model
-from chat.claude.diagnosis import Cause, Diagnosis
+from chat.claude.causes import Cause
+from chat.claude.diagnosis import Diagnosis
 from chat.claude.history import History, build_history, current_context
 from chat.claude.request import Options, Request, build_request
 from chat.claude.size import REQUEST_BYTE_LIMIT, sent_bytes

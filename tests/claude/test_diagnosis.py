@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from chat.claude.diagnosis import THINKING_CAUSES, Cause, diagnose
+from chat.claude.causes import THINKING_CAUSES, Cause
+from chat.claude.diagnosis import diagnose
 from chat.claude.errors import ApiError
 
 WRAPPINGS = {

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from chat.claude.diagnosis import Cause, diagnose
+from chat.claude.causes import Cause
+from chat.claude.diagnosis import diagnose
 from chat.claude.errors import ApiError
 from tests.support.tabs import error_body
 

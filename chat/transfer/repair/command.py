@@ -9,7 +9,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import TextIO
 
-from chat.claude.diagnosis import PASSING_CAUSES, Cause, Diagnosis
+from chat.claude.causes import PASSING_CAUSES, Cause
+from chat.claude.diagnosis import Diagnosis
 from chat.refusal import Refusal
 from chat.transfer.readers.claude_code import is_line
 from chat.transfer.readers.messages_api import is_message

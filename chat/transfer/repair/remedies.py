@@ -12,7 +12,8 @@ from chat.claude.blocks import (
     strip_thinking_blocks,
     text_block,
 )
-from chat.claude.diagnosis import SERVER_FAULT, THINKING_CAUSES, Cause, Diagnosis, diagnose
+from chat.claude.causes import THINKING_CAUSES, Cause
+from chat.claude.diagnosis import SERVER_FAULT, Diagnosis, diagnose
 from chat.claude.errors import ApiError
 from chat.claude.history import FILE_LEFT_OUT, Entry, History
 from chat.claude.plain import plain_text

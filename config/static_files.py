@@ -11,6 +11,8 @@ from django.core.management import call_command
 from servestatic import ServeStaticASGI
 from servestatic.storage import CompressedManifestStaticFilesStorage
 
+SEND_PATH = "http.response.pathsend"  # An ASGI extension that Daphne lacks.
+
 
 class Storage(CompressedManifestStaticFilesStorage):  # type: ignore[misc]
     support_js_module_import_aggregation = True
@@ -23,11 +25,28 @@ class Storage(CompressedManifestStaticFilesStorage):  # type: ignore[misc]
         )
 
 
+class Files(ServeStaticASGI):  # type: ignore[misc]
+    """Reads each file at once. They are small, and ServeStatic would start a thread for each."""
+
+    async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
+        async def send_path_as_body(message: dict[str, Any]) -> None:
+            if message["type"] == SEND_PATH:
+                body = Path(message["path"]).read_bytes()  # noqa: ASYNC240
+                message = {"type": "http.response.body", "body": body}
+            await send(message)
+
+        if scope["path"] in self.files:
+            scope = scope | {"extensions": {SEND_PATH: {}}}
+            await super().__call__(scope, receive, send_path_as_body)
+        else:
+            await self.application(scope, receive, send)
+
+
 def served_before(pages: Any) -> Any:
     """In front of Django, whose handler would cost several times as much as sending the file."""
     if not settings.STATIC_ROOT.is_dir():
         return pages
-    return ServeStaticASGI(
+    return Files(
         pages,
         root=settings.STATIC_ROOT,
         prefix=settings.STATIC_URL,

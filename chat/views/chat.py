@@ -26,10 +26,10 @@ def _files(styles: str, modules: str) -> list[str]:
 
 # Named in the page, modules load side by side instead of one after another. A new chat gets what
 # shows a conversation just after its first view.
-FOR_WRITING = _files("chat messages attachments", "page socket composer attachments outbox pickers")
+FOR_WRITING = _files("chat attachments", "page socket composer attachments outbox pickers")
 FOR_READING = _files(
-    "prose code steps",
-    "conversation thread colours morph stream live scroll heading controls editor code",
+    "messages prose code steps",
+    "conversation thread colours morph stream live scroll heading controls editor code clipboard",
 )
 FOR_SAVED_PROMPTS = _files("prompts", "prompts")
 

@@ -39,15 +39,12 @@ export class Tray {
     this.#onChange = onChange;
     list.classList.add("tray");
     list.hidden = true;
-    const takePicked = () => {
+    input.addEventListener("change", () => {
       this.#addAll(input.files);
       input.value = ""; // Or picking the same file again would do nothing.
-    };
-    input?.addEventListener("change", takePicked);
-    // Picked before this script arrived. `onChange` may need the finished tray.
-    if (input?.files.length) queueMicrotask(takePicked);
+    });
     textarea?.addEventListener("paste", (event) => this.#paste(event));
-    if (dropZone) this.#takeDrops(dropZone);
+    this.#takeDrops(dropZone);
   }
 
   get files() {
@@ -68,7 +65,7 @@ export class Tray {
   }
 
   restore(files) {
-    for (const file of files ?? []) {
+    for (const file of files) {
       if (this.files.some(({ id }) => id === file.id)) continue;
       const item = { name: file.name, file };
       this.#add(item);
@@ -150,7 +147,7 @@ export class Tray {
     for (const item of pending.slice(0, AT_ONCE)) item.request ??= this.#upload(item);
     this.#list.hidden = !this.#items.length;
     if (!pending.length) for (const resolve of this.#waiting.splice(0)) resolve();
-    this.#onChange?.();
+    this.#onChange();
   }
 
   // `fetch` cannot report the progress of an upload.

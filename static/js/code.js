@@ -1,5 +1,7 @@
 // The Copy and Download buttons of code blocks. Importing this module is all that it takes.
 
+import { copyWith } from "./clipboard.js";
+
 document.addEventListener("click", ({ target }) => {
   const button = target.closest?.("button[data-code]");
   if (!button) return;
@@ -9,19 +11,10 @@ document.addEventListener("click", ({ target }) => {
   else download(code.textContent, block.dataset.filename);
 });
 
-async function copy(code, button) {
-  let label = "Copied";
-  try {
-    // Without the last line break, a pasted command waits to be run.
-    await navigator.clipboard.writeText(code.textContent.replace(/\n$/, ""));
-  } catch {
-    // Pages served over plain HTTP have no clipboard API.
-    getSelection().selectAllChildren(code);
-    if (!document.execCommand("copy")) label = "Selected";
-  }
-  button.ariaLive = "polite";
-  button.textContent = label;
-  setTimeout(() => (button.textContent = "Copy"), 1500);
+function copy(code, button) {
+  // Without the last line break, a pasted command waits to be run.
+  const text = code.textContent.replace(/\n$/, "");
+  copyWith(button, { label: "Copy", text, select: () => getSelection().selectAllChildren(code) });
 }
 
 function download(text, filename) {

@@ -1,5 +1,6 @@
 // What the buttons on a message, and the items of the conversation's menu, do.
 
+import { COPIED_MS, copy } from "./clipboard.js";
 import { composer } from "./composer.js";
 import { ask, byId, make, newId, onClick, openMenu } from "./dom.js";
 import { edit, editLastPrompt } from "./editor.js";
@@ -8,7 +9,6 @@ import { pickers } from "./pickers.js";
 import { scroll } from "./scroll.js";
 import { messageId } from "./thread.js";
 
-const COPIED_MS = 1500;
 const panel = byId("panel");
 let stepping = null; // The version that is on its way, and the button that asked for it.
 
@@ -63,30 +63,11 @@ async function fork(button) {
 
 async function copyAsMarkdown(button) {
   const answer = command("markdown", about(button));
-  if (!(await copy(answer.then(({ text }) => text)))) return;
+  const isCopied = await copy(answer.then(({ text }) => text)).catch(() => false);
+  if (!(await answer)) return; // The refusal is on the page.
+  if (!isCopied) return showProblem("The browser did not allow the copy.");
   button.classList.replace("i-copy", "i-check");
   setTimeout(() => button.classList.replace("i-check", "i-copy"), COPIED_MS);
-}
-
-// Safari allows a copy only during the click, so it is handed the promise and not the text.
-async function copy(promised) {
-  if (navigator.clipboard?.write) {
-    const blob = promised.then((text) => new Blob([text], { type: "text/plain" }));
-    const written = navigator.clipboard.write([new ClipboardItem({ "text/plain": blob })]);
-    if (await written.then(() => true).catch(() => false)) return true;
-  }
-  // Pages served over plain HTTP have no clipboard API.
-  const text = await promised.catch(() => null);
-  if (text === null) return false;
-  const fill = (event) => {
-    event.clipboardData.setData("text/plain", text);
-    event.preventDefault();
-  };
-  document.addEventListener("copy", fill);
-  const isCopied = document.execCommand("copy");
-  document.removeEventListener("copy", fill);
-  if (!isCopied) showProblem("The browser did not allow the copy.");
-  return isCopied;
 }
 
 async function openPanel(name) {

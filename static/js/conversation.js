@@ -3,7 +3,7 @@
 import "./code.js";
 import "./controls.js";
 import { composer } from "./composer.js";
-import { byId, isComposing, onClick } from "./dom.js";
+import { byId, isComposing, isCovered, onClick } from "./dom.js";
 import { editLastPrompt } from "./editor.js";
 import { leaveDeleted } from "./frame.js";
 import { showHeading } from "./heading.js";
@@ -96,7 +96,7 @@ byId("newer").addEventListener("click", () => watch(page.thread.first));
 document.addEventListener("keydown", (event) => {
   const isForOthers = event.defaultPrevented || event.shiftKey || isComposing(event);
   if (isForOthers || !["Escape", "ArrowUp"].includes(event.key)) return;
-  if (document.querySelector("dialog[open], :popover-open")) return;
+  if (isCovered()) return;
   if (page.thread.running) {
     if (event.key === "Escape") command("stop");
   } else if (event.key === "ArrowUp" && event.target.id === "prompt" && !event.target.value) {

@@ -40,6 +40,8 @@ document.addEventListener("click", async ({ target, detail: clicks }) => {
   }
 });
 
+export const isCovered = () => document.querySelector("dialog[open], :popover-open");
+
 export const isTouch = () => matchMedia("(pointer: coarse)").matches;
 
 // Safari ends the composition before it reports the Enter that confirmed it, as key code 229.

@@ -1,29 +1,35 @@
-// The page shows before its modules have run. What is pressed in between is kept, and done then.
-// This is a plain script, so that it runs before there is anything to press.
+// The page shows before its modules have run. What is pressed or changed in between is kept, and
+// they hear of it then. This is a plain script, so that it runs before there is anything to press.
 
 {
-  const held = new Map(); // By element, so that pressing again out of impatience counts once.
+  let held = [];
   const waiting = new AbortController();
-  const options = { capture: true, signal: waiting.signal };
 
-  const hold = (event, target) => {
+  const hold = (event, target = event.target) => {
     event.preventDefault();
     event.stopPropagation();
-    held.set(target, new event.constructor(event.type, event));
+    // Pressing again out of impatience counts once.
+    held = held.filter((earlier) => earlier.target !== target || earlier.copy.type !== event.type);
+    held.push({ target, copy: new event.constructor(event.type, event) });
   };
-  const holdClick = (event) => {
-    const button = event.target.closest?.("button[type=button], #send");
-    if (button) hold(event, button);
+  const listeners = {
+    input: hold,
+    change: hold,
+    click(event) {
+      const button = event.target.closest?.("button[type=button], #send");
+      if (button) hold(event, button);
+    },
+    keydown(event) {
+      const isSend = event.key === "Enter" && !event.shiftKey && !event.isComposing;
+      if (isSend && event.target.id === "prompt") hold(event);
+    },
   };
-  const holdEnter = (event) => {
-    const isSend = event.key === "Enter" && !event.shiftKey && !event.isComposing;
-    if (isSend && event.target.id === "prompt") hold(event, event.target);
-  };
-  addEventListener("click", holdClick, options);
-  addEventListener("keydown", holdEnter, options);
+  for (const [type, listener] of Object.entries(listeners)) {
+    addEventListener(type, listener, { capture: true, signal: waiting.signal });
+  }
 
   addEventListener("DOMContentLoaded", () => {
     waiting.abort();
-    for (const [target, event] of held) target.dispatchEvent(event);
+    for (const { target, copy } of held) target.dispatchEvent(copy);
   });
 }

@@ -1,6 +1,6 @@
 // The sidebar, the menu of a conversation, and the shortcuts that work on every page.
 
-import { ask, byId, isComposing, onClick, openMenu, toast } from "./dom.js";
+import { ask, byId, isComposing, isCovered, onClick, openMenu, toast } from "./dom.js";
 
 const UNDO_SECONDS = 30;
 const frame = document.querySelector(".frame");
@@ -15,7 +15,9 @@ let subject; // The element that describes the conversation whose menu is open.
 function remember(name, value) {
   document.cookie = `${name}=${value}; path=/; max-age=31536000; samesite=lax`;
 }
-remember("tz", Intl.DateTimeFormat().resolvedOptions().timeZone);
+// The first use of Intl loads its tables, which takes longer than all of the page's other scripts.
+const whenIdle = window.requestIdleCallback ?? setTimeout;
+addEventListener("load", () => whenIdle(() => remember("tz", Intl.DateTimeFormat().resolvedOptions().timeZone)));
 markCurrent();
 
 export async function refreshList() {
@@ -127,8 +129,6 @@ onClick({
 byId("renaming").addEventListener("submit", ({ target }) => {
   change(subject.dataset.conversation, "rename", { title: target.elements.title.value });
 });
-
-const isCovered = () => document.querySelector("dialog[open], :popover-open");
 
 document.addEventListener("keydown", (event) => {
   if (isComposing(event)) {

@@ -1,6 +1,6 @@
 // Results as you type. The arrow keys move through them, and Enter in the box opens the first.
 
-import { byId, isComposing, make } from "./dom.js";
+import { byId, isComposing, isTouch, make } from "./dom.js";
 
 const PAUSE = 80;
 const form = byId("search-form");
@@ -48,7 +48,7 @@ form.addEventListener("submit", (event) => {
   if (shown === null) return; // A whole page load also finds its way to signing in.
   event.preventDefault();
   // On a phone, the key is how people put the keyboard away to see the results.
-  if (matchMedia("(pointer: coarse)").matches) box.blur();
+  if (isTouch()) box.blur();
   else if (shown === box.value) results.querySelector(".found a")?.click();
 });
 

@@ -52,6 +52,9 @@ function autosave(form) {
 
 document.querySelectorAll("form[data-autosave]").forEach(autosave);
 
-document.querySelector("#theme")?.addEventListener("change", ({ target }) => {
+// A text box reports its change when it loses the focus, which leaving the page does not take away.
+document.addEventListener("visibilitychange", () => document.hidden && document.activeElement.blur());
+
+document.querySelector("#theme").addEventListener("change", ({ target }) => {
   document.documentElement.dataset.theme = target.value;
 });

@@ -8,6 +8,7 @@ from django.core.cache import cache
 from chat.simulator import KEY, Simulator
 from tests.support.environment import PASSWORD
 from tests.support.server import Server
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture(scope="session")
@@ -88,6 +89,14 @@ def server(running_server, simulator):
     already_logged = len(running_server.log)
     yield running_server
     print(running_server.log[already_logged:])  # Shown if the test fails.
+
+    # A reply that the test left running would take the next test's script.
+    def is_at_rest():
+        simulator.reset()
+        busy = "result = Message.objects.filter(state='running', lease__isnull=False).exists()"
+        return running_server.process.poll() is not None or not running_server.run(busy)
+
+    wait_until(is_at_rest)
 
 
 @pytest.fixture

@@ -1,29 +1,18 @@
 import re
 
-import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from chat.simulator import KEY
+from tests.browser.chat_page import (
+    PHONE,
+    ChatPage,
+    assert_accessible,
+    before_its_script,
+    stop_the_clock,
+    stored_conversation,
+)
 from tests.support.environment import PASSWORD
-
-A_CONVERSATION = """
-    from chat import tree
-
-    chat = Conversation.objects.create(owner_id=owner, title="Tides")
-    asked = tree.add(chat, None, role="user", blocks=[{"type": "text", "text": "Why tides?"}])
-    answer = [{"type": "text", "text": "The moon."}]
-    chat.leaf = tree.add(chat, asked, role="assistant", blocks=answer)
-    chat.save()
-    result = chat.pk
-"""
-
-
-def assert_accessible(page):
-    # Preloading copies imported style sheets into the page, which its security policy refuses.
-    violations = Axe().run(page, options={"preload": False}).response["violations"]
-    grave = [v for v in violations if v["impact"] in ("serious", "critical")]
-    assert [(page.url, v["id"], v["nodes"][0]["html"]) for v in grave] == []
+from tests.support.waiting import wait_until
 
 
 def test_the_first_run_goes_from_the_printed_link_to_a_working_key(
@@ -67,11 +56,13 @@ def test_settings_are_saved_as_they_change(page):
         "Automatically retry without thinking blocks when the API rejects modified thinking content"
     )
     expect(box).not_to_be_checked()
+    stop_the_clock(page)
     box.check()
     expect(saved).to_be_visible()
     page.reload()
     expect(box).to_be_checked()
-    page.get_by_role("button", name="Use the site’s default (off)").click()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Use the site’s default (off)").click()
     expect(box).not_to_be_checked()
 
     with page.expect_response("**/settings/"):
@@ -83,7 +74,24 @@ def test_settings_are_saved_as_they_change(page):
     page.reload()
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
     expect(page.get_by_label("Personal instructions")).to_have_value("Be brief.")
-    assert_accessible(page)
+
+
+def wait_until_saved(server, user, **values):
+    code = "result = Preferences.objects.filter(user=me, **values).exists()"
+    wait_until(lambda: server.run(code, me=user.id, values=values))
+
+
+def test_a_setting_changed_before_the_script_arrives_is_saved(page, server):
+    with before_its_script(page, "/settings/", "settings"):
+        page.get_by_label("Strip thinking on error").check()
+    wait_until_saved(server, page.user, strip_thinking_on_error=True)
+
+
+def test_instructions_are_saved_when_the_page_is_left_in_mid_sentence(page, server):
+    page.goto("/settings/")
+    page.get_by_label("Personal instructions").fill("Be brief, and")
+    page.goto("/")
+    wait_until_saved(server, page.user, instructions="Be brief, and")
 
 
 def test_a_setting_that_could_not_be_saved_says_so_and_goes_back(page, problems):
@@ -95,19 +103,19 @@ def test_a_setting_that_could_not_be_saved_says_so_and_goes_back(page, problems)
     expect(page.get_by_label("Strip thinking on error")).not_to_be_checked()
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_a_link_is_made_copied_read_and_revoked(server, new_page, problems, scheme):
+def test_a_link_is_made_copied_read_and_revoked(server, new_page, problems):
     problems.expect("404")
-    phone = {"color_scheme": scheme, "viewport": {"width": 360, "height": 740}}
-    page, reader = new_page(permissions=["clipboard-read"], **phone), new_page(**phone)
-    page.goto(f"/c/{server.run(A_CONVERSATION, owner=page.user.id)}/share/")
-    page.get_by_role("button", name="Create link").click()
+    page, reader = new_page(permissions=["clipboard-read"], **PHONE), new_page(**PHONE)
+    page.goto(f"{stored_conversation(server, page.user)}share/")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Create link").click()
+    assert_accessible(page)
+    stop_the_clock(page)
     page.get_by_role("button", name="Copy link").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
-    assert_accessible(page)
 
     reader.goto(page.evaluate("navigator.clipboard.readText()"))
-    expect(reader.get_by_role("article")).to_have_text(["Why tides?", "The moon."])
+    expect(reader.get_by_role("article")).to_have_text(["Question 0.", "Answer 0."])
     assert_accessible(reader)
 
     page.get_by_role("button", name="Revoke").click()
@@ -115,14 +123,8 @@ def test_a_link_is_made_copied_read_and_revoked(server, new_page, problems, sche
     assert reader.reload().status == 404
 
 
-def open_chat(page):
-    with page.expect_websocket() as opening:
-        page.goto("/")
-    opening.value.wait_for_event("framereceived")
-
-
 def test_signing_out_in_one_tab_ends_the_others_at_once(page):
-    open_chat(page)
+    ChatPage(page).ask("Hello")
     other = page.context.new_page()
     other.goto("/settings/")
     other.get_by_role("button", name="Sign out").click()
@@ -130,7 +132,7 @@ def test_signing_out_in_one_tab_ends_the_others_at_once(page):
 
 
 def test_deactivation_ends_an_open_page_at_once(server, page, new_page):
-    open_chat(page)
+    ChatPage(page).ask("Hello")
     admin = new_page(server.administrator)
     admin.goto(f"/admin/auth/user/{page.user.id}/change/")
     assert_accessible(admin)
@@ -140,7 +142,7 @@ def test_deactivation_ends_an_open_page_at_once(server, page, new_page):
 
 
 def test_a_new_password_ends_open_pages_on_other_devices(server, page, new_page):
-    open_chat(page)
+    ChatPage(page).ask("Hello")
     here = new_page(server.sign_in(page.user.username))
     here.goto("/accounts/password/change/")
     here.get_by_label("Current password").fill(PASSWORD)

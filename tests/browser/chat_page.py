@@ -1,5 +1,7 @@
 """The chat page as a person uses it: by roles and names."""
 
+from contextlib import contextmanager
+
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -40,11 +42,30 @@ def release(simulator):
     simulator.release()
 
 
+@contextmanager
+def before_its_script(page, address, script):
+    """Opens `address`, whose modules do not run until the block ends."""
+    held = []
+    page.route(f"**/js/{script}.*", lambda route: held.append(route), times=1)
+    page.goto(address, wait_until="commit")
+    wait_until(lambda: page.wait_for_timeout(0) or held)  # Routes run only during a call.
+    yield
+    held[0].continue_()
+    page.wait_for_load_state()
+
+
+def stop_the_clock(page):
+    """What the page would show for a moment, such as "Copied", stays."""
+    page.clock.install(time=0)
+    page.clock.pause_at(24 * 60 * 60)
+
+
 def assert_accessible(page):
     """No serious or critical finding, in either theme."""
     for scheme, rules in [("light", {}), ("dark", {"runOnly": ["color-contrast"]})]:
         page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
-        options = {"resultTypes": ["violations"], "iframes": False} | rules
+        # Preloading would have axe itself add a style, which the policy forbids.
+        options = {"resultTypes": ["violations"], "iframes": False, "preload": False} | rules
         violations = Axe().run(page, options=options).response["violations"]
         grave = [v for v in violations if v["impact"] in ("serious", "critical")]
         assert [(page.url, scheme, v["id"], v["nodes"][0]["html"]) for v in grave] == []

@@ -108,6 +108,14 @@ def preview_of(chat):
     return inside(inside(panel_of(chat)))
 
 
+def click_inside(element):
+    """Until a new frame's process has painted, Chromium gives a real click to the frame around."""
+    element.evaluate("""async (element) => {
+      while (document.readyState !== "complete") await new Promise((go) => setTimeout(go));
+      element.click();
+    }""")
+
+
 def write(chat, simulator, *sources):
     simulator.script(Script(text="\n\n".join(f"```html\n{source}\n```" for source in sources)))
     chat.ask("Make a page")
@@ -125,7 +133,7 @@ def test_an_artifact_runs_and_has_its_source_its_download_and_earlier_versions(c
     chat.ask("The html again")
     panel, preview = panel_of(chat), preview_of(chat)
     chat.button("Open preview").last.click()
-    preview.get_by_role("button", name="Add 2").click()
+    click_inside(preview.get_by_role("button", name="Add 2"))
     expect(preview.get_by_role("status")).to_have_text("2")
 
     panel.get_by_label("Version").select_option(index=0)
@@ -158,8 +166,8 @@ def test_an_ordinary_page_can_use_anchors_forms_and_storage(chat, simulator):
     write(chat, simulator, ORDINARY_PAGE)
     open_preview(chat)
     preview = preview_of(chat)
-    preview.get_by_role("link", name="Away").click()
-    preview.get_by_role("link", name="Down").click()
+    click_inside(preview.get_by_role("link", name="Away"))
+    click_inside(preview.get_by_role("link", name="Down"))
     preview.get_by_label("Chore").fill("Darn socks")
     preview.get_by_label("Chore").press("Enter")
     expect(preview.get_by_role("status")).to_have_text("Darn socks at #form")

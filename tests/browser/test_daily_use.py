@@ -11,8 +11,10 @@ from tests.browser.chat_page import (
     COUNT_TO_FORTY,
     MANY_PARAGRAPHS,
     ChatPage,
+    before_its_script,
     release,
     sent,
+    stop_the_clock,
     stored_conversation,
 )
 
@@ -99,6 +101,7 @@ def test_a_rich_reply_renders_copies_and_is_the_same_after_a_reload(chat, simula
     expect(chat.reply.get_by_text("مرحبا")).to_have_css("direction", "rtl")
     chat.assert_same_after_reload()
 
+    stop_the_clock(chat.page)
     chat.button("Copy").first.click()
     expect(chat.button("Copied")).to_be_visible()
     assert chat.page.evaluate("navigator.clipboard.readText()") == 'print("hi")'
@@ -109,6 +112,22 @@ def test_a_rich_reply_renders_copies_and_is_the_same_after_a_reload(chat, simula
     copy.click()
     expect(copy).to_have_class(re.compile("i-check"))
     assert chat.page.evaluate("navigator.clipboard.readText()") == RICH_REPLY.strip()
+
+
+def test_copying_works_without_the_clipboard_api_as_over_plain_http(page, simulator):
+    page.context.grant_permissions(["clipboard-read"])
+    page.add_init_script("delete Clipboard.prototype.write")
+    simulator.script(Script(text="```sh\nmake run\n```"))
+    chat = ChatPage(page)
+    chat.ask("Which *command*?")
+    stop_the_clock(page)
+    chat.button("Copy").click()
+    expect(chat.button("Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == "make run"
+    copy = chat.button("Copy as Markdown").first
+    copy.click()
+    expect(copy).to_have_class(re.compile("i-check"))
+    assert page.evaluate("navigator.clipboard.readText()") == "Which *command*?"
 
 
 def test_long_code_gets_all_its_colours_after_the_reply_ends(chat, simulator):
@@ -140,23 +159,24 @@ def test_older_turns_load_as_the_reader_nears_them_and_leave_their_place_alone(p
     expect(chat.text("Question 25.")).to_be_in_viewport()
 
 
-def test_a_search_result_opens_far_back_and_sending_returns_to_the_end(page, server):
-    stored_conversation(server, page.user, turns=60)
+def found_far_back(page, server, turns):
+    stored_conversation(server, page.user, turns=turns)
     page.goto("/search/?q=Answer+7")
     page.get_by_role("link", name="Answer 7").click()
     chat = ChatPage(page, None)
-    expect(chat.text("Answer 7.")).to_be_in_viewport()
+    expect(chat.replies.get_by_text("Answer 7.")).to_be_in_viewport()
+    return chat
+
+
+def test_a_search_result_opens_far_back_and_sending_returns_to_the_end(page, server):
+    chat = found_far_back(page, server, turns=60)
     chat.send("Back at the end")
     expect(chat.reply).to_contain_text("Back at the end")
     expect(chat.reply).to_be_in_viewport()
 
 
 def test_reading_on_from_a_search_result_does_not_skip_to_the_end(page, server):
-    stored_conversation(server, page.user, turns=30)
-    page.goto("/search/?q=Answer+7")
-    page.get_by_role("link", name="Answer 7").click()
-    chat = ChatPage(page, None)
-    expect(chat.text("Answer 7.")).to_be_in_viewport()
+    chat = found_far_back(page, server, turns=30)
     page.mouse.move(700, 300)
     page.mouse.wheel(0, 10_000)
     expect(chat.reply).to_contain_text("Answer 29.")
@@ -231,29 +251,22 @@ def test_a_draft_survives_a_send_from_another_tab(chat):
 
 
 def test_what_is_typed_before_the_script_arrives_is_kept(page):
-    held = []
-    page.route("**/js/chat.*", lambda route: held.append(route), times=1)
-    page.goto("/", wait_until="commit")
     chat = ChatPage(page, None)
-    chat.box.fill("Quick fingers")
-    held[0].continue_()
-    page.wait_for_load_state()
+    with before_its_script(page, "/", "chat"):
+        chat.box.fill("Quick fingers")
     page.reload()
     expect(chat.box).to_have_value("Quick fingers")
 
 
 @pytest.mark.parametrize("way", ["Enter", "Send"])
 def test_what_is_attached_and_sent_before_the_script_arrives_goes_out_once(page, simulator, way):
-    held = []
-    page.route("**/js/chat.*", lambda route: held.append(route), times=1)
-    page.goto("/", wait_until="commit")
     chat = ChatPage(page, None)
     file = {"name": "early.txt", "mimeType": "text/plain", "buffer": b"An early file"}
-    page.get_by_label("Attach files").set_input_files(file)
-    chat.box.fill("Quick fingers")
-    for _ in range(2):
-        chat.box.press("Enter") if way == "Enter" else chat.button("Send").click()
-    held[0].continue_()
+    with before_its_script(page, "/", "chat"):
+        page.get_by_label("Attach files").set_input_files(file)
+        chat.box.fill("Quick fingers")
+        for _ in range(2):
+            chat.box.press("Enter") if way == "Enter" else chat.button("Send").click()
     expect(chat.replies).to_have_count(1)
     chat.wait()
     (request,) = sent(simulator)
@@ -261,12 +274,16 @@ def test_what_is_attached_and_sent_before_the_script_arrives_goes_out_once(page,
     assert (document["source"]["data"], text["text"]) == ("An early file", "Quick fingers")
 
 
+def test_a_search_typed_before_the_script_arrives_is_made(page, server):
+    stored_conversation(server, page.user)
+    with before_its_script(page, "/search/", "search"):
+        page.get_by_role("searchbox").fill("answer")
+    expect(page.get_by_role("link", name="Answer 0.")).to_be_visible()
+
+
 def test_a_button_pressed_before_the_script_arrives_does_its_work(page, server):
-    held = []
-    page.route("**/js/controls.*", lambda route: held.append(route), times=1)
-    page.goto(stored_conversation(server, page.user), wait_until="commit")
-    ChatPage(page, None).button("Edit").click()
-    held[0].continue_()
+    with before_its_script(page, stored_conversation(server, page.user), "controls"):
+        ChatPage(page, None).button("Edit").click()
     expect(page.get_by_role("textbox", name="Edit message")).to_have_value("Question 0.")
 
 
@@ -319,6 +336,7 @@ def test_a_temporary_chat_stays_out_of_the_list_and_search(chat):
 def test_the_keyboard_alone_sends_stops_edits_and_finds_the_help(chat, simulator):
     keys = chat.page.keyboard
     simulator.script(Script(text=COUNT_TO_FORTY, hold_after="mid_text"))
+    expect(chat.box).to_be_focused()
     keys.type("Two")
     keys.press("Shift+Enter")
     keys.type("lines\n")
@@ -347,7 +365,8 @@ def test_the_keyboard_alone_sends_stops_edits_and_finds_the_help(chat, simulator
     expect(chat.box).to_be_focused()
     keys.press("Control+.")
     expect(chat.sidebar).to_be_hidden()
-    keys.press("Control+Shift+O")
+    with chat.page.expect_navigation():
+        keys.press("Control+Shift+O")
     expect(chat.text("What are you working on?")).to_be_visible()
     expect(chat.sidebar).to_be_hidden()
     keys.press("Control+k")

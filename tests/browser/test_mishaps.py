@@ -70,7 +70,8 @@ def test_a_crash_leaves_no_spinner_that_never_ends(start_server, new_page, simul
     chat = ChatPage(new_page(server=server))
     simulator.script(Script(text=COUNT_TO_FORTY, thinking=[], hold_after="mid_text"))
     chat.send("Count")
-    wait_until(lambda: simulator.holding and server.run("result = Checkpoint.objects.exists()"))
+    saved = "result = any(b'word0' in bytes(c.events) for c in Checkpoint.objects.all())"
+    wait_until(lambda: simulator.holding and server.run(saved))
     server.kill()
     server.start()
     expect(chat.reply).to_contain_text("This reply was interrupted")

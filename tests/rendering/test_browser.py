@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from chat.rendering.body import render_body
 from chat.rendering.live import LiveBody
+from tests.browser.chat_page import stop_the_clock
 from tests.rendering.samples import SHOWCASE, stream, text, thinking
 
 STATIC = Path(__file__).parents[2] / "static"
@@ -162,6 +163,7 @@ def test_morphing_keeps_what_the_reader_and_scripts_did(page):
 def test_code_is_copied_and_downloaded_whole(page):
     code = "\n".join(f"print('<{n}>')" for n in range(120))
     morph(page, render_body([text(f"```python\n{code}\n```")]))
+    stop_the_clock(page)
     page.get_by_role("button", name="Copy").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     assert page.evaluate("navigator.clipboard.readText()") == code

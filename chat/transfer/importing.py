@@ -14,12 +14,12 @@ from chat.transfer.accounts import Account, pick_account
 from chat.transfer.files import FileKeeper
 from chat.transfer.json_stream import Damage
 from chat.transfer.limits import MOST_STRANGE_RECORDS
-from chat.transfer.readers import claude_ai, claude_code, messages_api
-from chat.transfer.readers.formats import NAMES, format_of, title_of
+from chat.transfer.readers import chatgpt, chatgpt_library, claude_ai, claude_code, messages_api
+from chat.transfer.readers.formats import CHATGPT, NAMES, Format, format_of, title_of
 from chat.transfer.report import Report, printable
-from chat.transfer.sources import Member, Source, open_source
-from chat.transfer.threads import Item
-from chat.transfer.values import record
+from chat.transfer.sources import IGNORED_FOLDERS, Member, Source, open_source
+from chat.transfer.threads import Item, files_of
+from chat.transfer.values import Json, record
 from chat.transfer.writer import Writer
 
 logger = logging.getLogger(__name__)
@@ -66,9 +66,12 @@ class _Import:
         for reason, count in source.ignored.items():
             self.report.leave_out(reason, count=count)
         self.on_progress = on_progress
+        listings = [m for m in source.members if m.base_name == chatgpt_library.FILE_NAME]
+        self.library = chatgpt_library.Library(entry for m in listings for entry, _ in m.records())
         self.members = [
-            member for member in source.members if member.is_loose or member.may_be_json
+            m for m in source.members if m not in listings and (m.is_loose or m.may_be_json)
         ]
+        self.unclaimed = dict(source.assets)
         self.total = sum(member.size for member in self.members) or 1
         self.done = 0
         self.understood = 0
@@ -79,6 +82,8 @@ class _Import:
             self._read(member, account)
             self.done += member.size
         self.writer.flush()
+        for asset in self.unclaimed.values():
+            self.report.leave_out("Files that no conversation refers to", asset.base_name)
         if not self.understood or (
             self.faults and not (self.report.conversations or self.writer.projects)
         ):
@@ -95,7 +100,7 @@ class _Import:
             if found and account and account.excludes(found, data):
                 self.report.leave_out("Other people’s conversations and projects")
             elif found:
-                self._add(partial(found.read, data), title_of(data) or name, end - start)
+                self._add(partial(self._item, found, data), title_of(data) or name, end - start)
             elif claude_code.is_line(data):
                 self._attempt(partial(session.add, data), f"A line of {name}")
             elif messages_api.is_message(data):
@@ -115,10 +120,12 @@ class _Import:
                 )
                 break
             self.on_progress(min(1, (self.done + end) / self.total), self.report)
+        if not member.size:
+            self._fault(f"{name} is empty.")
         if session.thread.nodes:
             self._add(session.finish, name, member.size)
         elif session.thread.left_out:
-            self._fault(f"{name} holds only a sub-agent’s lines. Import the session that ran it.")
+            self._pass_over_sub_agent(member)
         if messages:
             self._add(partial(messages_api.read, {"messages": messages}), name, member.size)
         if strange and strange + damaged < known:
@@ -129,9 +136,21 @@ class _Import:
         elif strange:
             self.report.leave_out("Files that hold no conversations", name)
 
+    def _item(self, found: Format, data: Json) -> Item:
+        return chatgpt.read(data, self.library) if found is CHATGPT else found.read(data)
+
+    def _pass_over_sub_agent(self, member: Member) -> None:
+        if member.is_loose:
+            name = member.base_name
+            self._fault(f"{name} holds only a sub-agent’s lines. Import the session that ran it.")
+        else:  # A project's folder may hold hundreds.
+            self.report.leave_out(IGNORED_FOLDERS["subagents"])
+
     def _add(self, read: Callable[[], Item], name: str, size: int) -> None:
         self.understood += 1
         if item := self._attempt(read, f"“{name[:100]}”"):
+            for file in files_of(item) if self.unclaimed else ():
+                self.unclaimed.pop(file.asset, None)
             self.writer.add(item, size)
 
     def _attempt(self, read: Callable[[], T], what: str) -> T | None:

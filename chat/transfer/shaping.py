@@ -17,12 +17,16 @@ def shape(thread: Thread) -> Thread:
     messages: list[Node] = []
     home: dict[Node | None, Node | None] = {None: None}  # The message that each node ended up in.
     homeless: list[str] = []
+    breaks: set[Node | None] = set()  # Nodes that are not kept, and after which a reply is new.
     for node in _parents_first(list(by_key.values())):
         parent = home[node] = home[node.parent]
-        if parent and node.continues and parent.role is node.role is Role.ASSISTANT:
+        continues = node.continues and node.parent not in breaks
+        if parent and continues and parent.role is node.role is Role.ASSISTANT:
             _join(parent, node)
         elif node.role is Role.LINK or not (thread.is_ours or _holds_something(node)):
             (parent.notices if parent else homeless).extend(node.notices)
+            if not continues:
+                breaks.add(node)
             if not (node.role is Role.LINK or node.continues or node.notices):
                 thread.left_out["Messages with nothing in them"] += 1
             if parent and parent.role is Role.ASSISTANT and node.role is Role.LINK:

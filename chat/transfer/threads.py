@@ -10,7 +10,7 @@ from enum import StrEnum
 from typing import Self
 from urllib.parse import unquote_to_bytes
 
-from chat.claude.blocks import Block, well_formed
+from chat.claude.blocks import Block, storable, well_formed
 from chat.claude.turns import Remedy
 from chat.transfer.values import Json, record, text, unwrapped
 
@@ -45,7 +45,12 @@ class File:
 
     @classmethod
     def of_text(cls, name: str, content: str) -> Self:
-        return cls(name, well_formed(content).encode(), is_extracted=True)
+        return cls(name, storable(content).encode(), is_extracted=True)  # PDFs give stray NULs.
+
+    @classmethod
+    def of_extract(cls, name: str, content: object) -> Self:
+        """An upload of which the other tool may have kept the text."""
+        return cls.of_text(name, text(content)) if text(content) else cls(name)
 
     @classmethod
     def of_base64(cls, name: str, data: object, media_type: object = "") -> Self:
@@ -95,7 +100,9 @@ class Node:
     notices: list[str] = field(default_factory=list)
     model: str = ""
     is_unfinished: bool = False
-    continues: bool = False  # Part of the same reply as its parent, if that is a reply.
+    # Part of the same reply as its parent, if that is a reply. On a node that is not kept, it says
+    # whether a reply may go on through it.
+    continues: bool = False
     summary: str = ""
     kept_from: str = ""  # The key of the first message that the summary does not stand in for.
 
@@ -162,6 +169,13 @@ class Belongings:
 
 
 Item = Thread | Folder | Belongings
+
+
+def files_of(item: Item) -> list[File]:
+    if isinstance(item, Thread):
+        return [file for node in item.nodes for file in node.files]
+    return item.files if isinstance(item, Folder) else []
+
 
 INJECTED = "Context that the other tool added by itself, which nobody typed"
 SUB_AGENTS = "Sub-agent traffic; what it reported back is kept"

@@ -68,7 +68,7 @@ def test_an_export_that_is_cut_short_gives_what_is_whole_and_says_so(bring):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"", "No conversations"),
+        (b"", "export is empty"),
         (b"Dear diary", "not valid JSON"),
         (b'{"messages": [],}', "Line 1 is not valid JSON"),
         ((SAMPLES / "opencode-v1.json").read_bytes()[:4096], "cut short"),

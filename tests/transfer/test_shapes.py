@@ -9,33 +9,17 @@ from django.core.management import CommandError
 
 from chat import tree
 from chat.models import Conversation, Project, Repair
+from tests.transfer.builders import (
+    PIXEL,
+    assistant,
+    chatgpt_chat,
+    claude_chat,
+    claude_message,
+    parts,
+    session,
+    user,
+)
 from tests.transfer.helpers import as_lines, blocks, notices, said, sample, zipped
-
-PIXEL = sample("messages-api.json")["messages"][0]["content"][1]
-
-
-def claude_chat(*messages, **fields):
-    return {"uuid": "c", "name": "Chat", "chat_messages": list(messages)} | fields
-
-
-def claude_message(sender, text, **fields):
-    return {"uuid": text, "sender": sender, "text": text} | fields
-
-
-def session(*lines):
-    """Each line follows the one before, unless it says otherwise."""
-    return as_lines(
-        {"uuid": str(n), "parentUuid": str(n - 1) if n else None, "sessionId": "s"} | line
-        for n, line in enumerate(lines)
-    )
-
-
-def user(content, **fields):
-    return {"type": "user", "message": {"role": "user", "content": content}} | fields
-
-
-def assistant(content):
-    return {"type": "assistant", "message": {"role": "assistant", "content": content}}
 
 
 def test_claude_ai_tags_from_2024_become_thinking_and_fenced_blocks(bring):
@@ -233,18 +217,6 @@ def test_half_emoji_and_nul_cannot_jam_a_conversation(app, bring, owner):
     assert app.statuses == [200]
 
 
-def chatgpt_chat(*messages):
-    nodes = (
-        {"parent": str(n - 1) if n else None, "message": {"author": {"role": role}} | fields}
-        for n, (role, fields) in enumerate(messages)
-    )
-    return {"id": "c", "mapping": dict(enumerate(nodes))}
-
-
-def parts(words, **metadata):
-    return {"content": {"content_type": "text", "parts": [words]}, "metadata": metadata}
-
-
 @pytest.mark.parametrize("end", [16, 17])  # Some exports count an emoji twice.
 def test_chatgpt_citations_from_2024_keep_their_addresses(bring, end):
     cited = {"end_ix": end, "metadata": {"title": "Tides", "url": "https://tides.example/"}}
@@ -320,3 +292,127 @@ def test_librechat_replies_lose_their_marks_and_say_when_they_were_cut(bring, ma
     reply = {"isCreatedByUser": False, "text": f"Six.{marks} Then", "finish_reason": "incomplete"}
     chat = bring({"messages": [{"isCreatedByUser": True, "text": "When?"}, reply]}).one
     assert (said(chat)[1], tree.branch(chat)[1].state) == ("Six. Then", "stopped")
+
+
+def design_chat(author):
+    call = {"id": "t", "name": "draw", "input": {"what": "logo"}, "output": "Drawn"}
+    steps = [
+        {"type": "tool_call", "toolCall": call},
+        {"type": "text", "text": "In red."},
+        {"type": "user_interjection", "message": {"content": "Blue!"}},
+        {"type": "text", "text": "In blue."},
+    ]
+    messages = [
+        {"uuid": "1", "role": "user", "content": {"content": "Logo", "authorAccountUuid": author}},
+        {"uuid": "2", "role": "assistant", "content": {"content": "", "contentBlocks": steps}},
+    ]
+    return {"uuid": author, "title": "Chat", "project": {"name": author}, "messages": messages}
+
+
+def test_claude_design_chats_come_in_and_only_for_the_picked_account(bring):
+    export = zipped({f"design_chats/{who}.json": design_chat(who) for who in "ab"})
+    with pytest.raises(CommandError, match="2 people"):
+        bring(export)
+    chat = bring(export, "--account", "b").one
+    assert (chat.title, said(chat)) == ("b · Chat", ["Logo", "In red.", "Blue!", "In blue."])
+    assert blocks(chat, "tool_result")[0]["content"] == "Drawn"
+
+
+def test_a_stray_nul_does_not_cost_a_document_its_text(bring):
+    file = {"file_name": "scan.pdf", "extracted_content": "The \0rent"}
+    chat = bring([claude_chat(claude_message("human", "Read", attachments=[file]))]).one
+    assert blocks(chat, "attachment")[0]["size"] == len("The rent")
+
+
+def test_the_answer_to_a_slash_command_is_a_reply_of_its_own(bring):
+    def command(name):
+        return user(f"<command-name>{name}</command-name>"), user("Do it.", isMeta=True)
+
+    lines = [*command("/init"), assistant("Set up."), *command("/review"), assistant("Fine.")]
+    chat = bring(session(*lines)).one
+    assert (chat.title, said(chat)) == ("/init", ["Set up.", "Fine."])
+
+
+def test_lines_that_compaction_wrote_again_come_in_once(bring):
+    when = {"timestamp": "2026-11-03T09:00:00Z"}
+    turn = [assistant("One") | when, user("Yes", **when), assistant("Two") | when]
+    again = [turn[0] | {"parentUuid": "0"}, *turn[1:]]
+    chat = bring(session(user("Go"), *turn, *again, user("Yes", **when))).one
+    assert said(chat) == ["Go", "One", "Yes", "Two", "Yes"]
+    assert chat.messages.count() == 5
+
+
+def test_a_late_tool_result_does_not_hide_what_was_said_meanwhile(bring):
+    call = {"type": "tool_use", "id": "t", "name": "Bash", "input": {}}
+    late = user([{"type": "tool_result", "tool_use_id": "t", "content": "OK"}], parentUuid="1")
+    typed = user("[Request interrupted by user]Stop")
+    chat = bring(session(user("Go"), assistant([call]), typed, assistant("Stopped."), late)).one
+    assert said(chat) == ["Go", "", "Stop", "Stopped."]
+
+
+def test_sub_agents_beside_their_sessions_take_one_line_of_the_report(bring):
+    agents = {f"p/agent-{n}.jsonl": session(user("Warmup", isSidechain=True)) for n in range(60)}
+    report = bring(zipped(agents | {"p/s.jsonl": session(user("Hi"))})).report
+    assert report.splitlines()[2:] == [
+        "- Files of sub-agents; what they reported back is kept (60)"
+    ]
+
+
+def test_chatgpt_answers_that_fork_behind_hidden_nodes_stay_apart(bring):
+    chat = chatgpt_chat(
+        ("user", parts("Why?", targeted_reply="Tides\nturn")),
+        ("assistant", parts("Let me see.")),
+        *[node for words in "AB" for node in (("system", {}), ("assistant", parts(words)))],
+    )
+    chat["mapping"][4]["parent"] = "1"
+    imported = bring(chat | {"current_node": "3", "default_model_slug": "gpt-5"}).one
+    assert said(imported) == ["> Tides\n> turn\n\nWhy?", "Let me see.", "A"]
+    assert (imported.messages.count(), imported.leaf.model) == (4, "gpt-5")
+
+
+def open_webui_reply(**fields):
+    return {
+        "chat": {"messages": [{"role": "user", "content": "?"}, {"role": "assistant"} | fields]}
+    }
+
+
+def test_a_reply_about_think_tags_is_not_taken_for_thinking(bring):
+    answer = 'Strip <think> tags, and `<details type="reasoning">` too.'
+    chat = bring(open_webui_reply(content=f"\n<think>Easy.</think>{answer}")).one
+    assert (said(chat)[1], len(blocks(chat, "thinking"))) == (answer, 1)
+
+
+def test_open_webui_keeps_code_that_ran_and_a_merged_response(bring):
+    ran = {"type": "open_webui:code_interpreter", "code": "2 + 3", "output": {"stdout": "5"}}
+    chat = bring(open_webui_reply(output=[ran], merged={"content": "Five."})).one
+    assert blocks(chat, "tool_use")[0]["input"] == {"code": "2 + 3"}
+    assert "5" in blocks(chat, "tool_result")[0]["content"]
+    assert said(chat)[1] == "**Merged response**\n\nFive."
+
+
+def test_what_was_typed_during_a_librechat_reply_is_a_prompt(bring):
+    steered = [{"type": kind, kind: kind} for kind in ("text", "steer", "text")]
+    messages = [
+        {"messageId": "1", "isCreatedByUser": True, "text": "Go"},
+        {"messageId": "2", "parentMessageId": "1", "content": steered},
+        {"messageId": "3", "parentMessageId": "2", "isCreatedByUser": True, "text": "Thanks"},
+    ]
+    assert said(bring({"messages": messages}).one) == ["Go", "text", "steer", "text", "Thanks"]
+
+
+def test_a_file_mentioned_in_opencode_keeps_the_text_that_was_read(bring):
+    read = ['Called the Read tool with the following input: {"filePath":"/a.py"}', "x = 1"]
+    file = {"type": "file", "filename": "a.py", "url": "file:///a.py"}
+    held = [*({"type": "text", "text": words, "synthetic": True} for words in read), file]
+    imported = bring({"info": {}, "messages": [{"info": {"role": "user"}, "parts": held}]})
+    assert [(b["name"], b["size"]) for b in blocks(imported.one, "attachment")] == [("a.py", 5)]
+
+
+@pytest.mark.parametrize("earlier", [[], [{"role": "user", "content": "Long ago."}]])
+def test_a_compaction_block_is_sent_as_the_summary_that_it_is(app, bring, owner, earlier):
+    reply = [{"type": "compaction", "content": "We chose kale."}, {"type": "text", "text": "So."}]
+    chat = bring([*earlier, {"role": "assistant", "content": reply}]).one
+    app.open(owner, chat.pk).say("Go on.")
+    assert app.statuses == [200]
+    assert b"We chose kale." in app.sent[0].raw
+    assert b"Long ago." not in app.sent[0].raw

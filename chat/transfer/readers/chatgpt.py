@@ -4,7 +4,9 @@ import re
 from collections import Counter
 
 from chat.transfer.readers import content
-from chat.transfer.readers.markup import fenced
+from chat.transfer.readers.artifacts import replay_artifacts
+from chat.transfer.readers.chatgpt_library import Library
+from chat.transfer.readers.markup import fenced, without_directives
 from chat.transfer.shaping import LONG_AGO, shape
 from chat.transfer.threads import INJECTED, File, Node, Role, Thread
 from chat.transfer.values import (
@@ -26,7 +28,7 @@ CITATION = re.compile("(\ue200[^\ue200\ue201]*\ue201|【[^【】†]*†[^【】
 CONTROL_CHARACTERS = re.compile("[\ue200-\ue206]")
 
 
-def read(data: Json) -> Thread:
+def read(data: Json, library: Library | None = None) -> Thread:
     thread = Thread(
         TOOL,
         key(data.get("conversation_id") or data.get("id")),
@@ -50,11 +52,17 @@ def read(data: Json) -> Thread:
         if message:
             _fill(node, message, thread)
         thread.nodes.append(node)
+    thread.nodes.sort(key=lambda node: node.time or LONG_AGO)
+    if library:
+        library.add_files(thread)
     children = Counter(node.parent_key for node in thread.nodes)
     for node in thread.nodes:
         node.continues = children[node.parent_key] == 1  # Where a reply forks, each goes its way.
-    thread.nodes.sort(key=lambda node: node.time or LONG_AGO)
-    return shape(thread)
+    replay_artifacts(shape(thread).nodes)
+    for node in thread.nodes:
+        if node.role is Role.ASSISTANT:
+            node.model = node.model or text(data.get("default_model_slug"))
+    return thread
 
 
 def _fill(node: Node, message: Json, thread: Thread) -> None:
@@ -70,6 +78,7 @@ def _fill(node: Node, message: Json, thread: Thread) -> None:
         thread.left_out["Voice recordings; their transcripts are kept"] += 1
     node.role = Role.USER if author == "user" else Role.ASSISTANT
     if author == "user":
+        content.add_quote(node, metadata.get("targeted_reply"))
         content.add_text(node, words)
         node.files = files
         return
@@ -89,7 +98,7 @@ def _fill(node: Node, message: Json, thread: Thread) -> None:
     elif kind == "code":
         content.add_text(node, fenced(words, text(body.get("language"))))
     elif words or files or "parts" in body:
-        _add_answer(node, words, metadata)
+        _add_answer(node, without_directives(words), metadata)
         content.add_files(node, files)
     elif body and kind != "reasoning_recap":
         content.add_unknown(node, body | {"type": kind})
@@ -104,10 +113,8 @@ def _payload(body: Json, metadata: Json) -> tuple[str, list[File]]:
     for output in records(record(metadata, "aggregate_result").get("messages")):
         if plot := text(output.get("image_url")):
             names.setdefault(plot.rpartition("/")[2], "image")
-    page = (
-        [body.get("title"), body.get("url")] if body.get("text") else []
-    )  # Where a quote is from.
-    words = joined_text([*items(body.get("parts")), *page, body.get("text"), body.get("result")])
+    quote = [body.get("title"), body.get("url"), body["text"]] if body.get("text") else []
+    words = joined_text([*items(body.get("parts")), *quote, body.get("result")])
     return words, [File(name, asset=asset) for asset, name in names.items()]
 
 

@@ -12,7 +12,8 @@ from chat.transfer.values import Json, joined_text, key, moment, record, records
 
 TOOL = "claude.ai"
 ROOT = "00000000-0000-4000-8000-000000000000"
-OLD_TAG = re.compile(r'<(antArtifact|antThinking)((?:\s+[\w-]+="[^"]*")*)\s*>')
+INJECTED_BLOCK = "injected_prompt_block"
+OLD_TAG = re.compile(r'(?<!`)<(antArtifact|antThinking)((?:\s+[\w-]+="[^"]*")*)\s*>')
 # What `text` holds in the place of a tool call.
 STAND_IN = re.compile(r"```\nThis block is not supported on your current device yet\.\n```\n?")
 MANIFEST = (
@@ -49,13 +50,11 @@ def _node(message: Json, thread: Thread) -> Node:
     node = Node(key(message.get("uuid")), "" if parent == ROOT else parent, role, time)
     blocks = records(message.get("content"))
     for block in blocks:
-        if block.get("type") == "injected_prompt_block":
+        if block.get("type") == INJECTED_BLOCK:
             thread.left_out[INJECTED] += 1
         else:
             _add_block(node, block)
-    if not node.blocks and not any(
-        block.get("type") == "injected_prompt_block" for block in blocks
-    ):
+    if not node.blocks and all(block.get("type") != INJECTED_BLOCK for block in blocks):
         words = text(message.get("text"))
         if role is Role.ASSISTANT and STAND_IN.search(words):
             words, calls = STAND_IN.subn("", words)
@@ -64,8 +63,7 @@ def _node(message: Json, thread: Thread) -> Node:
     node.is_unfinished = message.get("stop_reason") == "user_canceled"
     for attachment in records(message.get("attachments")):
         name = text(attachment.get("file_name")) or "Pasted text.txt"
-        extracted = text(attachment.get("extracted_content"))
-        content.add_files(node, [File.of_text(name, extracted) if extracted else File(name)])
+        content.add_files(node, [File.of_extract(name, attachment.get("extracted_content"))])
     known = {file.name for file in node.files}
     listed = records(message.get("files")) or records(message.get("files_v2"))
     names = (text(file.get("file_name")) for file in listed)

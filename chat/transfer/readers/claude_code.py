@@ -11,12 +11,12 @@ from chat.transfer.values import Json, content_blocks, joined_text, key, moment,
 TOOL = "Claude Code"
 NOT_TYPED = re.compile(
     r"<(command-(?:name|message|args)|local-command-\w+|bash-(?:input|stdout|stderr)|ide_\w+"
-    r"|system-reminder|task-notification|user-prompt-submit-hook|teammate-message)"
+    r"|system-reminder|task-notification|user-prompt-submit-hook|(?:teammate|agent)-message)"
     r"((?:\s[^<>]*)?)>"
 )
 BESIDE_PROMPTS = ("system-reminder", "ide_", "user-prompt-submit-hook")
 COMMAND_TAGS = ("command-name", "command-args", "bash-input")
-INTERRUPTED = "[Request interrupted by user"
+INTERRUPTED = re.compile(r"\[Request interrupted by user[^\]]*\]")
 TITLE_FIELDS = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
 OTHER_LINES = ("file-history-snapshot", "queue-operation", *TITLE_FIELDS)
 
@@ -40,12 +40,14 @@ class Session:
 
     def __init__(self) -> None:
         self.thread = Thread(TOOL, "")
-        self.seen: set[str] = set()
+        self.originals: dict[str, str] = {}  # For each line's uuid, its own or the one it replays.
+        self.by_likeness: dict[tuple[str, str, str, int], str] = {}
         self.titles: dict[str, str] = {}
         self.summaries: dict[str, str] = {}  # Titles too, but maybe of other sessions.
         self.responses: dict[str, Node] = {}
         self.callers: dict[str, Node] = {}
         self.kept_from = ""
+        self.first_command = ""
 
     def add(self, line: Json) -> None:
         kind, uuid = text(line.get("type")), key(line.get("uuid"))
@@ -55,20 +57,33 @@ class Session:
             self.titles[kind] = text(line.get(TITLE_FIELDS[kind]))
         elif line.get("isSidechain"):
             self.thread.left_out[SUB_AGENTS] += 1
-        elif uuid not in self.seen and (uuid or "message" in line):
-            self._add_node(line, kind, uuid)
+        elif uuid not in self.originals and (uuid or "message" in line):
+            parent = self._parent_of(line)
+            if uuid:
+                self.originals[uuid] = self._original(line, kind, uuid, parent)
+            if self.originals.get(uuid, uuid) == uuid:
+                self._add_node(line, kind, uuid, parent)
 
-    def _add_node(self, line: Json, kind: str, uuid: str) -> None:
-        parent = key(line.get("parentUuid", PREVIOUS))
+    def _parent_of(self, line: Json) -> str:
         if line.get("subtype") == "compact_boundary":
-            logical = key(line.get("logicalParentUuid"))
-            parent = logical if logical in self.seen else PREVIOUS
-            self.kept_from = key(
-                record(line, "compactMetadata", "preservedSegment").get("headUuid")
-            )
-        node = Node(uuid, parent, Role.LINK, moment(line.get("timestamp")))
+            return self.originals.get(key(line.get("logicalParentUuid")), PREVIOUS)
+        parent = key(line.get("parentUuid", PREVIOUS))
+        return self.originals.get(parent, parent)
+
+    def _original(self, line: Json, kind: str, uuid: str, parent: str) -> str:
+        """Compaction may write lines again under new uuids. Unlike a rewind, it keeps times."""
+        time = text(line.get("timestamp"))
+        if not time or parent == PREVIOUS:
+            return uuid
+        said = record(line, "message").get("content") or line.get("attachment")
+        return self.by_likeness.setdefault((parent, time, kind, hash(str(said))), uuid)
+
+    def _add_node(self, line: Json, kind: str, uuid: str, parent: str) -> None:
+        if line.get("subtype") == "compact_boundary":
+            head = key(record(line, "compactMetadata", "preservedSegment").get("headUuid"))
+            self.kept_from = self.originals.get(head, "")
+        node = Node(uuid, parent, Role.LINK, moment(line.get("timestamp")), continues=True)
         self.thread.nodes.append(node)
-        self.seen.update(filter(None, [uuid]))
         message, attachment = record(line, "message"), record(line, "attachment")
         if kind == "assistant":
             self._add_response(node, line, message)
@@ -79,7 +94,7 @@ class Session:
                 self._add_user_line(node, attachment, attachment.get("prompt"))
         elif attachment:
             self.thread.left_out[INJECTED] += 1
-        if kind in ("user", "assistant") or node.role is Role.USER:
+        if node.role is not Role.LINK:  # A slow tool's result may come after later messages.
             self.thread.leaf_key = uuid
             # A resumed session begins with lines of the one that it resumed.
             self.thread.key = key(line.get("sessionId")) or self.thread.key
@@ -92,7 +107,7 @@ class Session:
             return
         response = self.responses.setdefault(key(message.get("id")) or node.key, node)
         if response is node:
-            node.role, node.continues, node.model = Role.ASSISTANT, True, text(message.get("model"))
+            node.role, node.model = Role.ASSISTANT, text(message.get("model"))
         else:
             node.parent_key = response.key
         for block in content_blocks(message.get("content")):
@@ -117,6 +132,7 @@ class Session:
             else:
                 content.add_block(node, block)
         if node.blocks or node.files:
+            node.is_unfinished = False
             self.responses.clear()
         else:
             node.role = Role.LINK
@@ -128,8 +144,9 @@ class Session:
             self.thread.left_out["Tool results whose call is not in the file"] += 1
 
     def _add_words(self, node: Node, words: str) -> None:
-        if words.startswith(INTERRUPTED):
+        if mark := INTERRUPTED.match(words):
             node.is_unfinished = True
+            content.add_text(node, words[mark.end() :].strip())
         elif NOT_TYPED.match(words.lstrip()):
             self._add_wrapped(node, list(split_elements(words, NOT_TYPED)))
         else:
@@ -140,13 +157,17 @@ class Session:
         elements = [piece for piece in pieces if isinstance(piece, Element)]
         if command := " ".join(e.content for e in elements if e.tag in COMMAND_TAGS).strip():
             node.notices.append(f"A command was run in {TOOL} here: {command}")
+            node.continues = False  # What Claude says next answers the command.
+            self.first_command = self.first_command or command
         else:
             self.thread.left_out[INJECTED] += 1
         if all(element.tag.startswith(BESIDE_PROMPTS) for element in elements):
             content.add_text(node, "".join(p for p in pieces if isinstance(p, str)).strip())
 
     def finish(self) -> Thread:
-        own = [title for leaf, title in self.summaries.items() if leaf in self.seen]
+        own = [title for leaf, title in self.summaries.items() if leaf in self.originals]
         titles = [self.titles.get("custom-title"), self.titles.get("ai-title"), *reversed(own)]
+        if all(node.role is not Role.USER for node in self.thread.nodes):
+            titles.append(self.first_command)
         self.thread.title = next(filter(None, titles), "")
         return shape(self.thread)

@@ -14,7 +14,7 @@ from chat.claude.blocks import (
 )
 from chat.refusal import Refusal
 from chat.transfer.limits import DEEPEST_BLOCK
-from chat.transfer.threads import File, Node, Role, fingerprint
+from chat.transfer.threads import PREVIOUS, File, Node, Role, Thread, fingerprint
 from chat.transfer.values import (
     Json,
     content_blocks,
@@ -39,6 +39,23 @@ def add_text(node: Node, value: object, citations: list[Json] | None = None) -> 
             node.blocks.append(text_block(well_formed(words)))
     elif words.strip() or (words and node.blocks):
         node.blocks.append(text_block(words) | ({"citations": citations} if citations else {}))
+
+
+def add_quote(node: Node, value: object) -> None:
+    """The passage that a prompt was a reply to."""
+    if text(value).strip():
+        add_text(node, "> " + text(value).strip().replace("\n", "\n> "))
+
+
+def interject(thread: Thread, words: object) -> Node:
+    """A prompt that was typed while the thread's last reply ran. Returns the rest of that reply."""
+    reply = thread.nodes[-1]
+    prompt = Node(fingerprint(reply.key, "prompt"), PREVIOUS, Role.USER, reply.time)
+    add_text(prompt, words)
+    rest = Node(fingerprint(reply.key, "rest"), PREVIOUS, Role.ASSISTANT, reply.time)
+    rest.model, rest.continues = reply.model, True
+    thread.nodes += [prompt, rest]
+    return rest
 
 
 def add_thinking(node: Node, value: object, signature: object = "") -> None:

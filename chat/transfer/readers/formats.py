@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from chat.transfer.readers import (
     chatgpt,
     claude_ai,
+    claude_design,
     librechat,
     messages_api,
     open_webui,
@@ -44,6 +45,7 @@ def _is_librechat(data: Json) -> bool:
     return "messagesTree" in data or "isCreatedByUser" in _first_message(data)
 
 
+CHATGPT = Format(lambda data: "mapping" in data, chatgpt.read)
 PROJECT = Format(
     lambda data: "prompt_template" in data or ("docs" in data and "uuid" in data),
     claude_ai.read_project,
@@ -56,7 +58,12 @@ FORMATS = (
         claude_ai.read_conversation,
         lambda data: (claude_ai.TOOL, key(record(data, "account").get("uuid"))),
     ),
-    Format(lambda data: "mapping" in data, chatgpt.read),
+    Format(
+        claude_design.is_chat,
+        claude_design.read,
+        lambda data: (claude_ai.TOOL, claude_design.author(data)),
+    ),
+    CHATGPT,
     Format(
         _is_open_webui,
         open_webui.read,

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 ATTRIBUTE = re.compile(r'(?<![\w-])([\w-]+)="([^"]*)"')
+DIRECTIVE = re.compile(r"^:::(?:(?:writing|artifact)\{(.*)\})?[ \t]*$\n?", re.MULTILINE)
 
 
 class Element(NamedTuple):
@@ -22,10 +23,29 @@ def split_elements(source: str, opening: re.Pattern[str]) -> Iterator[str | Elem
         closing = f"</{found[1]}>"
         end = source.find(closing, found.end())
         end = len(source) if end < 0 else end
-        attributes = {name: html.unescape(value) for name, value in ATTRIBUTE.findall(found[2])}
-        yield Element(found[1], attributes, source[found.end() : end])
+        yield Element(found[1], _attributes(found[2]), source[found.end() : end])
         at = end + len(closing)
     yield source[at:]
+
+
+def _attributes(source: str) -> dict[str, str]:
+    return {name: html.unescape(value) for name, value in ATTRIBUTE.findall(source)}
+
+
+def without_directives(source: str) -> str:
+    """A document between `:::writing{…}` and `:::` stays, under its title."""
+
+    def title(line: re.Match[str]) -> str:
+        fields = _attributes(line[1] or "")
+        return "\n" + caption(fields.get("title") or fields.get("subject", ""))
+
+    has_document = ":::writing{" in source or ":::artifact{" in source
+    return DIRECTIVE.sub(title, source) if has_document else source
+
+
+def caption(title: str) -> str:
+    escaped = re.sub(r"[\\`*_\[\]<>$]", r"\\\g<0>", " ".join(title.split()))
+    return f"**{escaped}**\n\n" if escaped else ""
 
 
 def fenced(content: str, language: str = "") -> str:

@@ -2,7 +2,7 @@
 
 import json
 
-from chat.claude.blocks import is_thinking
+from chat.claude.blocks import is_thinking, text_block
 from chat.refusal import Refusal
 from chat.transfer.readers import content
 from chat.transfer.shaping import shape
@@ -29,7 +29,7 @@ def check_dialect(messages: list[Json]) -> None:
 def read(data: Json) -> Thread:
     messages = records(data.get("messages"))
     check_dialect(messages)
-    thread = Thread(TOOL, "")
+    thread = Thread(TOOL, "", title=text(data.get("title")))
     instructions = [joined_text(data.get("system"))]
     for message in messages:
         blocks = content_blocks(message.get("content"))
@@ -40,7 +40,10 @@ def read(data: Json) -> Thread:
         prompt = Node("", PREVIOUS, Role.USER)
         for block in blocks:
             is_reply = message.get("role") == "assistant" or block.get("type") == "tool_result"
-            content.add_block(reply if is_reply else prompt, block)
+            if block.get("type") == "compaction" and (summary := text(block.get("content"))):
+                thread.nodes.append(Node("", PREVIOUS, Role.NOTE, summary=summary))
+            else:
+                content.add_block(reply if is_reply else prompt, block)
         reply.model = text(message.get("model") or data.get("model"))
         is_said = prompt.blocks or prompt.files or prompt.notices
         thread.nodes += [reply, prompt] if is_said else [reply]
@@ -56,6 +59,7 @@ def _name_by_content(thread: Thread, system: str) -> None:
     before = system
     for node in thread.nodes:
         said = [block for block in node.blocks if not is_thinking(block)]
+        said = said or [text_block(node.summary)]
         files = [file.name + (file.content or b"").hex() for file in node.files]
         if node.position < 2:
             thread.key = fingerprint(before, json.dumps(said[:1]), *files[: 1 - node.position])

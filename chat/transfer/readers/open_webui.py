@@ -4,7 +4,7 @@ import html
 import re
 
 from chat.transfer.readers import content
-from chat.transfer.readers.markup import Element, split_elements
+from chat.transfer.readers.markup import Element, caption, split_elements
 from chat.transfer.shaping import in_time_order, shape
 from chat.transfer.threads import PREVIOUS, File, Node, Role, Thread
 from chat.transfer.values import (
@@ -20,7 +20,8 @@ from chat.transfer.values import (
 )
 
 TOOL = "Open WebUI"
-FOLDED = re.compile(r'<(details(?=\s+type=")|think(?=>))((?:\s+[\w-]+="[^"]*")*)\s*>')
+# Further in, or in backticks, a tag is what the reply is about.
+FOLDED = re.compile(r'(?<!`)<(details(?=\s+type=")|(?<=\A<)think(?=>))((?:\s+[\w-]+="[^"]*")*)\s*>')
 
 
 def read(data: Json) -> Thread:
@@ -60,7 +61,9 @@ def _node(message: Json, thread: Thread) -> Node:
         for item in records(message.get("output")):
             _add_output(node, item)
         if not node.blocks:
-            _add_folded(node, words)
+            _add_folded(node, words.lstrip("\n"))
+        if merged := text(record(message, "merged").get("content")):
+            content.add_text(node, f"\n\n{caption('Merged response')}{merged}")
         _add_sources(node, records(message.get("sources") or message.get("citations")))
         content.add_files(node, files)
         if error := message.get("error"):
@@ -114,6 +117,10 @@ def _add_output(node: Node, item: Json) -> None:
         case "function_call_output":
             files = map(_file, records(item.get("files")))
             content.add_result(node, call_id, item.get("output"), files=files)
+        case "open_webui:code_interpreter":
+            content.add_call(node, call_id, "code_interpreter", {"code": item.get("code")})
+            if item.get("output") is not None:
+                content.add_result(node, call_id, item["output"])
         case _:
             content.add_unknown(node, item)
 

@@ -10,6 +10,7 @@ from chat.transfer.values import Json, joined_text, key, moment, record, records
 
 TOOL = "OpenCode"
 PLACEHOLDER = re.compile(r"\[redacted(:[^\]]*)?\]", re.IGNORECASE)
+READ_ALOUD = "Called the Read tool"  # The part after this one has the text of a mentioned file.
 BOOKKEEPING = ("step-start", "step-finish", "snapshot", "patch", "agent", "retry", "compaction")
 
 
@@ -63,9 +64,11 @@ def _fill(node: Node, fields: Json, parts: list[Json], thread: Thread) -> None:
             node.model = text(fields.get("modelID") or record(fields, "model").get("id"))
         content.add_text(node, fields.get("text"))
         content.add_files(node, [_file(file) for file in records(fields.get("files"))])
-        for part in parts:
+        for index, part in enumerate(parts):
             if part.get("synthetic") or part.get("ignored"):
                 thread.left_out[INJECTED] += 1
+            elif part.get("type") == "file":
+                content.add_files(node, [_mentioned(_file(part), parts[max(0, index - 2) : index])])
             else:
                 _add_part(node, part)
     elif kind == "shell":
@@ -78,8 +81,6 @@ def _add_part(node: Node, part: Json) -> None:
     kind = part.get("type")
     if kind in ("text", "subtask"):
         content.add_text(node, part.get("text") or part.get("prompt"))
-    elif kind == "file":
-        content.add_files(node, [_file(part)])
     elif kind == "reasoning" and node.role is Role.ASSISTANT:
         holders = [record(part, name) for name in ("metadata", "native", "state")]
         signatures = (
@@ -108,6 +109,14 @@ def _file(fields: Json) -> File:
     if "data" in fields:
         return File.of_base64(name, fields["data"], fields.get("mime"))
     return File.of_url(name, fields.get("url") or fields.get("uri"))
+
+
+def _mentioned(file: File, before: list[Json]) -> File:
+    """A file named with `@` has only its path. What OpenCode read of it stands before it."""
+    read = [text(part.get("text")) for part in before if part.get("synthetic")]
+    if file.content is None and len(read) == 2 and read[0].startswith(READ_ALOUD):
+        return File.of_extract(file.name, read[1])
+    return file
 
 
 def _error_text(error: object) -> str:

@@ -80,6 +80,19 @@ def test_footnotes_and_struck_out_text_keep_their_meaning(text_of):
     assert text_of(content) == "~~May~~ June[^2]\n\n[^2]: At the latest.\n"
 
 
+def test_symbols_and_ticked_boxes_are_not_lost(text_of):
+    def symbol(font, code):
+        return f'<w:r><w:sym w:font="{font}" w:char="{code}"/></w:r>'
+
+    def box(state):
+        field = f'<w:ffData><w:checkBox><w:default w:val="0"/>{state}</w:checkBox></w:ffData>'
+        return f'<w:r><w:fldChar w:fldCharType="begin">{field}</w:fldChar></w:r>'
+
+    dose = symbol("Symbol", "F0A3") + run("5 ") + symbol("Symbol", "F06D") + run("g")
+    marks = box("<w:checked/>") + box("") + symbol("Wingdings", "F0FC") + symbol("Other", "F021")
+    assert text_of(with_body(f"<w:p>{dose}</w:p><w:p>{marks}</w:p>")) == "≤5 μg\n\n☒☐✓[Symbol]\n"
+
+
 def test_clauses_have_the_numbers_that_word_shows(text_of):
     levels = [("upperRoman", "%1."), ("lowerLetter", "%1(%2)")]
     definition = "".join(
@@ -129,6 +142,24 @@ def test_formats_that_change_a_numbers_meaning_are_kept(text_of):
     book.create_sheet("Workings").sheet_state = "hidden"
     expected = "## Sheet: Sheet\n7.5%,00501\n\n## Sheet: Workings (hidden)\n"
     assert text_of(samples.saved(book.save)) == expected
+
+
+@pytest.mark.parametrize(
+    ("number_format", "shown"),
+    [
+        ('"$"#,##0.00', "12.5 $"),
+        ("#,##0.00\\ [$€-407]", "12.5 €"),
+        ("[$CHF] 0.00", "12.5 CHF"),
+        ('"R$" 0.00', "12.5 R$"),
+        ("[$-409]0.00", "12.5"),
+        ("#,##0.00\\ _€", "12.5"),  # Only as much space as the sign would take.
+    ],
+)
+def test_an_amount_keeps_its_currency(text_of, number_format, shown):
+    book = openpyxl.Workbook()
+    book.active.append([12.5])
+    book.active["A1"].number_format = number_format
+    assert text_of(samples.saved(book.save)) == f"## Sheet: Sheet\n{shown}\n"
 
 
 def test_a_computed_value_wins_over_its_formula(text_of):

@@ -15,6 +15,8 @@ from .text import TEXT_LIMIT, TOO_LONG
 LONGEST_GAP = 20
 ZERO_PADDED = re.compile("0{2,}")
 LITERAL = re.compile(r'"[^"]*"|\\.')
+# As `[$€-407]`, where `[$-407]` is only a language, or as a sign by itself.
+CURRENCY = re.compile(r"\[\$([^\]-]+)|(?<![\[_])((?:(?<![A-Z])[A-Z]{1,2})?[$€£¥₹₩₽])")
 
 
 def read(content: bytes) -> str:
@@ -65,7 +67,10 @@ def _shown(cell: Any, formula: Any) -> str:
         case bool(value):
             return str(value).upper()
         case int(value) | float(value):
-            return _number(value, LITERAL.sub("", cell.number_format or ""))
+            number_format = cell.number_format or ""
+            number = _number(value, LITERAL.sub("", number_format))
+            currency = CURRENCY.search(number_format)
+            return f"{number} {currency[1] or currency[2]}" if currency else number
         case datetime() as value:
             return str(value.date() if value.time() == time() else value)
         case timedelta() as value:

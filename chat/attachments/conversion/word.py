@@ -12,6 +12,7 @@ from zipfile import ZipFile
 
 from .word_lists import Lists, W, value_of
 from .word_parts import Part
+from .word_symbols import check_box, is_on, symbol
 
 Element = Any
 
@@ -19,6 +20,7 @@ RELATIONSHIP_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relati
 # `Fallback` repeats its sibling for older programs; names ending in "Pr" hold only properties.
 SKIPPED = ("del", "moveFrom", "Fallback", "instrText", "rt")
 CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+SIGNS = {"sym": symbol, "checkBox": check_box}
 NOTES = {"footnote": "^", "endnote": "^end", "comment": "^comment"}
 # The parts of an equation, between the signs that keep their meaning on one line.
 MATHS = {"num": "({})/", "den": "({})", "sup": "^({})", "sub": "_({})", "rad": "√({})", "d": "({})"}
@@ -130,6 +132,8 @@ class _Story:
             return str(element.text or "")
         if name in CHARACTERS:
             return CHARACTERS[name]
+        if name in SIGNS:
+            return SIGNS[name](element)
         if name == "txbxContent":
             return f"\n{self._blocks(element)}\n"
         drawing = element.find("{*}docPr")
@@ -143,7 +147,7 @@ class _Story:
             return text if text == address else f"[{text}]({address})"
         if name == "r" and text.isdigit() and value_of(element, "rPr/vertAlign") == "superscript":
             return f"^{text}"  # 10³ is not 103.
-        if name == "r" and text.strip() and _is_struck_out(element):
+        if name == "r" and text.strip() and is_on(element.find(f"{W}rPr/{W}strike")):
             return f"~~{text}~~"
         if name == "nary":
             sign = element.find("{*}naryPr/{*}chr")
@@ -163,11 +167,6 @@ class _Story:
         if rows:
             rows.insert(1, ["---"] * max(map(len, rows)))
         return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
-
-
-def _is_struck_out(run: Element) -> bool:
-    strike = run.find(f"{W}rPr/{W}strike")
-    return strike is not None and strike.get(f"{W}val") not in ("0", "false", "off")
 
 
 def _heading_level(style_name: str, outline_level: str) -> int:

@@ -11,12 +11,12 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from chat import access
 from chat.actions import projects
+from chat.actions.conversations import LONGEST_INSTRUCTIONS
 from chat.claude.size import block_tokens
 from chat.models import Project
 from chat.refusal import Refusal
 from chat.views.requests import user_id
 
-INSTRUCTIONS_LIMIT = 100_000
 CONVERSATIONS_PER_PAGE = 50
 
 
@@ -32,7 +32,7 @@ class ProjectForm(forms.Form):
     name = forms.CharField(max_length=200, label_suffix="")
     instructions = forms.CharField(
         required=False,
-        max_length=INSTRUCTIONS_LIMIT,
+        max_length=LONGEST_INSTRUCTIONS,
         label_suffix="",
         widget=forms.Textarea({"rows": 6, "dir": "auto"}),
         help_text="Claude follows these in every conversation of the project. Older conversations "

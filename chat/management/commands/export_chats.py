@@ -5,8 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import BaseCommand
 
+from chat.management.failures import explained
 from chat.management.people import user_id_of
 from chat.transfer.exports import archive
 
@@ -28,14 +29,12 @@ class Command(BaseCommand):
         if str(path) == "-":
             sys.stdout.buffer.writelines(chunks)
             return
-        try:
-            with open(path, "xb", opener=partial(os.open, mode=0o600)) as file:
-                try:
-                    file.writelines(chunks)
-                    file.flush()
-                except BaseException:
-                    path.unlink()
-                    raise
-        except OSError as error:
-            raise CommandError(f"{path} could not be written: {error.strerror}.") from None
+        private = partial(os.open, mode=0o600)
+        with explained(f"write {path}"), open(path, "xb", opener=private) as file:
+            try:
+                file.writelines(chunks)
+                file.flush()
+            except BaseException:
+                path.unlink()
+                raise
         self.stdout.write(str(path))

@@ -6,8 +6,8 @@ from uuid import UUID
 
 from django.core.management.base import BaseCommand, CommandError
 
+from chat.management.failures import explained
 from chat.management.people import user_id_of
-from chat.refusal import Refusal
 from chat.transfer import jobs
 from chat.transfer.accounts import SeveralAccounts
 from chat.transfer.importing import import_files
@@ -45,15 +45,13 @@ class Command(BaseCommand):
         if not options["files"]:
             raise CommandError("Name a file to import.")
         user_id = user_id_of(options["user"])
-        try:
-            report = import_files(
-                user_id, options["files"], account=options["account"], on_written=self.stdout.write
-            )
-        except SeveralAccounts as several:
-            choices = (f"\n  --account {printable(one.id)}  {one}" for one in several.accounts)
-            raise CommandError(f"{several}{''.join(choices)}") from None
-        except Refusal as refusal:
-            raise CommandError(str(refusal)) from None
+        files, account = options["files"], options["account"]
+        with explained("finish the import"):
+            try:
+                report = import_files(user_id, files, account=account, on_written=self.stdout.write)
+            except SeveralAccounts as several:
+                choices = (f"\n  --account {printable(one.id)}  {one}" for one in several.accounts)
+                raise CommandError(f"{several}{''.join(choices)}") from None
         left_out = ["Left out:", *(f"- {line}" for line in report.left_out())]
         for line in [*report.came_in(), *report.warnings, *(left_out if report.omissions else [])]:
             self.stderr.write(line, style_func=str)

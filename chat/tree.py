@@ -9,8 +9,7 @@ from django.db.models.expressions import RawSQL
 from django.db.models.functions import Length
 from django.utils import timezone
 
-from chat.claude.history import covered
-from chat.claude.turns import Kind, Remedy, Turn
+from chat.claude.turns import Kind, Remedy, Turn, covered
 from chat.models import Conversation, Message, Repair
 
 PAGE = 30  # Messages shown at first, and added by each step back or forward.

@@ -5,7 +5,6 @@ block never differs from what that block was made with. Every wording in this mo
 stored conversations' requests, and so must never change.
 """
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -29,7 +28,7 @@ from chat.claude.replay import (
     with_answer,
 )
 from chat.claude.tools import MCP_PREFIX, tool_changes, tool_key
-from chat.claude.turns import Context, Kind, Remedy, Span, Turn
+from chat.claude.turns import Kind, Remedy, Turn, covered, current_context
 
 NO_PROMPT = "(No message.)"
 SUMMARY = "This conversation began earlier. A summary of it so far:\n\n<summary>\n{}\n</summary>"
@@ -89,25 +88,6 @@ class History:
             if entry.role == "user"
             for block in attachments_of(entry.content)
         ]
-
-
-def current_context(turns: Iterable[Turn]) -> Context:
-    context = Context()
-    for turn in turns:
-        if turn.context and not turn.imported:
-            context.update(turn.context)
-    return context
-
-
-def covered(spans: Iterable[Span | None], positions: Sequence[int]) -> set[int]:
-    """Those of the sorted `positions` that any span covers, in one pass however many overlap."""
-    found: set[int] = set()
-    reached = 0
-    for first, last in sorted(span for span in spans if span):
-        start, end = max(reached, bisect_left(positions, first)), bisect_right(positions, last)
-        found.update(positions[start:end])
-        reached = max(reached, end)
-    return found
 
 
 def build_history(

@@ -1,5 +1,7 @@
 """The record that requests are built from: turns, and the remedies decided along the way."""
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, Self, TypedDict
@@ -74,3 +76,22 @@ class Turn:
     container: str = ""
     context: Context = field(default_factory=lambda: Context())
     remedies: list[Remedy] = field(default_factory=list)
+
+
+def current_context(turns: Iterable[Turn]) -> Context:
+    context = Context()
+    for turn in turns:
+        if turn.context and not turn.imported:
+            context.update(turn.context)
+    return context
+
+
+def covered(spans: Iterable[Span | None], positions: Sequence[int]) -> set[int]:
+    """Those of the sorted `positions` that any span covers, in one pass however many overlap."""
+    found: set[int] = set()
+    reached = 0
+    for first, last in sorted(span for span in spans if span):
+        start, end = max(reached, bisect_left(positions, first)), bisect_right(positions, last)
+        found.update(positions[start:end])
+        reached = max(reached, end)
+    return found

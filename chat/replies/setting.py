@@ -12,11 +12,11 @@ from chat.claude.blocks import ATTACHMENT, Block
 from chat.claude.catalog import Feature, Model
 from chat.claude.causes import Cause
 from chat.claude.diagnosis import Diagnosis
-from chat.claude.history import History, build_history, current_context
+from chat.claude.history import History, build_history
 from chat.claude.request import Options, Request, build_request
 from chat.claude.size import REQUEST_BYTE_LIMIT, sent_bytes
 from chat.claude.tools import tool_key
-from chat.claude.turns import Context, Kind, Remedy, Turn
+from chat.claude.turns import Context, Kind, Remedy, Turn, current_context
 from chat.connection import Connection
 from chat.models import Conversation, Preferences, Repair
 from chat.replies.failure import Decision

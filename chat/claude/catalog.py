@@ -133,13 +133,19 @@ def read_model(entry: dict[str, Any]) -> Model:
         name=entry.get("display_name") or model_id,
         line=entry.get("line") or line,
         created_at=str(entry.get("created_at") or ""),
-        context_window=entry.get("max_input_tokens"),
-        max_output=entry.get("max_tokens")
+        context_window=_limit(entry.get("max_input_tokens")),
+        max_output=_limit(entry.get("max_tokens"))
         or (UNLISTED_CLAUDE_OUTPUT if claude else UNLISTED_OUTPUT),
         efforts=efforts,
         features=frozenset(features),
         checks_prefix=not claude or version > (5, 0),
     )
+
+
+def _limit(listed: Any) -> int | None:
+    """Gateways also list limits as decimals or text, and as 0 or -1 for none."""
+    whole = str(listed).partition(".")[0]
+    return int(whole) or None if whole.isdecimal() else None
 
 
 def _implied_features(version: tuple[int, int]) -> set[Feature]:

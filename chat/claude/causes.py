@@ -51,8 +51,8 @@ CERTAIN: Rules = [
     (
         Cause.THINKING_PREFIX,
         r"(bound|tied|belongs?|created|made|signed|originate[sd]) \w+ (a different|another) conv"
-        r"|prefix.binding.mismatch|(to|use) drop_block|block that preceded"
-        r"|(before|preceding) (this|the) (thinking )?block.{0,30}(differ|chang)"
+        r"|prefix.(binding.)?mismatch\b|(to|use) drop_block|block that preceded"
+        r"|(before|preceding) (this|the) (thinking )?block.{0,30}(differ|chang|modified)"
         r"|(differ|chang).{0,40}block was (created|made|signed)",
     ),
     # Talks of thinking blocks, but leaving them out is what causes it.
@@ -76,10 +76,11 @@ CERTAIN: Rules = [
         r"signature (in|of|on|for|from) (\w+ ){0,2}(thinking|reasoning)"
         r"|(thinking|thought|reasoning)( block)?s?.signature|\*\.(signature|thinking):"
         r"|content\W+\w+\W+(member\.)?(redacted_thinking|thinking|reasoningcontent)\."
-        r"|content\W+\w+\W+(invalid )?signature|in the final position cannot contain thinking"
+        r"|content\W+\w+\W+(invalid )?signature(?! (in|of|on) )"
+        r"|thinking\W+signature|in the final position cannot contain thinking"
         rf"|final block in an assistant message cannot be|invalid \w+ in (an? |the )?{THINKING}"
         rf"|{THINKING}.{{0,80}}(be modified|must remain|altered|tampered|corrupt)"
-        rf"|(decrypt|encrypted).{{0,80}}{THINKING}|thinking.{{0,20}}签名",
+        rf"|(decrypt|encrypted content).{{0,80}}{THINKING}|thinking.{{0,20}}签名",
     ),
     # Passes on whatever that server said, such as a rate limit of its own.
     (Cause.TOOL_SERVER, r"mcp.server|connect\w* to (the )?mcp"),
@@ -88,7 +89,8 @@ CERTAIN: Rules = [
         r"spend(ing)?.(limit|cap)|api usage limits|monthly usage (limit|cap)|organization_on_hold"
         r"|billing(_error| hard limit| details)|credit balance|out of (credits|funds|extra usage)"
         r"|insufficient.(user.)?(quota|credit|balance|funds)|(quota|balance) is not enough"
-        r"|budget.(has been )?exceeded|exceeded.budget|key limit exceeded|余额不足",
+        r"|budget.(has been )?exceeded|exceeded.budget|key limit exceeded|余额不足"
+        r"|used (up|all).{0,30}credits|credits.{0,15}exhausted",
     ),
     (
         Cause.RATE_LIMIT,
@@ -120,7 +122,8 @@ CERTAIN: Rules = [
         r"|maximum (context|(prompt|input|model) length)|model token limit|range of input length"
         r"|(token count|input tokens|(prompt|input|content) length).{0,30}exceed|prompt exceeds"
         r"|reduce the length of the messages|too many messages|messages: list should have at most"
-        r"|json_values_limit",
+        r"|tokens.{0,30}(over|above) the models? limit|exceed.{0,20}input limit"
+        r"|required for long context|json_values_limit",
     ),
     (
         Cause.TOO_MANY_BYTES,

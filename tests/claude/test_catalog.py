@@ -18,3 +18,11 @@ def test_what_a_listing_denies_is_not_sent():
     model = read_model({"id": "claude-opus-5-6", "capabilities": capabilities})
     assert not {Feature.ADAPTIVE_THINKING, Feature.THINKING_BUDGET, Feature.IMAGES} & model.features
     assert model.efforts == ()
+
+
+@pytest.mark.parametrize(
+    ("listed", "limit"), [(4096, 4096), (4096.0, 4096), ("4096", 4096), (0, None), (-1, None)]
+)
+def test_a_limit_is_a_whole_number_however_a_gateway_lists_it(listed, limit):
+    model = read_model({"id": "local", "max_tokens": listed, "max_input_tokens": listed})
+    assert repr((model.context_window, model.max_output)) == repr((limit, limit or 8192))

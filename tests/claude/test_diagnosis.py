@@ -25,6 +25,8 @@ WRAPPINGS = {
 WORDINGS = {
     Cause.THINKING_PREFIX: [
         "messages.3.content.0: Invalid `signature` in `thinking` block. The block is bound to a different conversation. Set `thinking.block_binding`.",
+        "messages.3.content.0: The history before this `thinking` block has changed",
+        "Invalid `signature` in `thinking` block. The `tools` differ from when this block was made.",
     ],
     Cause.THINKING_DAMAGED: [
         "messages.3.content.0: The `signature` of this `thinking` block could not be verified",
@@ -35,13 +37,24 @@ WORDINGS = {
         "messages[3].content[0].thinking: each thinking block must contain non-whitespace thinking",
         "messages.3.content.0: thinking content does not match its original",
         "messages.3.content.0: Invalid signature",
+        "***.***.***.signature: must be a string",
+        "messages.3.content.0: the HMAC signature of this thinking block is wrong",
+        "messages.3.content.0: Invalid `encrypted_content` in `thinking` block",
+        "messages.3.content.0: a `thinking` block has to come before `tool_use`",
+        "messages.3.content.0: the `thinking` block is missing its `signature`",
+        "Unsupported block type: thinking",
     ],
     Cause.THINKING_REQUIRED: [
         "Expected `thinking` or `redacted_thinking`, but found `server_tool_use`.",
         "With thinking on, the last assistant turn has to begin with a `thinking` block.",
+        "messages.3: a `thinking` block is required before `tool_use`",
+        "The assistant message is missing its `reasoning_content`",
     ],
     Cause.MALFORMED_TURN: [
         "messages.3: a `tool_use` has no matching `tool_result`",
+        "messages.3: the `tool_use` after the `thinking` block has no result",
+        "messages.0.content.0: Invalid `signature` in `compaction` block",
+        "User and assistant must alternate",
         "messages.3.content.2.text.parsed_output: Extra inputs are not permitted",
         "The text field in the ContentBlock object at messages.3.content.0 is blank.",
         "messages.3.content.1.citations.0: Invalid document index",
@@ -52,6 +65,7 @@ WORDINGS = {
         "messages.2.content.0.image.source.base64: At least one of the image dimensions exceed max allowed size",
         "The PDF specified is password protected.",
         "Unable to decode image data",
+        "This model does not support images",
         "messages.2.content.0.document.source.data: the file signature is not that of a PDF",
     ],
     Cause.TOO_MANY_TOKENS: [
@@ -59,9 +73,14 @@ WORDINGS = {
         "request (2300 tokens) exceeds the available context size (2048 tokens), try increasing it",
         "prompt is too long: 1000001 tokens > 1000000 maximum, thinking blocks included",
         "Your input exceeds the context window of this model.",
+        "The prompt (9000 tokens) is longer than the context of this model",
+        "Input tokens exceed what this deployment takes",
+        "prompt is too long: 250000 tokens > 200000 maximum, with 3 PDF documents",
+        "A higher tier is required for long context requests.",
     ],
     Cause.TOO_MANY_BYTES: [
         "413 Request Entity Too Large",
+        "Request too large. Try a smaller PDF or fewer images.",
         "Request payload size exceeds the limit: 30000000 bytes.",
     ],
     Cause.PARAMETER: [
@@ -83,6 +102,7 @@ WORDINGS = {
     Cause.SPEND_LIMIT: [
         "You have reached your specified workspace API usage limits.",
         "Budget has been exceeded! Current cost: 11",
+        "You have used all of your prepaid credits",
     ],
     Cause.CONTAINER: ["Container container_01 has expired"],
 }
@@ -130,6 +150,21 @@ def test_the_words_decide_however_they_are_wrapped(wrapping, status):
 )
 def test_the_status_decides_when_the_words_do_not(status, body, cause):
     assert diagnose(ApiError(status, body)).cause == cause
+
+
+@pytest.mark.parametrize(
+    ("message", "limit", "room"),
+    [
+        ("prompt is too long: 9000 tokens > 8000 maximum", 8000, None),
+        ("input length and `max_tokens` exceed context limit: 5000 + 4000 > 8000", 8000, 3000),
+        ("The maximum context length is 8000, and you sent 5000 input tokens", 8000, 3000),
+        ("Maximum context length is 8000: you asked for 9000 (5000 in the messages)", 8000, 3000),
+        ("Your input exceeds the context window", None, None),
+    ],
+)
+def test_an_overflow_says_how_much_room_is_left_for_the_answer(message, limit, room):
+    found = diagnose(ApiError(400, message))
+    assert (found.token_limit, found.output_room) == (limit, room)
 
 
 def test_a_prompt_that_the_error_quotes_is_not_read_as_the_error():

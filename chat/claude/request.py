@@ -81,13 +81,14 @@ def build_request(
         body["container"] = history.container
     if options.fallbacks and model.has(Feature.FALLBACKS):
         body["fallbacks"] = "default"
+    if model.has(Feature.FALLBACKS) and (options.fallbacks or _holds(history, "fallback")):
         betas.append(FALLBACK_BETA)
     if history.tool_changes():
         betas.append(INLINE_TOOLS_BETA)
     named = {definition.get("mcp_server_name") for definition in history.declared_tools()}
     if servers := [server for server in options.mcp_servers if server["name"] in named]:
         body["mcp_servers"] = servers
-    if servers or (model.has(Feature.MCP) and _holds_mcp_blocks(history)):
+    if servers or (model.has(Feature.MCP) and _holds(history, "mcp_tool_use", "mcp_tool_listing")):
         betas.append(MCP_BETA)
     return Request(body, tuple(betas))
 
@@ -159,9 +160,6 @@ def _mark(message: dict[str, Any], index: int) -> None:
     message["content"][index] = message["content"][index] | CACHE_MARK
 
 
-def _holds_mcp_blocks(history: History) -> bool:
-    return any(
-        block.get("type") in ("mcp_tool_use", "mcp_tool_listing")
-        for entry in history.entries
-        for block in entry.content
-    )
+def _holds(history: History, *types: str) -> bool:
+    """A beta's blocks are refused without its header, long after the feature was switched off."""
+    return any(block.get("type") in types for entry in history.entries for block in entry.content)

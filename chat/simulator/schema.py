@@ -22,6 +22,11 @@ _BETA_FIELDS = {
     "mcp_servers": ("mcp-client-2025-11-20", *MCP_LISTING_BETAS),
     "resumption": ("resumption-2026-10-08",),
 }
+_BETA_BLOCKS = {
+    "fallback": _BETA_FIELDS["fallbacks"],
+    "mcp_tool_use": _BETA_FIELDS["mcp_servers"],
+    "mcp_tool_result": _BETA_FIELDS["mcp_servers"],
+}
 _BETA_DISPLAYS = {
     "updates": "thinking-display-updates-2026-08-18",
     "titles": "thinking-display-titles-2026-12-01",
@@ -242,6 +247,12 @@ def _check_message(path: str, message: Any, betas: Collection[str]) -> None:
         check_fields(f"{path}.output_config", message["output_config"], {"effort?": str})
     for index, block in enumerate(blocks_of(message.get("content"))):
         _check_block(f"{path}.content.{index}", block)
+        needed = _BETA_BLOCKS.get(block["type"])
+        if needed and not any(beta in betas for beta in needed):
+            raise ApiError(
+                f"{path}.content.{index}: Input tag '{block['type']}' found using 'type' does not "
+                "match any of the expected tags"
+            )
 
 
 def _check_block(path: str, block: Any) -> None:

@@ -159,7 +159,9 @@ def test_a_fallback_shows_as_one_and_the_conversation_goes_on(app, tab):
     tab.say("Please refuse")
     assert "fallback" in [block["type"] for block in tab.last.blocks]
     assert tab.last.model != tab.conversation.model
-    assert tab.chat(2).app.statuses == [200] * 3
+    tab.say("Next")
+    SiteSettings(pk=1, fallback_on_refusal=False).save()
+    assert tab.say("Later").app.statuses == [200] * 3
 
 
 def without_callers(blocks):

@@ -1,6 +1,5 @@
 import base64
 import io
-import time
 
 import anthropic
 import pytest
@@ -57,13 +56,6 @@ def kinds(reply):
 
 def said(reply):
     return "".join(block.get("text", "") for block in reply["content"])
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 class Chat:

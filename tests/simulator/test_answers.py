@@ -48,10 +48,13 @@ def test_a_refusal_explains_itself(chat):
 
 
 def test_a_fallback_answers_a_refusal_with_another_model(chat):
-    reply = chat.say("refuse", fallbacks="default", betas=["server-side-fallback-2026-07-01"])
+    betas = ["server-side-fallback-2026-07-01"]
+    reply = chat.say("refuse", fallbacks="default", betas=betas)
     assert kinds(reply) == ["fallback", "thinking", "text"]
     assert [entry["model"] for entry in reply["usage"]["iterations"]] == [OPUS, "claude-opus-4-8"]
-    assert chat.say("Next")["stop_reason"] == "end_turn"
+    chat.messages.append(user("Next"))
+    assert "Input tag 'fallback'" in chat.refusal()
+    assert chat.accepts(betas=betas)
 
 
 def test_the_document_in_the_last_prompt_is_cited(chat):

@@ -7,8 +7,9 @@ import httpx2
 import pytest
 
 from chat.simulator import KEY, Fault, Script, Simulator
+from tests.support.waiting import wait_until
 
-from .support import OPUS, SEARCH, assistant, kinds, said, user, wait_until
+from .support import OPUS, SEARCH, assistant, kinds, said, user
 
 TITLES = "You write titles for conversations."
 
@@ -29,7 +30,9 @@ def steps(events):
 
 def play(chat, sim, recording):
     sim.script(Script(sse=recording))
-    with chat.api.messages.with_streaming_response.create(**chat.request(), stream=True) as reply:
+    with chat.api.beta.messages.with_streaming_response.create(
+        **chat.request(), stream=True
+    ) as reply:
         return reply.read()
 
 
@@ -176,6 +179,7 @@ def test_a_recording_plays_verbatim_and_its_signature_is_then_honoured(chat, sim
 def test_every_real_recording_can_be_played_and_sent_back(chat, sim, reference):
     paths = sorted((reference / "recordings").glob("*.sse"))
     assert paths
+    chat.options["betas"] = ["mcp-client-2025-11-20", "server-side-fallback-2026-07-01"]
     for path in paths:
         if path.name == "pause-turn.2.sse":
             continue

@@ -75,7 +75,8 @@ def edit(user_id: int, conversation_id: UUID, message_id: int, prompt: Prompt) -
     _check_room(user_id)
     original = _message(conversation, message_id, Message.Role.USER)
     blocks = _blocks(prompt.text, attachments_of(original.blocks))
-    replies = original.children.defer("html", "blocks")
+    # Not a note: its summary may stand in for this very prompt, and would hide the new version.
+    replies = original.children.filter(role=Message.Role.ASSISTANT).defer("html", "blocks")
     replaced = replies.filter(pk__in=tree.ancestry(conversation.leaf_id)).first() or replies.last()
     files = original.files.all()
     edited = turns.add_prompt(conversation, original.parent, prompt.send_id, blocks, files)

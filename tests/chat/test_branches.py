@@ -2,9 +2,10 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from chat import attachments, tree
+from chat import attachments
 from chat.models import Conversation, Preferences, Project
 from chat.simulator import Script
+from tests.chat.helpers import stored_conversation
 from tests.support.tabs import Refused, blocks_sent
 
 
@@ -69,19 +70,8 @@ def test_a_projects_conversations_share_a_cached_start_and_follow_its_edits(app,
     assert tab.say("Third").app.statuses == [200] * 4
 
 
-def long_conversation(owner, length):
-    conversation, parent = Conversation.objects.create(owner=owner, title="Long"), None
-    for number in range(length):
-        role = "assistant" if number % 2 else "user"
-        parent = tree.add(
-            conversation, parent, role=role, blocks=[{"type": "text", "text": f"n{number}."}]
-        )
-    tree.move_to(conversation, parent.pk)
-    return conversation
-
-
 def test_old_messages_load_on_demand(app, owner):
-    tab = app.open(owner, long_conversation(owner, 100).pk)
+    tab = app.open(owner, stored_conversation(owner, 100).pk)
     assert (len(tab.articles), tab.thread["older"]) == (30, True)
     tab.watch(tab.id, first=40, stamps=tab.thread["stamps"])
     assert (len(tab.articles), len(tab.thread["html"]), tab.thread["newer"]) == (60, 30, False)
@@ -91,7 +81,7 @@ def test_query_counts_do_not_grow_with_messages_or_conversations(client, owner):
     client.force_login(owner)
     counts = []
     for length in (4, 80):
-        url = long_conversation(owner, length).get_absolute_url()
+        url = stored_conversation(owner, length).get_absolute_url()
         Conversation.objects.bulk_create(Conversation(owner=owner) for _ in range(length))
         with CaptureQueriesContext(connection) as queries:
             assert client.get(url).status_code == client.get(f"{url}seen/").status_code == 200

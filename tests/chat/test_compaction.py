@@ -3,6 +3,7 @@ import pytest
 from chat import attachments
 from chat.models import Project
 from chat.simulator import Fault, Script
+from tests.chat.helpers import stored_conversation
 from tests.support.tabs import blocks_sent, damage, error_body
 from tests.support.waiting import wait_until
 
@@ -46,6 +47,12 @@ def test_it_works_after_a_repair(app, tab):
 def test_branches_from_before_it_are_unaffected(app, tab):
     tab.chat(3).do("compact").say("Next").do("regenerate", message=tab.replies[2].pk)
     assert app.sent[-1].raw == app.sent[2].raw
+
+
+def test_a_new_version_of_a_prompt_that_was_summarised_unanswered_is_sent(app, owner):
+    tab = app.open(owner, stored_conversation(owner, 1).pk).do("compact")
+    tab.edit(tab.branch[0], "Reworded")
+    assert [block["text"] for block in blocks_sent(app.sent[-1])] == ["Reworded"]
 
 
 def test_instructions_tools_and_project_files_still_apply_afterwards(app, tab):

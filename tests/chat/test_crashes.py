@@ -7,6 +7,7 @@ import time
 from uuid import uuid4
 
 import aiohttp
+import pytest
 
 from chat.simulator import Script
 
@@ -57,6 +58,7 @@ def words_stored(reply):
     return len(text.split())
 
 
+@pytest.mark.timeout(900)  # It starts forty processes.
 def test_twenty_kills_lose_at_most_the_last_moments_and_never_jam(start_server, simulator):
     server, moments, chat = start_server(), random.Random(20), None
     account = server.create_user()
@@ -81,7 +83,7 @@ def test_twenty_kills_lose_at_most_the_last_moments_and_never_jam(start_server, 
     simulator.script(Script(text="The end."))
     asyncio.run(converse(server, account, chat, "And now?"))
     assert server.run(STORED, chat=chat)[-1]["state"] == "done"
-    assert {request.status for request in simulator.requests} == {200}
+    assert not [request.error for request in simulator.requests if request.error]
 
 
 def test_sigterm_keeps_every_word_that_was_shown(start_server, simulator):

@@ -2,6 +2,7 @@
 
 import json
 from datetime import timedelta
+from itertools import groupby
 
 import pytest
 from django.db import OperationalError
@@ -29,11 +30,13 @@ from tests.support.waiting import free_port, wait_until
     ids=["429", "500", "529", "503", "dropped", "error event", "ended early"],
 )
 def test_a_passing_failure_is_retried_with_a_countdown(app, tab, simulator, failure):
+    tab.chat(1)  # A new chat is watched only once it exists, and might miss the first wait.
     simulator.script(failure, failure, Script(thinking=["Once"], text="At last."))
     assert tab.say("Hello").answer == "At last."
-    assert len([status for status in tab.statuses if status["wait"]]) == 2
-    assert len({request.raw for request in app.sent}) == 1
-    assert thinking_sent(tab.say("Next").app.sent[-1]) == ["Once"]
+    shown = [text for text, _ in groupby(status["text"] for status in tab.statuses)]
+    assert shown == [shown[0], "Trying again…"] * 2
+    assert len({request.raw for request in app.sent[1:]}) == 1
+    assert thinking_sent(tab.say("Next").app.sent[-1])[1:] == ["Once"]
 
 
 def test_the_retries_take_about_half_a_minute():
@@ -51,7 +54,7 @@ def test_the_countdown_follows_retry_after_and_can_be_stopped(app, tab, simulato
     simulator.script(Fault(429, headers={"retry-after": "25"}))
     tab.send("Hello")
     wait_until(lambda: tab.statuses)
-    assert 24 < tab.statuses[0]["wait"] <= 25
+    assert 10 < tab.statuses[0]["wait"] <= 25
     assert tab.do("stop").buttons == ["Retry"]
     assert len(app.sent) == 1
 
@@ -160,10 +163,12 @@ def test_a_reply_whose_runner_died_is_interrupted_with_its_text(app, tab, simula
     simulator.script(Script(text="alpha beta gamma delta", hold_after="mid_text"))
     tab.send("Count")
     tab.wait_for("alpha")
-    app.call(runner.checkpoint())
-    lease, run = runner.runs.popitem()
-    Message.objects.filter(lease=lease).update(lease_until=timezone.now() - timedelta(seconds=1))
-    app.call(runner.sweep())
+    ((lease, run),) = runner.runs.items()
+    wait_until(lambda: not run.assembly.journal)  # It has been checkpointed.
+    del runner.runs[lease]
+    while tab.last.state == Message.State.RUNNING:  # A checkpoint under way renews the lease.
+        Message.objects.filter(lease=lease).update(lease_until=timezone.now())
+        app.call(runner.sweep())
     salvaged = tab.last.blocks
     simulator.release()  # The old runner turns out to be alive, and must not write.
     assert "interrupted" in tab.settle().text

@@ -1,7 +1,6 @@
 """The ways in which other clients' conversations have jammed, one test for each."""
 
 import hashlib
-import io
 import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -10,34 +9,17 @@ from uuid import uuid4
 import pytest
 from django.core.files.storage import default_storage
 from django.utils import timezone
-from PIL import Image
 
 from chat import attachments
 from chat.models import Message, Preferences, Repair
 from chat.simulator import Fault, Script
+from tests.chat.helpers import BAD_SIGNATURE, STRIP, picture, text, thinking
 from tests.support.tabs import blocks_sent, damage, error_body, thinking_sent
-
-STRIP = "Retry without thinking blocks"
-BAD_SIGNATURE = "messages.1.content.0: Invalid `signature` in `thinking` block"
-
-
-def thinking(text):
-    return {"type": "thinking", "thinking": text}
-
-
-def text(words):
-    return {"type": "text", "text": words}
 
 
 def goes_on(tab):
     """The next two messages are answered, and no request so far was refused."""
     return tab.say("Next").say("And next").answer and set(tab.app.statuses) == {200}
-
-
-def picture(owner, name="photo.png", colour="red"):
-    file = io.BytesIO()
-    Image.new("RGB", (64, 64), colour).save(file, "PNG")
-    return attachments.store(owner.pk, name, file.getvalue())
 
 
 def test_stop_during_thinking_before_the_signature(app, tab, simulator):

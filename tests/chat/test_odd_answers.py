@@ -6,15 +6,10 @@ import pytest
 
 from chat.models import Preferences, Repair
 from chat.simulator import Fault, Script
-from tests.chat.test_mishaps import BAD_SIGNATURE, STRIP, picture, text, thinking
-from tests.chat.test_recovery import numbered_chat
+from tests.chat.helpers import BAD_SIGNATURE, STRIP, numbered_chat, picture, refusal, text, thinking
 from tests.support.tabs import blocks_sent, error_body, thinking_sent
 
 SEARCH = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}}
-
-
-def refusal(message):
-    return Fault(400, error_body(message))
 
 
 @pytest.mark.parametrize(
@@ -42,9 +37,10 @@ def test_unknown_words_that_point_at_thinking_cost_only_the_shorter_end(app, tab
     assert thinking_sent(tab.say("Next").click(STRIP).app.sent[-1]) == ["1", "2"]
 
 
-def test_unknown_words_that_point_at_a_file_offer_to_leave_it_out(tab, simulator):
+@pytest.mark.parametrize("words", ["无效", "Field required"])
+def test_vague_words_that_point_at_a_file_offer_to_leave_it_out(tab, simulator, words):
     tab.chat(1)
-    simulator.script(refusal("messages.2.content.0: 无效"))
+    simulator.script(refusal(f"messages.2.content.0: {words}"))
     assert tab.say("Look", files=[picture(tab.user).pk]).click("Retry without photo.png").answer
 
 
@@ -73,6 +69,24 @@ def test_a_tool_that_the_server_refuses_is_not_dropped_without_a_word(tab, simul
     simulator.script(refusal("Web search is not enabled for this organization."))
     assert tab.say("Hello", tools=["web_search"]).answer
     assert tab.notes == ["The API refused web search, so Claude was asked without it."]
+
+
+def test_a_gateway_that_takes_no_system_messages_costs_no_click_and_no_thinking(
+    app, tab, simulator
+):
+    tab.chat(2).ask("choose", instructions="Be brief.")
+    simulator.script(refusal("messages[5].role: only `user` and `assistant` exist here"))
+    assert len(thinking_sent(tab.chat(2).app.sent[-1])) == 3
+    assert "Be brief." in str(blocks_sent(app.sent[-1], "user"))
+    assert app.statuses == [200, 200, 400, 200, 200]
+
+
+def test_a_gateway_that_stops_taking_them_costs_only_the_thinking_after_one(app, tab, simulator):
+    numbered_chat(tab, simulator, 2).ask("choose", instructions="Be brief.")
+    tab.chat(2)
+    simulator.script(refusal("System messages are not allowed"))
+    assert thinking_sent(tab.say("Next").click(STRIP).app.sent[-1]) == ["1", "2"]
+    assert tab.say("Later").app.statuses[4:] == [400, 400, 200, 200]
 
 
 def test_summaries_and_titles_get_past_a_refused_parameter(app, tab, simulator):

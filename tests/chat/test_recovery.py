@@ -6,15 +6,9 @@ from chat.actions import sample
 from chat.models import Conversation, Message, Preferences, Repair, SiteSettings
 from chat.replies.runner import runner
 from chat.simulator import Fault, Script
-from tests.support.tabs import damage, error_body, thinking_sent
+from tests.chat.helpers import BAD_SIGNATURE, STRIP, numbered_chat, refusal
+from tests.support.tabs import damage, thinking_sent
 from tests.support.waiting import wait_until
-
-BUTTON = "Retry without thinking blocks"
-
-
-def numbered_chat(tab, simulator, replies):
-    simulator.script(*(Script(thinking=[str(n)], text="Yes.") for n in range(1, replies + 1)))
-    return tab.chat(replies)
 
 
 def test_a_thinking_error_shows_a_card_and_waits_for_the_click(app, tab):
@@ -23,7 +17,7 @@ def test_a_thinking_error_shows_a_card_and_waits_for_the_click(app, tab):
     assert "earlier thinking was refused" in tab.card
     assert "Invalid `signature`" in tab.find(".//*[@role='alert']/details")[0].text_content()
     assert "Request req_" in tab.card
-    assert tab.buttons == [BUTTON]
+    assert tab.buttons == [STRIP]
     assert app.statuses == [200, 200, 400]
     assert app.open(tab.user, tab.id).card == tab.card
 
@@ -31,7 +25,7 @@ def test_a_thinking_error_shows_a_card_and_waits_for_the_click(app, tab):
 def test_one_click_answers_the_same_prompt_once_and_the_repair_lasts(app, tab):
     damage(tab.chat(2).replies[0])
     stored = [reply.blocks for reply in tab.replies]
-    tab.say("And now?").click(BUTTON)
+    tab.say("And now?").click(STRIP)
     assert tab.answer
     assert not tab.card
     assert "Left out 1 thinking block" in tab.notes[0]
@@ -59,7 +53,7 @@ def test_seventy_percent_of_ten_blocks_survive_on_average(app, owner, simulator)
     for damaged in range(10):
         tab = numbered_chat(app.open(owner), simulator, 10)
         damage(tab.replies[damaged])
-        tab.say("And now?").click(BUTTON)
+        tab.say("And now?").click(STRIP)
         assert app.statuses[-2:] == [400, 200]
         kept.append(thinking_sent(app.sent[-1]))
     assert kept[2] == list("456789") + ["10"]  # noqa: RUF005
@@ -69,21 +63,21 @@ def test_seventy_percent_of_ten_blocks_survive_on_average(app, owner, simulator)
 
 def test_the_newer_blocks_stay_on_a_tie(app, tab, simulator):
     damage(numbered_chat(tab, simulator, 3).replies[1])
-    tab.say("And now?").click(BUTTON)
+    tab.say("And now?").click(STRIP)
     assert thinking_sent(app.sent[-1]) == ["3"]
 
 
 def test_a_changed_prefix_costs_the_named_block_and_all_later_ones(app, tab, simulator):
     prompt = numbered_chat(tab, simulator, 4).branch[2]
     Message.objects.filter(pk=prompt.pk).update(blocks=[{"type": "text", "text": "Changed"}])
-    tab.say("And now?").click(BUTTON)
+    tab.say("And now?").click(STRIP)
     assert thinking_sent(app.sent[-1]) == ["1"]
 
 
 def test_positions_stay_true_behind_system_messages(app, tab, simulator):
     tab.say("First").ask("choose", instructions="Be brief.")
     damage(numbered_chat(tab, simulator, 4).replies[-1])
-    tab.say("And now?").click(BUTTON)
+    tab.say("And now?").click(STRIP)
     assert thinking_sent(app.sent[-1])[1:] == ["1", "2", "3"]
 
 
@@ -91,7 +85,7 @@ def test_two_damaged_blocks_take_one_click_and_no_body_is_sent_twice(app, tab):
     tab.chat(5)
     damage(tab.replies[0])
     damage(tab.replies[3])
-    tab.say("And now?").click(BUTTON)
+    tab.say("And now?").click(STRIP)
     assert app.statuses[5:] == [400, 400, 200]
     assert thinking_sent(app.sent[-1]) == []
     assert len({request.raw for request in app.sent}) == len(app.sent)
@@ -99,11 +93,8 @@ def test_two_damaged_blocks_take_one_click_and_no_body_is_sent_twice(app, tab):
 
 def test_nothing_is_left_out_if_that_did_not_help(app, tab, simulator):
     tab.chat(3)
-    simulator.script(
-        *[Fault(400, error_body("messages.1.content.0: Invalid `signature` in `thinking` block"))]
-        * 3
-    )
-    tab.say("And now?").click(BUTTON)
+    simulator.script(*[refusal(BAD_SIGNATURE)] * 3)
+    tab.say("And now?").click(STRIP)
     assert app.statuses[3:] == [400, 400, 400]
     assert not Repair.objects.exists()
     assert len(thinking_sent(tab.click("Retry").app.sent[-1])) == 3
@@ -113,7 +104,7 @@ def test_a_passing_failure_after_the_click_does_not_bring_the_card_back(app, tab
     damage(tab.chat(2).replies[0])
     tab.say("And now?")
     simulator.script(*[Fault(529)] * 6)
-    assert tab.click(BUTTON).click("Retry").answer
+    assert tab.click(STRIP).click("Retry").answer
     assert len(tab.notes) == 1
 
 
@@ -134,7 +125,7 @@ def test_a_persons_own_choice_wins_over_the_sites(app, tab, site, own, is_automa
 @pytest.mark.parametrize("action", ["regenerate", "edit", "fork"])
 def test_a_new_version_keeps_the_repair_of_the_reply_that_it_replaces(app, tab, action):
     damage(tab.chat(2).replies[0])
-    tab.say("And now?").click(BUTTON)
+    tab.say("And now?").click(STRIP)
     if action == "regenerate":
         tab.do("regenerate", message=tab.last.pk)
     elif action == "edit":
@@ -169,7 +160,7 @@ def test_the_sample_shows_the_card_and_recovers(app, tab, monkeypatch, fault):
     monkeypatch.setattr("chat.connection.SIMULATOR_PACE", 0)
     SiteSettings(pk=1, use_simulator=True).save()
     tab.watch(tab.client.post("/sample/", {"fault": fault}).url.split("/")[2])
-    assert tab.settle().click(BUTTON).answer
+    assert tab.settle().click(STRIP).answer
     assert len(tab.notes) == 1
 
 

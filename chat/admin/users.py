@@ -76,6 +76,7 @@ class PersonAdmin(admin.ModelAdmin[User]):
     list_filter = ["is_active"]
     show_facets = admin.ShowFacets.NEVER
     search_fields = ["username", "email"]
+    search_help_text = "Username or e-mail address"
     ordering = ["username"]
     actions = ["make_reset_links", "deactivate", "reactivate", "remove_second_factor"]
 

@@ -78,5 +78,6 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && event.shiftKey && !isComposing(event)) byId("prompt").focus();
 });
 
+if (page.thread.id && document.activeElement === document.body) composer.focus();
 showWelcome();
 showWarning(page.thread);

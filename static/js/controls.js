@@ -2,7 +2,7 @@
 
 import { COPIED_MS, copy } from "./clipboard.js";
 import { composer } from "./composer.js";
-import { ask, byId, make, newId, onClick, openMenu } from "./dom.js";
+import { ask, byId, make, newId, onClick, toggleMenu } from "./dom.js";
 import { edit, editLastPrompt } from "./editor.js";
 import { command, emit, on, page, showProblem } from "./page.js";
 import { pickers } from "./pickers.js";
@@ -38,7 +38,7 @@ function offerModels(button) {
     return make("button", { type: "button", onclick }, name);
   });
   menu.replaceChildren(make("p", { className: "helptext" }, "Regenerate with"), ...items);
-  openMenu(menu, button);
+  toggleMenu(menu, button);
 }
 
 async function stepToVersion({ value, ariaLabel }) {

@@ -70,16 +70,31 @@ export function growsWithText(textarea) {
   return fit;
 }
 
-export function openMenu(menu, button) {
-  const MARGIN = 8;
+// The browser closes a menu before the click on its button, which must not open it again.
+let closingButton;
+for (const type of ["pointerdown", "keydown"]) {
+  document.addEventListener(type, ({ target }) => (closingButton = target.closest?.("[aria-expanded=true]")));
+}
+
+export function toggleMenu(menu, button) {
+  menu.togglePopover(false);
+  if (button === closingButton) return;
   button.focus(); // So that closing the menu returns here.
   menu.showPopover({ source: button });
-  const anchor = button.getBoundingClientRect();
-  const { offsetWidth: width, offsetHeight: height } = menu;
-  const fitsBelow = anchor.bottom + height + MARGIN < innerHeight;
-  menu.style.top = `${Math.max(MARGIN, fitsBelow ? anchor.bottom + 4 : anchor.top - height - 4)}px`;
-  menu.style.left = `${Math.max(MARGIN, Math.min(anchor.left, innerWidth - width - MARGIN))}px`;
+  button.ariaExpanded = true;
+  menu.addEventListener("beforetoggle", () => (button.ariaExpanded = null), { once: true });
+  place(menu, button.getBoundingClientRect());
   menuItems(menu)[0]?.focus();
+}
+
+// Below its button or above it, and scrolling if neither has the room.
+function place(menu, { top, bottom, left }) {
+  const [GAP, MARGIN] = [4, 8];
+  const [above, below] = [top, innerHeight - bottom].map((room) => room - GAP - MARGIN);
+  menu.style.maxHeight = `${Math.max(above, below)}px`;
+  const { offsetWidth: width, offsetHeight: height } = menu;
+  menu.style.top = `${height <= below || below > above ? bottom + GAP : top - GAP - height}px`;
+  menu.style.left = `${Math.max(MARGIN, Math.min(left, innerWidth - width - MARGIN))}px`;
 }
 
 const menuItems = (menu) => [...menu.querySelectorAll("a, button, input")].filter((e) => e.offsetParent);

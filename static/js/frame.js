@@ -1,6 +1,6 @@
 // The sidebar, the menu of a conversation, and the shortcuts that work on every page.
 
-import { ask, byId, isComposing, isCovered, onClick, openMenu, toast } from "./dom.js";
+import { ask, byId, isComposing, isCovered, onClick, toast, toggleMenu } from "./dom.js";
 
 const UNDO_SECONDS = 30;
 const frame = document.querySelector(".frame");
@@ -39,11 +39,27 @@ function markCurrent() {
   }
 }
 
+// What one page leaves for the next one in this tab.
+const handOver = (name, value) => sessionStorage.setItem(name, JSON.stringify(value));
+function takeOver(name, use) {
+  const value = sessionStorage.getItem(name);
+  sessionStorage.removeItem(name);
+  if (value) use(JSON.parse(value));
+}
+
 list.addEventListener("click", (event) => {
-  if (!event.target.dataset.more) return;
-  event.preventDefault();
-  count = event.target.dataset.more;
-  refreshList();
+  if (event.target.dataset.more) {
+    event.preventDefault();
+    count = event.target.dataset.more;
+    refreshList();
+  } else if (event.target.matches("a") && list.scrollTop) {
+    handOver("list", { count, top: list.scrollTop });
+  }
+});
+takeOver("list", async (place) => {
+  count = place.count;
+  if (count) await refreshList();
+  list.scrollTop = place.top;
 });
 
 function toggleSidebar() {
@@ -86,13 +102,10 @@ function offerUndo(id, { wasOpen }) {
 }
 
 export function leaveDeleted(id) {
-  sessionStorage.setItem("deleted", id);
+  handOver("deleted", id);
   location.replace("/");
 }
-if (sessionStorage.getItem("deleted")) {
-  offerUndo(sessionStorage.getItem("deleted"), { wasOpen: true });
-  sessionStorage.removeItem("deleted");
-}
+takeOver("deleted", (id) => offerUndo(id, { wasOpen: true }));
 
 onClick({
   sidebar: toggleSidebar,
@@ -103,7 +116,7 @@ onClick({
     menu.querySelector("[data-for-open]").hidden = subject !== button;
     menu.querySelector("[data-do=pin]").textContent = pinned === undefined ? "Pin" : "Unpin";
     menu.querySelector("[data-do=archive]").textContent = archived === undefined ? "Archive" : "Unarchive";
-    openMenu(menu, button);
+    toggleMenu(menu, button);
   },
   pin: () => shelve({ pinned: !("pinned" in subject.dataset) }),
   async archive() {

@@ -1,6 +1,6 @@
 // The model, the effort and the tools. Each model offers only what it has.
 
-import { byId, make, openMenu } from "./dom.js";
+import { byId, make, toggleMenu } from "./dom.js";
 import { command, on, page } from "./page.js";
 
 const EFFORT_NAMES = { low: "Low", medium: "Medium", high: "High", xhigh: "Extra high", max: "Max" };
@@ -20,7 +20,7 @@ class Pickers {
     isNarrow.addEventListener("change", () => this.#offer(this.#catalog));
     byId("model").addEventListener("change", ({ target }) => this.#choose({ model: target.value }));
     byId("effort").addEventListener("change", ({ target }) => this.#choose({ effort: target.value }));
-    byId("open-tools").addEventListener("click", ({ target }) => openMenu(byId("tools"), target));
+    byId("open-tools").addEventListener("click", ({ target }) => toggleMenu(byId("tools"), target));
     byId("tools").addEventListener("change", ({ target }) => {
       const others = this.#chosen.tools.filter((key) => key !== target.value);
       this.#choose({ tools: target.checked ? [...others, target.value] : others });

@@ -10,6 +10,7 @@ from chat.simulator import Script
 from tests.browser.chat_page import (
     COUNT_TO_FORTY,
     MANY_PARAGRAPHS,
+    PHONE,
     ChatPage,
     before_its_script,
     release,
@@ -323,6 +324,24 @@ def test_on_a_touch_keyboard_enter_starts_a_new_line(phone):
     expect(phone.prompts).to_have_text(["One"])
 
 
+def test_opening_a_conversation_readies_the_box_but_raises_no_touch_keyboard(new_page, server):
+    for screen, is_focused in [({}, True), (PHONE, False)]:
+        page = new_page(**screen)
+        chat = ChatPage(page, stored_conversation(server, page.user))
+        expect(chat.reply).to_be_in_viewport()
+        assert chat.box.evaluate("(box) => box === document.activeElement") == is_focused
+
+
+@pytest.mark.parametrize("name", ["Tools", "Conversation menu", "Ask another Claude"])
+def test_a_menus_button_also_closes_it(chat, name):
+    chat.ask("Hello")
+    menu = chat.page.locator(":popover-open")
+    for is_open in (True, False, True):
+        chat.button(name).click()
+        expect(menu).to_have_count(int(is_open))
+        expect(chat.page.get_by_role("button", expanded=True)).to_have_count(int(is_open))
+
+
 def test_a_temporary_chat_stays_out_of_the_list_and_search(chat):
     with chat.page.expect_navigation():
         chat.page.get_by_role("link", name="Temporary chat").click()
@@ -401,6 +420,20 @@ def test_the_sidebar_groups_by_date_and_pins_renames_and_archives(page, server):
     page.get_by_role("main").get_by_role("button", name="Options").click()
     chat.button("Unarchive").click()
     expect(chat.sidebar.get_by_role("listitem")).to_have_text(["Kept", "New"])
+
+
+@pytest.mark.parametrize("count", [40, 60])
+def test_the_sidebar_stays_where_it_was_when_a_conversation_is_chosen_in_it(page, server, count):
+    code = "for n in range(count): Conversation.objects.create(owner_id=me, title=f'Chat {n}.')"
+    server.run(code, me=page.user.id, count=count)
+    chat = ChatPage(page)
+    oldest = chat.sidebar.get_by_role("link", name="Chat 0.")
+    if count > 40:
+        chat.sidebar.get_by_role("link", name="Show more").click()
+    with page.expect_navigation():
+        oldest.click()
+    expect(oldest).to_be_in_viewport()
+    expect(oldest).to_have_attribute("aria-current", "page")
 
 
 def test_deleting_the_open_conversation_closes_it_in_every_tab_and_can_be_undone(page, server):

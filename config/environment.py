@@ -1,6 +1,7 @@
 """Environment variables, read and checked. Messages never quote a value that may hold a secret."""
 
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
@@ -29,6 +30,19 @@ def address(name: str, schemes: tuple[str, ...], example: str) -> SplitResult | 
         if url.scheme in schemes and (url.hostname or url.scheme == "unix") and url.port != 0:
             return url
     raise ImproperlyConfigured(f"{name} must be an address like {example}.")
+
+
+def check_connection() -> None:
+    """A mistake in these would otherwise show only as an API that cannot be reached."""
+    url = address("ANTHROPIC_BASE_URL", ("https", "http"), "https://gateway.example.org")
+    if url and url.path.rstrip("/").endswith(("/v1", "/v1/messages")):
+        raise ImproperlyConfigured(
+            "Take /v1 and what follows it off ANTHROPIC_BASE_URL: each request adds that itself."
+        )
+    if not re.fullmatch(r"[!-~]*", text("ANTHROPIC_API_KEY")):
+        raise ImproperlyConfigured(
+            "ANTHROPIC_API_KEY has a space or an unusual character inside. Copy the key again."
+        )
 
 
 def data_dir() -> Path:

@@ -14,6 +14,7 @@ from websockets.exceptions import ConnectionClosed
 
 from chat.simulator import Script
 from tests.operations.clients import ended_replies, get, http, metric
+from tests.support.server import ROOT
 from tests.support.waiting import wait_until
 
 MEGABYTE = 1024 * 1024
@@ -84,6 +85,7 @@ def test_static_files_are_hashed_compressed_and_cached_for_good(server):
 
     assert response.headers["Content-Encoding"] == "br"
     assert "immutable" in response.headers["Cache-Control"]
+    assert response.content == (ROOT / "static/css/base.css").read_bytes()
 
 
 def test_a_host_is_accepted_only_if_it_is_this_machine(start_server):
@@ -94,6 +96,12 @@ def test_a_host_is_accepted_only_if_it_is_this_machine(start_server):
     refused = get(server, "/healthz", Host="elsewhere.example")
     assert refused.status_code == 400
     assert "THREADMEND_PUBLIC_URL" in refused.text
+
+
+def test_the_name_that_the_server_was_told_to_listen_on_is_accepted(start_server):
+    server = start_server(host="127.1")  # A name for loopback that needs no resolver.
+
+    assert get(server, "/healthz", Host=f"127.1:{server.port}").status_code == 200
 
 
 @pytest.mark.parametrize(("path", "limit"), [("/settings/", 4), ("/files/", 50), ("/import/", 200)])

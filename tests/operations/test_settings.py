@@ -27,6 +27,9 @@ def manage(tmp_path):
 @pytest.mark.parametrize(
     ("name", "value", "named"),
     [
+        ("ANTHROPIC_API_KEY", "“hunter2”", None),
+        ("ANTHROPIC_BASE_URL", "localhost:8080", None),
+        ("ANTHROPIC_BASE_URL", "http://me:hunter2@localhost:8080/v1/", None),
         ("DATABASE_URL", "mysql://me:hunter2@localhost/chat", None),
         ("DATABASE_URL", "postgres://me:hunter2#@localhost/chat", None),
         ("REDIS_URL", "localhost:6379", None),

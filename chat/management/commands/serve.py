@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.core.files import locks
 from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError, connection
@@ -16,7 +17,7 @@ from django.utils.module_loading import import_string
 
 from chat.accounts import first_run_link
 from chat.database import in_thread
-from config import schema, static_files
+from config import environment, schema, static_files
 from config.lifespan import background_work
 from config.server.daphne import CannotListen, Server
 
@@ -34,6 +35,10 @@ class Command(BaseCommand):
     def handle(self, *args: Any, host: str, port: int, **options: Any) -> None:
         if not 0 <= port <= 65535:
             raise CommandError("The port must be between 0 and 65535.")
+        try:
+            environment.check_connection()
+        except ImproperlyConfigured as error:
+            raise CommandError(error) from error
         self.prepare_data()
         application = import_string(settings.ASGI_APPLICATION)
         get_resolver().url_patterns  # noqa: B018 (loads the views before the first request)
@@ -63,8 +68,8 @@ class Command(BaseCommand):
 
     @asynccontextmanager
     async def lifespan(self, host: str, port: int) -> AsyncIterator[None]:
-        if host in EVERY_INTERFACE:
-            settings.ALLOWED_HOSTS += [socket.gethostname(), f"{socket.gethostname()}.local"]
+        own_names = [socket.gethostname(), f"{socket.gethostname()}.local"]
+        settings.ALLOWED_HOSTS += own_names if host in EVERY_INTERFACE else [host]
         async with background_work():
             await in_thread(self.announce, host, port)
             yield

@@ -14,7 +14,7 @@ from chat.rendering.values import Block, text_of
 __all__ = ["VERSION", "Artifact", "FileLink", "artifacts", "render_body", "reply_markdown"]
 
 # Finished HTML is cached under this number: raise it whenever the output changes.
-VERSION = 4
+VERSION = 5
 
 
 def render_body(

@@ -97,7 +97,7 @@ def _quote(citation: Block) -> str:
     quote = shorten(text_of(citation.get("cited_text")), MAX_QUOTE)
     if citation.get("type") == "web_search_result_location":
         quote = unescape(quote)  # These come with the page's HTML entities.
-    html = f"<q>{escape(quote)}</q>" if quote else ""
+    html = f'<q dir="auto">{escape(quote)}</q>' if quote else ""
     first, end = citation.get("start_page_number"), citation.get("end_page_number")
     if isinstance(first, int) and isinstance(end, int) and 0 < first <= end < 10**6:
         pages = f"Pages {first}–{end - 1}" if end - 1 > first else f"Page {first}"

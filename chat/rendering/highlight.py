@@ -3,10 +3,8 @@
 import time
 from functools import cache, lru_cache
 from html import escape
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from pygments.lexer import Lexer
+from chat.rendering import lexers
 
 MAX_CODE = 120_000
 MAX_LINE = 2000  # Some lexers take quadratic time over one line.
@@ -39,46 +37,28 @@ _CLASSES = {
     "Generic.Prompt": "c",
 }
 
-_lexers: dict[str, "Lexer"] = {}
-
 
 def highlight(code: str, language: str) -> str | None:
     """HTML in which no element spans lines, or None for code that stays plain."""
     if len(code) > MAX_CODE or max(map(len, code.split("\n"))) > MAX_LINE:
         return None
-    if language not in _lexers and not _load_lexer(language):
+    if not lexers.load(language):
         return None
     return (_remembered if len(code) <= MAX_LIVE_CODE else _colour_when_warm)(code, language)
 
 
 def is_quick(code: str, language: str) -> bool:
     """Whether the event loop can afford this. Loading a lexer alone takes tens of milliseconds."""
-    return len(code) <= MAX_LIVE_CODE and language in _lexers
-
-
-def _load_lexer(language: str) -> bool:
-    from pygments.lexers import get_lexer_by_name
-
-    # Asking for an unknown name would search every installed package for plug-ins.
-    if language not in _known_languages():
-        return False
-    _lexers[language] = get_lexer_by_name(language, startinline=True)
-    return True
-
-
-@cache
-def _known_languages() -> frozenset[str]:
-    from pygments.lexers import get_all_lexers
-
-    return frozenset(name for lexer in get_all_lexers(plugins=False) for name in lexer[1])
+    return len(code) <= MAX_LIVE_CODE and language in lexers.loaded
 
 
 def _colour(code: str, language: str) -> str | None:
     runs: list[tuple[str, list[str]]] = []
     current = None
     deadline = time.thread_time() + SECONDS_PER_CHARACTER * max(len(code), 500)
-    for count, (_, token, text) in enumerate(_lexers[language].get_tokens_unprocessed(code), 1):
-        if not count % 64 and time.thread_time() > deadline:
+    tokens = lexers.loaded[language].get_tokens_unprocessed(code)
+    for count, (_, token, text) in enumerate(tokens, 1):
+        if not count % 256 and time.thread_time() > deadline:
             return None
         if (name := _class_of(token)) != current:
             current, texts = name, [text]

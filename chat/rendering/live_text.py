@@ -173,7 +173,7 @@ class LiveText:
     def _take_code(self, block: LiveCode, text: str, ops: list[Op]) -> str:
         """Append text to the open code. Returns what is left when the fence closes."""
         code, rest = block.read(text)
-        if rest is None or block.source is None:
+        if rest is None or not (block.source and self._markdown.colours):
             for kind, piece in block.pieces(code):
                 self._append(kind, piece, ops)
         if rest is not None:
@@ -182,7 +182,7 @@ class LiveText:
 
     def _close_code(self, block: LiveCode, ops: list[Op]) -> None:
         self._code = None
-        if block.source is not None:
+        if block.source and self._markdown.colours:
             self._settle_as(self._markdown.render(block.source), ops)
         else:
             ops.append(["close", self._part])

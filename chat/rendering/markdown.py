@@ -45,6 +45,8 @@ _REWRITES = (
     ('<blockquote><p dir="auto">', "<blockquote><p>"),
     ("<table", '<div class="table" tabindex="0" role="group" aria-label="Table"><table'),
     ("</table>", "</table></div>"),
+    *((f"<{tag}", f'<{tag} dir="auto"') for tag in ("blockquote", "ol", "table", "ul")),
+    *((f"<h{level}>", f'<h{level} dir="auto">') for level in range(1, 7)),
     ('checkbox" checked="" disabled=""', 'checkbox" checked disabled aria-label="Done"'),
     ('checkbox" disabled=""', 'checkbox" disabled aria-label="Not done"'),
 )

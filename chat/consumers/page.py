@@ -4,8 +4,9 @@ import asyncio
 import json
 import logging
 import time
+from collections.abc import Callable, Coroutine
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from channels.generic.websocket import AsyncWebsocketConsumer
@@ -50,14 +51,13 @@ class PageConsumer(AsyncWebsocketConsumer):
             await self.close()
             return
         await runner.start()
-        self._outgoing: asyncio.Queue[str] = asyncio.Queue()
         self._tasks: set[asyncio.Task[None]] = set()
         self._allowance = float(FRAME_BURST)
         self._heard_at = self._checked_at = time.monotonic()
+        self._send_text = self._text_sender()
         hub.subscribe(user_topic(self.user_id), self._hear)
         roll_call.present[self] = SignIn(self.user_id, self._session_key)
         await self.accept()
-        self._spawn(self._write())
 
     async def disconnect(self, code: int) -> None:
         self._leave()
@@ -115,7 +115,7 @@ class PageConsumer(AsyncWebsocketConsumer):
             raise Refusal("You are signed out.")
         if self.watch:
             self.watch.close()
-        self.watch = Watch(self.user_id, conversation_id, self._outgoing.put_nowait)
+        self.watch = Watch(self.user_id, conversation_id, self._send_text)
         return self.watch
 
     async def _send_catalog(self) -> None:
@@ -162,13 +162,22 @@ class PageConsumer(AsyncWebsocketConsumer):
         self._allowance -= 1
 
     def _send(self, frame: dict[str, Any]) -> None:
-        self._outgoing.put_nowait(json.dumps(frame))
+        self._send_text(json.dumps(frame))
 
-    async def _write(self) -> None:
-        while True:
-            await self.send(await self._outgoing.get())
+    def _text_sender(self) -> Callable[[str], None]:
+        """Events cannot await. Under `serve` they need not, which saves a task's turn a frame."""
+        if send_soon := (self.scope.get("extensions") or {}).get("threadmend.send_soon"):
+            return cast(Callable[[str], None], send_soon["text"])
+        outgoing: asyncio.Queue[str] = asyncio.Queue()
 
-    def _spawn(self, work: Any) -> None:
+        async def write() -> None:
+            while True:
+                await self.send(await outgoing.get())
+
+        self._spawn(write())
+        return outgoing.put_nowait
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)

@@ -14,7 +14,7 @@ from chat import access, usage
 from chat.database import in_thread
 from chat.events import Event, conversation_topic, hub, runner_topic
 from chat.models import SiteSettings
-from chat.rendering.thread import thread_state
+from chat.rendering.thread import heading, thread_state
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +28,9 @@ class Watch:
         self._send = send
         self._first: int | None = None
         self._shown: dict[int, str] = {}
+        self._sent: dict[str, Any] = {}
         self._is_stale = asyncio.Event()
+        self._has_new_messages = True  # Otherwise only the heading is stale.
         self._moves = 0
         hub.subscribe(conversation_topic(conversation_id), self._hear)
         self._task = asyncio.create_task(self._keep_up())
@@ -37,7 +39,7 @@ class Watch:
         """The page says what it has, and from which position it wants the branch."""
         self._first, self._shown = first, shown
         self._moves += 1
-        self._is_stale.set()
+        self._look_again()
 
     def ask_for_snapshot(self) -> None:
         hub.publish(runner_topic(self.conversation_id), Event("snapshot"))
@@ -49,15 +51,23 @@ class Watch:
     def _hear(self, event: Event) -> None:
         if event.kind == "frame":
             self._send(event.data)
-        else:
+        elif event.kind == "heading":
             self._is_stale.set()
+        else:
+            self._look_again()
+
+    def _look_again(self) -> None:
+        self._has_new_messages = True
+        self._is_stale.set()
 
     async def _keep_up(self) -> None:
         while await self._is_stale.wait():
             self._is_stale.clear()
             moves = self._moves
+            read = self._read_thread if self._has_new_messages else self._read_heading
+            self._has_new_messages = False
             try:
-                state = await in_thread(self._read, self._first, self._shown)
+                state = await in_thread(read)
             except Http404:
                 self._send(json.dumps({"type": "gone"}))
                 hub.unsubscribe(conversation_topic(self.conversation_id), self._hear)
@@ -65,15 +75,20 @@ class Watch:
             except Error:
                 logger.exception("A page could not be brought up to date")
                 await asyncio.sleep(RETRY_WAIT)
-                self._is_stale.set()
+                self._look_again()
                 continue
             if moves == self._moves:  # Otherwise it answers a question that is no longer asked.
                 self._first, self._shown = state["first"], dict(state["stamps"])
+                self._sent = state | {"html": {}}
                 self._send(json.dumps({"type": "thread", **state}))
 
-    def _read(self, first: int | None, shown: dict[int, str]) -> dict[str, Any]:
+    def _read_thread(self) -> dict[str, Any]:
         conversation = access.conversation(self._user_id, self.conversation_id)
-        state = thread_state(conversation, first, shown)
+        state = thread_state(conversation, self._first, self._shown)
         if state["html"] and not state["running"]:
             state["warning"] = usage.warning(self._user_id, SiteSettings.load())
         return state
+
+    def _read_heading(self) -> dict[str, Any]:
+        conversation = access.conversation(self._user_id, self.conversation_id)
+        return self._sent | heading(conversation, is_running=bool(self._sent["running"]))

@@ -9,7 +9,7 @@ from chat.events.hub import Event, hub
 
 
 def conversation_topic(conversation_id: UUID) -> str:
-    """For open pages: `changed`, and each `frame` of a running reply."""
+    """For open pages: `changed`, `heading`, and each `frame` of a running reply."""
     return f"conversation.{conversation_id}"
 
 
@@ -29,6 +29,11 @@ def announce(topic: str, event: Event) -> None:
 
 def conversation_changed(conversation_id: UUID) -> None:
     announce(conversation_topic(conversation_id), Event("changed"))
+
+
+def heading_changed(conversation_id: UUID) -> None:
+    """Its title, cost or choices, and none of its messages."""
+    announce(conversation_topic(conversation_id), Event("heading"))
 
 
 def list_changed(user_id: int) -> None:

@@ -24,15 +24,10 @@ def thread_state(
         }
         for queued in (conversation.queue.all() if window.running else [])
     ]
-    state = {
+    return {
         "id": str(conversation.pk),
         "url": conversation.get_absolute_url(),
-        "title": conversation.title,
-        "model": conversation.model,
-        "effort": conversation.effort,
-        "tools": conversation.tools,
-        "pinned": conversation.is_pinned,
-        "archived": conversation.is_archived,
+        **heading(conversation, is_running=bool(window.running)),
         "stamps": [(place.id, place.stamp) for place in window.places],
         "html": render_messages(conversation, window, changed),
         "first": window.places[0].position if window.places else 0,
@@ -42,7 +37,18 @@ def thread_state(
         "queue": queue,
         "tokens": window.context_tokens,
     }
-    if not window.running:  # Nothing is spent until the reply ends, and its start is urgent.
+
+
+def heading(conversation: Conversation, *, is_running: bool) -> dict[str, Any]:
+    state = {
+        "title": conversation.title,
+        "model": conversation.model,
+        "effort": conversation.effort,
+        "tools": conversation.tools,
+        "pinned": conversation.is_pinned,
+        "archived": conversation.is_archived,
+    }
+    if not is_running:  # Nothing is spent until the reply ends, and its start is urgent.
         total = usage.conversation_total(conversation.pk)
         state["cost"] = usage.dollars(total) if total else ""
     return state

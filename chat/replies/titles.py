@@ -79,5 +79,5 @@ def _store(conversation: Conversation, title: str) -> None:
     conversation.title = title or conversation.title
     if unnamed.update(title=conversation.title, has_final_title=True) and title:
         search.index_title(conversation)
-        events.conversation_changed(conversation.pk)
+        events.heading_changed(conversation.pk)
         events.list_changed(conversation.owner_id)

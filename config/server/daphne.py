@@ -95,11 +95,13 @@ class Server(server.Server):  # type: ignore[misc]
                 return {"type": "http.request", "body": chunk, "more_body": True}
             return await queue.get()
 
-        receive, send = (
-            (receive_body, partial(self._send_paced, protocol))
-            if isinstance(protocol, Request)
-            else (queue.get, partial(self.handle_reply, protocol))
-        )
+        if isinstance(protocol, Request):
+            receive, send = receive_body, partial(self._send_paced, protocol)
+        else:
+            receive, send = queue.get, partial(self.handle_reply, protocol)
+            # After the loop's present round: a send may hand the processor to its reader.
+            send_soon = partial(asyncio.get_event_loop().call_soon, protocol.serverSend)
+            scope["extensions"] = {"threadmend.send_soon": {"text": send_soon}}
         _allow_own_address(scope["server"][0])
         task = asyncio.ensure_future(self._answer(scope, receive, send))
         self.connections[protocol]["application_instance"] = task

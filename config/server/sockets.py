@@ -12,6 +12,7 @@ from config import metrics
 LONGEST_COMPRESSED = 1024 * 1024  # Compressing more at once would stall the loop.
 SHORTEST_COMPRESSED_UNDER_LOAD = 1024  # A busy server has more bandwidth than time.
 WINDOW_BITS = 12  # With `mem_level`, this keeps a socket's compressor to about 32 kB.
+TEXT, BINARY = 1, 2  # Opcodes.
 
 
 def unsent(transport: Any) -> int:
@@ -45,7 +46,8 @@ class Socket(WebSocketProtocol):  # type: ignore[misc]
         ):
             written = self.transport.writeSomeData(data)
             data = data[written:] if isinstance(written, int) else data
-        self.transport.write(data)
+        if data:
+            self.transport.write(data)
 
     def serverSend(self, content: str | bytes, binary: bool = False) -> None:
         if self.state != self.STATE_OPEN:
@@ -56,9 +58,12 @@ class Socket(WebSocketProtocol):  # type: ignore[misc]
             return
         payload = content.encode() if isinstance(content, str) else content
         self._largest_sent = max(self._largest_sent, len(payload))
+        if not _is_worth_compressing(payload):
+            self.sendFrame(BINARY if binary else TEXT, payload)
+            return
         # Autobahn would hold what we send to the limit on what we receive.
         limit, self.maxMessagePayloadSize = self.maxMessagePayloadSize, 0
         try:
-            self.sendMessage(payload, binary, doNotCompress=not _is_worth_compressing(payload))
+            self.sendMessage(payload, binary)
         finally:
             self.maxMessagePayloadSize = limit

@@ -6,6 +6,9 @@ from contextlib import suppress
 
 OPEN_FILES = 65_536
 
+# TLS is the proxy's job. Twisted takes pyOpenSSL as optional, and without it is 6 MB smaller.
+sys.modules.setdefault("OpenSSL", None)  # type: ignore[arg-type]
+
 if sys.platform != "win32":
     import resource
 

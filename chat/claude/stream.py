@@ -66,6 +66,13 @@ class Assembly:
             for block in self.blocks[self.first_block :]
         )
 
+    def take(self, chunk: bytes) -> None:
+        """What a read gave, where nothing means the end of the body."""
+        if chunk:
+            self.feed(chunk)
+        else:
+            self.close()
+
     def feed(self, chunk: bytes) -> None:
         """Take the next bytes of the response. Raises `ApiError` for an error event."""
         *lines, rest = chunk.split(b"\n")

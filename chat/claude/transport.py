@@ -7,7 +7,7 @@ when a connection breaks.
 
 import asyncio
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -24,6 +24,10 @@ class Body(httpx2.AsyncByteStream):
 
     def __aiter__(self) -> AsyncIterator[bytes]:
         return self._response.content.iter_chunked(LARGEST_CHUNK)
+
+    def read(self) -> Awaitable[bytes]:
+        """What has arrived, once something has. Empty at the end."""
+        return self._response.content.read(LARGEST_CHUNK)
 
     def hold_until(self, moment: float) -> None:
         """Take nothing from the socket before that time on the loop's clock."""

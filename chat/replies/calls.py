@@ -4,9 +4,9 @@ import asyncio
 import contextlib
 import logging
 import random
-from collections.abc import AsyncIterable, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from django.db import DatabaseError
 
@@ -21,6 +21,9 @@ from chat.connection import Connection, client_for
 from chat.database import in_thread
 from chat.replies.job import Job
 from chat.replies.stopping import StopSignal
+
+if TYPE_CHECKING:
+    from chat.claude.transport import Body
 
 logger = logging.getLogger(__name__)
 
@@ -131,33 +134,28 @@ class Caller:
             with self.stop.allowed(), contextlib.suppress(Enough):
                 is_charged = True
                 async with client.stream(request) as response:
-                    is_accepted = False
-                    async for chunk in response:
-                        try:
-                            assembly.feed(chunk)
-                        finally:
-                            # Content may share a chunk with the error that ends it.
-                            if not is_accepted and (
-                                assembly.response_has_content or assembly.ended
-                            ):
-                                is_accepted = True
-                                with self.stop.deferred():
-                                    await listener.accepted()
-                        needed_at = listener.arrived()
-                        if assembly.ended:
-                            await _read_to_end(response)
-                            break
-                        if needed_at:
-                            response.hold_until(needed_at)
-                    assembly.close()
-                    if not is_accepted:
-                        with self.stop.deferred():
-                            await listener.accepted()
+                    await self._receive(response, assembly, listener)
         except ApiError:
             is_charged = assembly.started
             raise
         finally:
             await self._settle(call, assembly, is_charged)
+
+    async def _receive(self, response: "Body", assembly: Assembly, listener: Listener) -> None:
+        try:
+            await _read_opening(response, assembly, listener)
+        finally:
+            # Content may share a chunk with the error that ends it.
+            if assembly.response_has_content or assembly.ended:
+                with self.stop.deferred():
+                    await listener.accepted()
+        while True:
+            needed_at = listener.arrived()
+            if assembly.ended:
+                return await _read_to_end(response)
+            if needed_at:
+                response.hold_until(needed_at)
+            assembly.take(await response.read())
 
     async def _settle(self, call: usage.Call, assembly: Assembly, is_charged: bool) -> None:
         counts, estimate = (assembly.usage, None) if assembly.stop_reason else estimated(assembly)
@@ -186,9 +184,18 @@ def estimated(assembly: Assembly) -> tuple[dict[str, Any], int]:
     return counts, block_tokens(block for block in blocks if "tool_use_id" not in block)
 
 
-async def _read_to_end(chunks: AsyncIterable[bytes]) -> None:
+async def _read_opening(response: "Body", assembly: Assembly, listener: Listener) -> None:
+    """Up to the first content, which shows that the API took the request as it was."""
+    while True:
+        assembly.take(await response.read())
+        if assembly.response_has_content or assembly.ended:
+            return
+        listener.arrived()
+
+
+async def _read_to_end(response: "Body") -> None:
     """Only a body that was read to its end leaves a connection that can be used again."""
     with contextlib.suppress(Exception):
         async with asyncio.timeout(END_OF_BODY_WAIT):
-            async for _ in chunks:
+            while await response.read():
                 pass

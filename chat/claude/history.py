@@ -238,9 +238,8 @@ class _Builder:
         if "instructions" in context:
             text = context["instructions"]
             notice = text_block(NEW_INSTRUCTIONS.format(text) if text else NO_INSTRUCTIONS)
-            (announced if self.model.has(Feature.SYSTEM_MESSAGES) else prompt.content).append(
-                notice
-            )
+            in_prompt = context.get("in_prompt") or not self.model.has(Feature.SYSTEM_MESSAGES)
+            (prompt.content if in_prompt else announced).append(notice)
         if "tools" in context and turn.position > self.tools_replaced_at:
             if self.model.has(Feature.INLINE_TOOLS):
                 announced += tool_changes(history.active_tools, context["tools"])

@@ -58,6 +58,7 @@ class Context(TypedDict, total=False):
     """
 
     instructions: str
+    in_prompt: bool  # They were first sent where no system message was taken, and must stay there.
     date: str
     files: list[Block]  # The project's files: all of them, as they now are.
     tools: list[Block]  # Tool definitions: all of them, as they now are.

@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field, replace
 
 from chat import connection as connections
+from chat.claude.catalog import Feature
 from chat.claude.causes import Cause
 from chat.claude.diagnosis import Diagnosis
 from chat.database import in_thread
 from chat.rendering import wording
 from chat.replies.setting import Setting
 
-MOST_GUESSES = 8
+MOST_GUESSES = len(Feature)
 SMALLEST_USEFUL_ANSWER = 4096  # Tokens. With less room than this, the history has to shrink.
 
 

@@ -63,7 +63,7 @@ class Ladder:
         is_sure = remedy and cause not in (*TOO_LARGE, Cause.UNPLACED)
         if cause is Cause.CONTENT_FILTER:
             offers.append(Offer.EDIT)
-        if (cause in HISTORY_CAUSES or diagnosis.paths) and not is_sure:
+        if (cause in HISTORY_CAUSES or diagnosis.paths or diagnosis.lack) and not is_sure:
             way_out = Offer.COMPACT if has_older_turns(history) else Offer.EDIT
             if way_out not in offers:
                 offers.insert(0 if cause is Cause.TOO_MANY_TOKENS else len(offers), way_out)

@@ -114,6 +114,8 @@ def _follow_instructions(setting: Setting, before: Context, preferences: Prefere
     instructions = "\n\n".join(part.strip() for part in parts if part and part.strip())
     if instructions != before.get("instructions", ""):
         context["instructions"] = instructions
+        if not setting.model.has(Feature.SYSTEM_MESSAGES):
+            context["in_prompt"] = True
         setting.notices.append("The instructions changed. Claude has the new ones from here on.")
     owned = project.files.order_by("created_at", "pk") if project else []
     files = [attachment.as_block() for attachment in owned]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from chat.models import Preferences, Repair
+from chat.models import KnownServer, Preferences, Repair
 from chat.simulator import Fault, Script
 from tests.chat.helpers import BAD_SIGNATURE, STRIP, numbered_chat, picture, refusal, text, thinking
 from tests.support.tabs import blocks_sent, error_body, thinking_sent
@@ -59,9 +59,13 @@ def test_a_sandbox_that_is_refused_in_unknown_words_is_replaced(app, tab, simula
     assert "container" not in app.sent[-1].body
 
 
-def test_a_correction_that_does_not_help_a_turn_still_leaves_a_way_on(tab, simulator):
+@pytest.mark.parametrize(
+    "words",
+    ["messages.1.content.1.text.cache_control: not allowed", "It does not support thinking"],
+)
+def test_a_correction_that_does_not_help_still_leaves_a_way_on(tab, simulator, words):
     tab.chat(2)
-    simulator.script(*[refusal("messages.1.content.1.text.cache_control: not allowed")] * 2)
+    simulator.script(*[refusal(words)] * 2)
     assert tab.say("Next").click("Compact and retry").answer
 
 
@@ -79,6 +83,15 @@ def test_a_gateway_that_takes_no_system_messages_costs_no_click_and_no_thinking(
     assert len(thinking_sent(tab.chat(2).app.sent[-1])) == 3
     assert "Be brief." in str(blocks_sent(app.sent[-1], "user"))
     assert app.statuses == [200, 200, 400, 200, 200]
+
+
+def test_a_gateway_that_begins_to_take_them_costs_nothing(app, tab, simulator):
+    tab.chat(1).ask("choose", instructions="Be brief.")
+    simulator.script(refusal("System messages are not allowed"))
+    tab.chat(1)
+    KnownServer.objects.update(lacks={})
+    assert len(thinking_sent(tab.chat(1).app.sent[-1])) == 2
+    assert app.statuses == [200, 400, 200, 200]
 
 
 def test_a_gateway_that_stops_taking_them_costs_only_the_thinking_after_one(app, tab, simulator):

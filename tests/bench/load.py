@@ -140,7 +140,7 @@ def run(products, streams, script, ramp=0):
         await asyncio.sleep(0.3)
         cpu = sum(product.cpu_seconds() for product in products)
         replies = await asyncio.gather(*map(start_later, tabs, itertools.count()))
-        await asyncio.sleep(0.3)  # What follows a reply, such as its title, is part of its cost.
+        await asyncio.sleep(1)  # What follows a reply, such as its title, is part of its cost.
         cpu = sum(product.cpu_seconds() for product in products) - cpu
         whole = [r for r in replies if r and r.is_whole and len(r.delays_ms) == stamps]
         return Load(streams, whole, cpu)

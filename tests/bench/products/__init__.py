@@ -29,8 +29,8 @@ class Product:
         self.server.close()
 
     def warm_up(self):
-        """One reply, so that whatever is loaded on first use has been."""
-        load.run([self], 1, Script(deltas=10, rate=0)).checked()
+        """One reply with every kind of block, so that whatever is loaded on first use has been."""
+        load.run([self], 1, Script(deltas=100, rate=0)).checked()
 
     def restart(self):
         self.close()

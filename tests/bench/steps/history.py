@@ -54,8 +54,8 @@ def branches(bench, site, scale):
         where = {"kind": "edit", "conversation": conversation, "message": message}
         return (await load.follow_whole(tab, SHORT_REPLY, **where)).first_token_ms
 
-    def median_ms(action):
-        """Each in a new tab, which has no frames left over from the one before."""
+    def in_new_tabs(action):
+        """The median time. A new tab has no frames left over from the one before."""
 
         def once(message):
             async def work(tabs):
@@ -67,6 +67,8 @@ def branches(bench, site, scale):
         return median(map(once, chosen))
 
     job = f"{usual:,} branches"
-    yield Figure(f"{job}: switch", median_ms(lambda t, m: answered(t, "switch", m, "thread")), "ms")
-    yield Figure(f"{job}: edit to first token", median_ms(edited), "ms")
-    yield Figure(f"{job}: fork", median_ms(lambda t, m: answered(t, "fork", m + 1, "done")), "ms")
+    yield Figure(
+        f"{job}: switch", in_new_tabs(lambda t, m: answered(t, "switch", m, "thread")), "ms"
+    )
+    yield Figure(f"{job}: edit to first token", in_new_tabs(edited), "ms")
+    yield Figure(f"{job}: fork", in_new_tabs(lambda t, m: answered(t, "fork", m + 1, "done")), "ms")

@@ -43,7 +43,7 @@ def relay(bench, product):
 
 def cpu(bench, product):
     run = standard_load(bench, [product], bench.size(50))
-    deltas = len(run.whole) * standard_reply(bench).deltas
+    deltas = run.streams * standard_reply(bench).deltas
     where = f"{run.streams} streams"
     yield Figure(f"Replies that finished, {where}", len(run.whole), "", least=run.streams)
     cost = run.cpu_seconds * 1e6 / deltas
@@ -57,7 +57,7 @@ def streams(bench, product):
 
 
 def most_streams(bench, products):
-    """Step up to the first count that fails. If that is the very first, halve it instead."""
+    """Step up to the first count that fails, then halve the last step."""
 
     def holds(count):
         run = standard_load(bench, products, count)
@@ -68,8 +68,9 @@ def most_streams(bench, products):
     step, most = bench.size(products[0].stream_step), 0
     while not (bench.is_quick and most == 2 * step) and holds(most + step):
         most += step
-    while not most and (step := step // 2):
-        most = step if holds(step) else 0
+    finest = step // 4
+    while (step := step // 2) >= (finest if most else 1) and not bench.is_quick:
+        most += step * holds(most + step)
     return most
 
 

@@ -44,7 +44,7 @@ TITLE = encode(dialects.anthropic(["A measured conversation"]))
 def models(head):
     if "anthropic-version" not in head.lower():
         return {"data": [{"id": MODEL, "object": "model"}]}
-    listed = [catalog.describe(model, Switches()) for model in catalog.BY_ID.values()]
+    listed = [catalog.describe(model, Switches()) for model in catalog.MODELS]
     return {"data": listed, "has_more": False}
 
 

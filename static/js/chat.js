@@ -1,7 +1,7 @@
 // The chat page, as far as a new chat needs it. conversation.js adds the rest.
 
 import { composer } from "./composer.js";
-import { byId, isComposing, loadLinks } from "./dom.js";
+import { byId, isComposing, isCovered, loadLinks, stored } from "./dom.js";
 import { refreshList } from "./frame.js";
 import { Outbox } from "./outbox.js";
 import { command, on, page, showProblem, socket, storageKey } from "./page.js";
@@ -26,6 +26,7 @@ async function deliver({ id, text, files, choices }) {
   const canShowReplies = await theRest;
   const { project, temporary } = page;
   const answer = await socket.requestNow("send", { ...prompt, ...choices, project, temporary });
+  stored.set(storageKey("choices"), null);
   page.thread = { ...page.thread, id: answer.conversation, url: `/c/${answer.conversation}/` };
   history.replaceState(null, "", page.thread.url);
   composer.moveTo(storageKey("draft"));
@@ -51,7 +52,8 @@ function showWelcome() {
 function showWarning({ warning }) {
   if (warning === undefined) return;
   byId("warning").textContent = warning;
-  byId("warning").hidden = !warning;
+  const card = byId("thread").lastElementChild?.querySelector(".failure");
+  byId("warning").hidden = !warning || Boolean(card?.textContent.includes(warning));
 }
 
 on("sent", (prompt) => {
@@ -74,8 +76,12 @@ on("list", () => {
   listTimer = setTimeout(refreshList, LIST_DELAY_MS);
 });
 
+// What is typed outside any field goes into the box.
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape" && event.shiftKey && !isComposing(event)) byId("prompt").focus();
+  if (event.defaultPrevented || isComposing(event) || isCovered()) return;
+  const isCharacter = /^\S$/u.test(event.key) && !event.ctrlKey && !event.metaKey && !event.altKey;
+  const isStray = isCharacter && !event.target.matches("input, textarea, select");
+  if (isStray || (event.key === "Escape" && event.shiftKey)) byId("prompt").focus();
 });
 
 if (page.thread.id && document.activeElement === document.body) composer.focus();

@@ -105,6 +105,15 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// The box nearly always has the focus, so its paging keys move the conversation.
+byId("prompt").addEventListener("keydown", (event) => {
+  const direction = { PageUp: -1, PageDown: 1 }[event.key];
+  const hasOwnScroll = () => event.target.scrollHeight > event.target.clientHeight;
+  if (!direction || event.shiftKey || isComposing(event) || hasOwnScroll()) return;
+  event.preventDefault();
+  scroll.turnPage(direction);
+});
+
 if (page.thread.id) showState();
 if (socket.isOpen) catchUp();
 scroll.toEnd();

@@ -1,7 +1,7 @@
 // What the modules of the chat page share: its state, its socket and its line for problems.
 
 import { byId, make } from "./dom.js";
-import { Socket } from "./socket.js";
+import { Offline, Socket } from "./socket.js";
 
 // `page.thread` is the server's latest account of the conversation. A new chat's has no id.
 export const page = JSON.parse(byId("start").textContent);
@@ -33,5 +33,6 @@ export async function command(type, fields) {
     return await socket.request(type, { conversation: page.thread.id, ...fields });
   } catch (error) {
     showProblem(error.message);
+    if (error instanceof Offline) events.addEventListener("open", () => showProblem(), { once: true });
   }
 }

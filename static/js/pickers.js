@@ -1,7 +1,7 @@
 // The model, the effort and the tools. Each model offers only what it has.
 
-import { byId, make, toggleMenu } from "./dom.js";
-import { command, on, page } from "./page.js";
+import { byId, make, stored, toggleMenu } from "./dom.js";
+import { command, on, page, storageKey } from "./page.js";
 
 const EFFORT_NAMES = { low: "Low", medium: "Medium", high: "High", xhigh: "Extra high", max: "Max" };
 const isNarrow = matchMedia("(width <= 36rem)"); // Then only short names fit.
@@ -14,6 +14,8 @@ class Pickers {
 
   constructor() {
     this.#show(page.thread);
+    const unsent = stored.get(storageKey("choices"));
+    if (this.models.some(({ id }) => id === unsent?.model)) this.#show(unsent);
     // While a choice is on its way, the server still speaks of the one before.
     on("shown", (thread) => this.#unsaved || this.#show(thread));
     on("catalog", (catalog) => this.#offer(catalog));
@@ -44,8 +46,11 @@ class Pickers {
 
   async #choose(choice) {
     this.#show(choice);
-    // A new chat's choices go with its first prompt. Switches are also kept for later chats.
-    if (!page.thread.id && !choice.tools) return;
+    // A new chat's model and effort wait, like its draft, for the first prompt.
+    if (!page.thread.id && !choice.tools) {
+      const { model, effort } = this.choices;
+      return stored.set(storageKey("choices"), { model, effort });
+    }
     this.#unsaved++;
     const isSaved = await command("choose", choice);
     this.#unsaved--;

@@ -3,6 +3,7 @@
 import { byId } from "./dom.js";
 
 const NEAR_END = 100;
+const PAGE_SHARE = 0.85;
 
 class Scroll {
   #element;
@@ -24,6 +25,10 @@ class Scroll {
   toEnd() {
     this.#follows = true;
     this.#pin();
+  }
+
+  turnPage(direction) {
+    this.#element.scrollTop += direction * this.#element.clientHeight * PAGE_SHARE;
   }
 
   letGo() {

@@ -212,6 +212,16 @@ def test_cost_is_folded_under_each_reply_and_totalled_above(chat):
     expect(chat.page.get_by_title("What this conversation has cost")).to_contain_text("$0.")
 
 
+def test_a_used_up_cap_is_said_once(chat, server):
+    server.run("Preferences.objects.create(user_id=me, monthly_cap=0)", me=chat.page.user.id)
+    chat.page.reload()
+    sentence = chat.text("You have reached your monthly cap").filter(visible=True)
+    expect(sentence).to_have_count(1)
+    chat.ask("Hello")
+    expect(chat.alert).to_contain_text("monthly cap")
+    expect(sentence).to_have_count(1)
+
+
 def test_an_unknown_price_reads_as_unknown(chat, server):
     chat.ask("Hello")
     server.run(
@@ -240,6 +250,27 @@ def test_each_conversation_keeps_its_own_draft(chat):
     expect(chat.box).to_have_value("For a new one")
     chat.page.goto(address)
     expect(chat.box).to_have_value("For this one")
+
+
+def test_a_new_chats_model_waits_with_its_draft_and_is_forgotten_once_sent(chat, simulator):
+    model = chat.page.get_by_role("combobox", name="Model")
+    model.select_option("claude-sonnet-5-6")
+    chat.page.reload()
+    chat.ask("Hello")
+    assert sent(simulator)[-1].body["model"] == "claude-sonnet-5-6"
+    chat.page.goto("/")
+    expect(model).to_have_value("claude-opus-5-6")
+
+
+def test_typing_goes_to_the_box_and_paging_to_the_conversation(page, server):
+    chat = ChatPage(page, stored_conversation(server, page.user, turns=15))
+    chat.text("Answer 14.").click()
+    page.keyboard.type("So? Go on")
+    expect(chat.box).to_have_value("So? Go on")
+    page.keyboard.press("PageUp")
+    expect(chat.reply).not_to_be_in_viewport()
+    page.keyboard.press("PageDown")
+    expect(chat.reply).to_be_in_viewport()
 
 
 def test_a_draft_survives_a_send_from_another_tab(chat):

@@ -17,6 +17,11 @@ OVERFLOW = {
 }
 
 
+def go_offline(page):
+    page.context.set_offline(True)
+    wait_until(lambda: page.evaluate("!navigator.onLine"))
+
+
 def test_compacting_keeps_the_transcript_and_shows_the_summary(chat, simulator):
     for text in ("About apples", "About pears", "About plums"):
         chat.ask(text)
@@ -148,7 +153,7 @@ def test_a_prompt_typed_offline_is_kept_and_sent_once(page, simulator, problems)
     page.clock.install()
     chat = ChatPage(page)
     chat.ask("Online")
-    page.context.set_offline(True)
+    go_offline(page)
     chat.send("Offline")
     page.clock.run_for(6000)
     expect(chat.text("Waiting for the connection")).to_be_visible()
@@ -160,6 +165,19 @@ def test_a_prompt_typed_offline_is_kept_and_sent_once(page, simulator, problems)
     expect(chat.prompts).to_have_text(["Online", "Offline"])
     chat.assert_same_after_reload()
     assert len(sent(simulator)) == 2
+
+
+def test_a_click_that_was_refused_offline_says_so_until_the_line_is_back(page, problems):
+    problems.expect(*LOST_CONNECTION)
+    page.clock.install()
+    chat = ChatPage(page)
+    chat.ask("Online")
+    go_offline(page)
+    chat.button("Regenerate").click()
+    page.clock.run_for(6000)
+    expect(chat.alert).to_contain_text("You are offline")
+    page.context.set_offline(False)
+    chat.assert_healthy()
 
 
 def test_a_first_prompt_whose_answer_was_lost_is_sent_again_and_stored_once(page, simulator):
@@ -183,7 +201,7 @@ def test_an_expired_session_leads_to_signing_in_and_back_to_the_draft(page, serv
     chat = ChatPage(page)
     chat.ask("Hello")
     chat.box.fill("Half a thought")
-    page.context.set_offline(True)
+    go_offline(page)
     server.run("Session.objects.filter(pk=key).delete()", key=page.user.session)
     page.context.set_offline(False)
     page.get_by_label("Username").fill(page.user.username)

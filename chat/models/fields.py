@@ -1,13 +1,11 @@
 import base64
 import hashlib
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
 from django.db import models
-
-if TYPE_CHECKING:
-    from cryptography.fernet import Fernet
 
 
 class VerbatimJSONField(models.Field[Any, Any]):
@@ -36,12 +34,8 @@ class SecretField(models.TextField[str, str]):
     """Encrypted with the secret key. Under another key it reads as empty, and is asked for anew."""
 
     def from_db_value(self, value: str, *_: object) -> str:
-        if not value:
-            return ""
-        from cryptography.fernet import InvalidToken
-
         try:
-            return _cipher().decrypt(value).decode()
+            return _cipher().decrypt(value).decode() if value else ""
         except InvalidToken:
             unreadable = Unreadable()
             unreadable.encrypted = value
@@ -53,8 +47,6 @@ class SecretField(models.TextField[str, str]):
         return _cipher().encrypt(value.encode()).decode() if value else ""
 
 
-def _cipher() -> "Fernet":
-    from cryptography.fernet import Fernet  # Loaded only by a site that stores a secret.
-
+def _cipher() -> Fernet:
     key = hashlib.sha256(b"threadmend secrets" + settings.SECRET_KEY.encode()).digest()
     return Fernet(base64.urlsafe_b64encode(key))

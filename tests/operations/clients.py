@@ -41,7 +41,7 @@ class Tab:
         self._stack = ExitStack()
         self.socket = self._stack.enter_context(
             connect(
-                server.url.replace("http", "ws", 1) + "/socket",
+                server.url.replace("http", "ws", 1) + "/ws/",
                 origin=server.url,
                 additional_headers={"Cookie": account.cookie},
                 proxy=None,

@@ -1,5 +1,11 @@
+import os
 import socket
 import time
+from contextlib import suppress
+
+# Below the ports that the system hands out, and apart from another test process's, so that nobody
+# takes one while its server is starting.
+_ports = iter(range(20_000 + os.getpid() % 61 * 200, 32_768))
 
 
 def wait_until(condition, seconds=60):
@@ -13,5 +19,7 @@ def wait_until(condition, seconds=60):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    for port in _ports:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("No port is free")

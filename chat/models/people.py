@@ -1,7 +1,7 @@
-from typing import Self
-
 from django.conf import settings
 from django.db import models
+
+from chat.prepared import prepared
 
 
 class Preferences(models.Model):
@@ -25,6 +25,11 @@ class Preferences(models.Model):
     def __str__(self) -> str:
         return f"Preferences of user {self.pk}"
 
-    @classmethod
-    def of(cls, user_id: int) -> Self:
-        return next(iter(cls.objects.filter(user_id=user_id)), None) or cls(user_id=user_id)
+    @staticmethod
+    def of(user_id: int) -> "Preferences":
+        return next(iter(_stored_preferences(user_id)), None) or Preferences(user_id=user_id)
+
+
+@prepared
+def _stored_preferences(user_id: int) -> models.QuerySet[Preferences]:
+    return Preferences.objects.filter(user_id=user_id)

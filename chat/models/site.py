@@ -1,8 +1,7 @@
-from typing import Self
-
 from django.db import models
 
 from chat.models.fields import SecretField
+from chat.prepared import prepared
 
 DEFAULT_SYSTEM_PROMPT = (
     "You are Claude, talking with a person in Threadmend, a chat that shows Markdown, tables, "
@@ -46,9 +45,14 @@ class SiteSettings(models.Model):
     def __str__(self) -> str:
         return "Site settings"
 
-    @classmethod
-    def load(cls) -> Self:
-        return next(iter(cls.objects.all()), None) or cls(pk=1)
+    @staticmethod
+    def load() -> "SiteSettings":
+        return next(iter(_stored_settings()), None) or SiteSettings(pk=1)
+
+
+@prepared
+def _stored_settings() -> models.QuerySet[SiteSettings]:
+    return SiteSettings.objects.all()
 
 
 class KnownServer(models.Model):

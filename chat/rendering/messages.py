@@ -12,7 +12,7 @@ from chat.claude.blocks import attachments_of, is_thinking, storable, text_of
 from chat.models import Conversation, Message, Repair
 from chat.rendering import wording
 from chat.rendering.body import VERSION, FileLink, render_body
-from chat.tree import Place, Window
+from chat.window import Place, Window
 
 LONG_PROMPT = 1500  # Characters; a longer one scrolls inside itself.
 State = Message.State

@@ -8,13 +8,14 @@ from chat.claude.blocks import attachments_of, text_of
 from chat.connection import Connection
 from chat.models import Conversation
 from chat.rendering.messages import render_messages
+from chat.window import PAGE, read_window
 
 
 def thread_state(
     conversation: Conversation, first: int | None = None, shown: Mapping[int, str] = {}
 ) -> dict[str, Any]:
     """`shown` holds the stamps of the messages that the page has, from position `first` on."""
-    window = tree.window(conversation, first, most=len(shown) + tree.PAGE)
+    window = read_window(conversation, first, most=len(shown) + PAGE)
     changed = [place for place in window.places if shown.get(place.id) != place.stamp]
     queue = [
         {
@@ -22,7 +23,7 @@ def thread_state(
             "text": text_of(queued.blocks),
             "files": [{**file, "url": ""} for file in attachments_of(queued.blocks)],
         }
-        for queued in (conversation.queue.all() if window.running else [])
+        for queued in (tree.queue(conversation.pk) if window.running else [])
     ]
     return {
         "id": str(conversation.pk),

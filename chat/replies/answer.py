@@ -1,6 +1,9 @@
 """Getting one answer: send, and after a refusal correct, repair or give up."""
 
 import hashlib
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from chat import connection as connections
 from chat import tree
@@ -15,6 +18,7 @@ from chat.claude.stream import Assembly
 from chat.claude.turns import Kind, Remedy
 from chat.database import in_thread
 from chat.models import Conversation, Message, Repair
+from chat.prepared import prepared
 from chat.rendering import wording
 from chat.replies import compaction, sandbox, storage
 from chat.replies import setting as settings
@@ -98,8 +102,7 @@ class Answer(Countdown):
             raise Failure("not_set_up", [Offer.RETRY])
         if connection.is_stale and not connection.all_models:
             return None
-        conversations = Conversation.objects.filter(pk=self.job.conversation_id)
-        conversation = next(iter(conversations), None)
+        conversation = next(iter(_conversation(self.job.conversation_id)), None)
         if conversation is None or conversation.leaf_id != self.job.message_id:
             raise storage.LeaseLost
         if conversation.deleted_at:
@@ -109,7 +112,9 @@ class Answer(Countdown):
         )
         if not conversation.model:
             conversation.model = setting.model.id
-            conversations.filter(model="").update(model=conversation.model)
+            Conversation.objects.filter(pk=conversation.pk, model="").update(
+                model=conversation.model
+            )
         terms = {"context": setting.reply.context, "notices": [*setting.notices, *self.notices]}
         storage.record(self.job, setting.decisions, model=setting.model.id, **terms)
         return setting
@@ -238,6 +243,11 @@ class Answer(Countdown):
         )
         self.broadcast.show_status()
         return True
+
+
+@prepared
+def _conversation(conversation_id: UUID) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(pk=conversation_id)
 
 
 def _identity(payload: bytes, betas: tuple[str, ...]) -> bytes:

@@ -6,10 +6,11 @@ from typing import Any
 from uuid import UUID
 
 from django.db import connection, transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from chat.models import Charge, DailyTotal, PersonalTotal
+from chat.prepared import prepared
 from chat.usage.tally import COUNTS, Tally, in_dollars
 
 AMOUNTS = (*COUNTS, "cost", "saved")
@@ -68,12 +69,16 @@ def tally_of(sums: Sums) -> Tally:
 
 def conversation_total(conversation_id: UUID) -> Tally:
     """What it has cost, without the counts of tokens."""
-    charges = Charge.objects.filter(conversation_id=conversation_id, state__in=SETTLED)
-    # Added up here, since Django takes longer to compile the aggregates than we take to add.
-    rows = list(charges.values_list("cost", "is_estimate", "is_unpriced"))
+    rows = _costs(conversation_id)
     totals = map(sum, zip(*rows, strict=True))
     sums = dict(zip(("cost", "estimates", "unpriced"), totals, strict=False))
     return tally_of(dict.fromkeys(COUNTS, 0) | sums | {"calls": len(rows)})
+
+
+@prepared
+def _costs(conversation_id: UUID) -> QuerySet[Charge, tuple[int, bool, bool]]:
+    charges = Charge.objects.filter(conversation_id=conversation_id, state__in=SETTLED)
+    return charges.values_list("cost", "is_estimate", "is_unpriced")
 
 
 def post(charge: Charge, sign: int = 1) -> None:

@@ -4,7 +4,10 @@ import re
 from collections.abc import Collection
 from decimal import Decimal
 
+from django.db.models import QuerySet
+
 from chat.models import Price
+from chat.prepared import prepared
 
 LISTED_IN = "December 2026"
 DATE_SUFFIX = re.compile(r"[-@]\d{8}$")
@@ -53,14 +56,18 @@ BUILT_IN = {
 def prices_of(model_ids: Collection[str]) -> dict[str, Price]:
     """A dated id costs what its undated one does. No other likeness counts: `claude-opus-5-7`
     is not `claude-opus-5`, and a reseller's id has the reseller's price."""
-    names = {model_id: (model_id, DATE_SUFFIX.sub("", model_id)) for model_id in model_ids}
-    stored = Price.objects.filter(model__in={name for pair in names.values() for name in pair})
-    known = BUILT_IN | {price.model: price for price in stored}
-    return {
-        model_id: price
-        for model_id, (exact, undated) in names.items()
-        if (price := known.get(exact) or known.get(undated))
-    }
+    return {model_id: price for model_id in model_ids if (price := _price_of(model_id))}
+
+
+def _price_of(model_id: str) -> Price | None:
+    undated = DATE_SUFFIX.sub("", model_id)
+    known = BUILT_IN | {price.model: price for price in _stored(model_id, undated)}
+    return known.get(model_id) or known.get(undated)
+
+
+@prepared
+def _stored(model_id: str, undated: str) -> QuerySet[Price]:
+    return Price.objects.filter(model__in=[model_id, undated])
 
 
 def write_rates(price: Price) -> tuple[Decimal, Decimal]:

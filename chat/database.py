@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
@@ -13,7 +14,10 @@ T = TypeVar("T")
 
 # Channels' helper puts every socket on one thread, where one slow call would hold up all others,
 # and reconnects for each call. These threads keep their connections.
-_threads = ThreadPoolExecutor(max_workers=6, thread_name_prefix="database")
+_spare_threads = ThreadPoolExecutor(max_workers=5, thread_name_prefix="database")
+# A pool takes its threads in turn, and SQLite forgets its cache whenever another one has written.
+_usual_thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="database")
+_usual_thread_is_taken = threading.Lock()
 
 
 async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -26,5 +30,10 @@ async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
             connection.close()  # It may be dead; the next call opens a new one.
             raise
 
-    loop = asyncio.get_running_loop()
-    return await loop.run_in_executor(_threads, contextvars.copy_context().run, run)
+    context = contextvars.copy_context()
+    if _usual_thread_is_taken.acquire(blocking=False):
+        result = _usual_thread.submit(context.run, run)
+        result.add_done_callback(lambda _: _usual_thread_is_taken.release())
+    else:
+        result = _spare_threads.submit(context.run, run)
+    return await asyncio.wrap_future(result)

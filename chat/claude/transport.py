@@ -7,7 +7,7 @@ when a connection breaks.
 
 import asyncio
 import ssl
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -17,9 +17,27 @@ import truststore
 LARGEST_CHUNK = 32 * 1024  # More at once would hold up other people's streams.
 
 
+class Alarms:
+    """Calls that are due at the same moment share one timer."""
+
+    def __init__(self) -> None:
+        self._due: dict[float, list[Callable[[], None]]] = {}
+
+    def add(self, moment: float, call: Callable[[], None]) -> None:
+        if moment not in self._due:
+            self._due[moment] = []
+            asyncio.get_running_loop().call_at(moment, self._ring, moment)
+        self._due[moment].append(call)
+
+    def _ring(self, moment: float) -> None:
+        for call in self._due.pop(moment):
+            call()
+
+
 class Body(httpx2.AsyncByteStream):
-    def __init__(self, response: aiohttp.ClientResponse) -> None:
+    def __init__(self, response: aiohttp.ClientResponse, alarms: Alarms) -> None:
         self._response = response
+        self._alarms = alarms
         self._held: asyncio.Transport | None = None
 
     def __aiter__(self) -> AsyncIterator[bytes]:
@@ -32,10 +50,10 @@ class Body(httpx2.AsyncByteStream):
     def hold_until(self, moment: float) -> None:
         """Take nothing from the socket before that time on the loop's clock."""
         connection = self._response.connection
-        if connection and connection.transport and not self._held:
-            self._held = connection.transport
-            self._held.pause_reading()
-            asyncio.get_running_loop().call_at(moment, self._resume)
+        if connection is not None and not self._held and (transport := connection.transport):
+            self._held = transport
+            transport.pause_reading()
+            self._alarms.add(moment, self._resume)
 
     def _resume(self) -> None:
         held, self._held = self._held, None
@@ -55,6 +73,7 @@ class Transport(httpx2.AsyncBaseTransport):
             ),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
+        self._alarms = Alarms()
         self._proxies = getproxies() if use_proxies else {}
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
@@ -75,7 +94,7 @@ class Transport(httpx2.AsyncBaseTransport):
         )
         # aiohttp has undone any encoding, so a stream can be read from the body itself.
         headers = [pair for pair in response.raw_headers if pair[0].lower() != b"content-encoding"]
-        body = Body(response)
+        body = Body(response, self._alarms)
         return httpx2.Response(
             response.status, headers=headers, stream=body, extensions={"body": body}
         )

@@ -10,7 +10,9 @@ BUSY_LOAD = 16
 HEAVY_LOAD = 100
 SHORTEST_INTERVAL = 0.008
 INTERVAL_PER_REPLY = 0.008
-LONGEST_INTERVAL = 0.08
+# Words should arrive within a tenth of a second. Under heavy load the loop's lag takes more of it.
+LONGEST_INTERVAL = 0.09
+HEAVY_INTERVAL = 0.08
 REPLIES_PER_BEAT = 50
 TIMER_PRECISION = 0.002
 REST = 0.04
@@ -31,10 +33,12 @@ class Pacing:
 
     def next_frame(self, now: float) -> float:
         """Replies share a few beats: work done together costs far less than work spread out."""
-        if not self.is_batching:
+        load = self._load()
+        if load <= LIGHT_LOAD:
             return now + SHORTEST_INTERVAL
-        interval = min(self._load() * INTERVAL_PER_REPLY, LONGEST_INTERVAL)
-        beat = interval / math.ceil(self._load() / REPLIES_PER_BEAT)
+        longest = HEAVY_INTERVAL if load > HEAVY_LOAD else LONGEST_INTERVAL
+        interval = min(load * INTERVAL_PER_REPLY, longest)
+        beat = interval / math.ceil(load / REPLIES_PER_BEAT)
         return (now + interval + TIMER_PRECISION) // beat * beat
 
     async def make_way(self) -> None:

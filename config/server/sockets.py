@@ -52,7 +52,8 @@ class Socket(WebSocketProtocol):  # type: ignore[misc]
     def serverSend(self, content: str | bytes, binary: bool = False) -> None:
         if self.state != self.STATE_OPEN:
             return  # Autobahn would raise, for what is only a page that has just left.
-        if unsent(self.transport) > settings.SOCKET_BACKLOG_LIMIT + self._largest_sent:
+        backlog = unsent(self.transport)
+        if backlog and backlog > settings.SOCKET_BACKLOG_LIMIT + self._largest_sent:
             metrics.dropped_sockets.inc()
             self.dropConnection(abort=True)  # The page reconnects and catches up.
             return

@@ -10,7 +10,7 @@ from typing import Any
 
 from chat.rendering.citations import attach
 from chat.rendering.live_code import LiveCode
-from chat.rendering.markdown import Markdown
+from chat.rendering.markdown import PARAGRAPH, Markdown
 from chat.rendering.mend import mend
 from chat.rendering.pieces import piece_rows
 from chat.rendering.values import MARK
@@ -194,7 +194,7 @@ class LiveText:
             source, self._source = self._source[:end], self._source[end:]
             self._scanned = max(self._scanned - end, 0)
             self._changed, self._gap = bool(self._source), None
-            self._settle_as(self._markdown.render(source), ops)
+            self._settle_as(self._markdown.render(source) if source.strip("\n") else "", ops)
 
     def _settle_as(self, html: str, ops: list[Op]) -> None:
         if html or self._html:
@@ -208,6 +208,11 @@ class LiveText:
 
     def _render_open(self, ops: list[Op]) -> None:
         source, last_line = self._source, self._source[self._scanned :]
+        if source[:1].isalpha() and not _NOT_PLAIN.search(source):
+            words = source.rstrip(" ")
+            self._show(f"{PARAGRAPH}{words}</p>", ops)
+            self._gap = source[len(words) :]
+            return
         if self._inner_fence:
             mended = source if last_line.strip(" \t>`~") else source[: self._scanned]
         else:

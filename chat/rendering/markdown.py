@@ -26,6 +26,7 @@ MAX_FORMULAS = 2000
 MAX_LIVE_FORMULAS = 200  # In one block.
 MAX_DIAGRAMS = 12
 
+PARAGRAPH = '<p dir="auto">'
 CITATION_MARK = re.compile(rf"<{MARK}c\d+{MARK}>")
 _MARK = rf"&lt;{MARK}(?P<kind>[fc])(?P<value>[0-9a-f]+){MARK}&gt;"
 _MARKS = re.compile(_MARK)
@@ -40,9 +41,9 @@ _TO_DRESS = re.compile(
 _IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"[^>]*>')
 _REWRITES = (
     # A list or quotation takes its direction from the first text that has none of its own.
-    ("<p>", '<p dir="auto">'),
-    ('<li><p dir="auto">', "<li><p>"),
-    ('<blockquote><p dir="auto">', "<blockquote><p>"),
+    ("<p>", PARAGRAPH),
+    (f"<li>{PARAGRAPH}", "<li><p>"),
+    (f"<blockquote>{PARAGRAPH}", "<blockquote><p>"),
     ("<table", '<div class="table" tabindex="0" role="group" aria-label="Table"><table'),
     ("</table>", "</table></div>"),
     *((f"<{tag}", f'<{tag} dir="auto"') for tag in ("blockquote", "ol", "table", "ul")),

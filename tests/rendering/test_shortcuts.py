@@ -1,6 +1,7 @@
 """What is skipped for speed changes nothing."""
 
 import random
+import string
 from pathlib import Path
 
 import lxml.html
@@ -8,8 +9,10 @@ import pytest
 from pygments.lexers import get_lexer_by_name
 
 from chat.rendering import lexers, sanitize
-from chat.rendering.markdown import render_markdown
-from tests.rendering.samples import MARKDOWN
+from chat.rendering.live import LiveBody
+from chat.rendering.markdown import Markdown, render_markdown
+from chat.rendering.mend import mend
+from tests.rendering.samples import MARKDOWN, text
 
 LANGUAGES = "bash c cpp csharp css go html java js json kotlin php python ruby rust sql ts yaml"
 ROOT = Path(__file__).parents[2]
@@ -77,3 +80,13 @@ def test_prose_lists_tables_and_code_need_no_second_judging(monkeypatch):
     assert html == sanitize._clean(html)
     monkeypatch.delattr(sanitize, "_clean")
     assert render_markdown(source) == html
+
+
+def test_a_paragraph_of_plain_words_starts_as_it_would_be_rendered():
+    rng = random.Random(0)
+    scraps = [*string.punctuation, *" aZ1é北\xa0\u3000\u2028", "www", "http", "word "]
+    for _ in range(2000):
+        source = "A" + "".join(rng.choices(scraps, k=rng.randint(0, 4)))
+        (_, (*_, html)) = LiveBody().update([text(source)], {0})[:2]
+        if mend(source) == source:
+            assert html == Markdown(live=True).render(source), source

@@ -7,6 +7,7 @@ import uuid
 
 from tests.bench import load, processes
 from tests.bench.products import Product, uv
+from tests.bench.upstream.script import MODEL
 from tests.operations import clients
 from tests.support.server import ROOT, Server
 
@@ -18,7 +19,7 @@ REFUSED = re.compile(r'\{"type": ?"refused"')
 
 class Tab(load.Tab):
     async def ask(self, prompt, kind="send", **fields):
-        await self.request(kind, text=prompt, send_id=str(uuid.uuid4()), **fields)
+        await self.request(kind, text=prompt, send_id=str(uuid.uuid4()), model=MODEL, **fields)
 
     async def request(self, kind, **fields):
         await self.ws.send_str(json.dumps({"type": kind, "id": 1, **fields}))

@@ -5,12 +5,14 @@ a finished reply.
 """
 
 import json
+from collections import defaultdict
 from typing import Any
 
 from chat.claude.blocks import Block
 from chat.claude.errors import ApiError
 
 STRAY_BYTES_KEPT = 10_000_000
+DELTA = "content_block_delta"
 GROWING_FIELDS = {"text_delta": "text", "thinking_delta": "thinking"}
 decode_json = json.JSONDecoder().raw_decode
 
@@ -21,10 +23,11 @@ class Assembly:
     def __init__(self) -> None:
         self.open_blocks: set[int] = set()
         self.container = ""
-        # Event lines not yet checkpointed. Feeding them to a new assembly rebuilds this one.
-        self.journal: list[bytes] = []
+        self._journal: list[bytes] = []
         self._blocks: list[Block] = []
-        self._growth: dict[tuple[int, str], list[str]] = {}
+        # Text by block and field: what is not yet in the blocks, and what is not in the journal.
+        self._growth: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+        self._unjournalled: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
         self._tool_input: dict[int, list[str]] = {}
         self.ended = True
         self.expect_response()
@@ -37,6 +40,7 @@ class Assembly:
         self._reset_response()
 
     def _reset_response(self) -> None:
+        self._journal_growth()
         if not self.ended:
             del self.blocks[self.first_block :]
             self.open_blocks.clear()
@@ -54,10 +58,26 @@ class Assembly:
     def blocks(self) -> list[Block]:
         # Joining on demand keeps a long reply from being copied for every delta.
         for (index, name), pieces in self._growth.items():
-            block = self._blocks[index]
-            block[name] = (block.get(name) or "") + "".join(pieces)
+            block, text = self._blocks[index], "".join(pieces)
+            block[name] = (block.get(name) or "") + text
+            self._unjournalled[index, name].append(text)
         self._growth.clear()
         return self._blocks
+
+    @property
+    def journal(self) -> list[bytes]:
+        """Event lines not yet checkpointed. Feeding them to a new assembly rebuilds this one."""
+        self._journal_growth()
+        return self._journal
+
+    def _journal_growth(self) -> None:
+        """A run of deltas is kept as one, in a quarter of the bytes."""
+        if self.blocks:
+            for (index, name), pieces in self._unjournalled.items():
+                delta = {"type": f"{name}_delta", name: "".join(pieces)}
+                event = {"type": DELTA, "index": index - self.first_block, "delta": delta}
+                self._journal.append(f"data: {json.dumps(event)}".encode())
+            self._unjournalled.clear()
 
     @property
     def response_has_content(self) -> bool:
@@ -114,17 +134,20 @@ class Assembly:
             raise ApiError(200, data.decode(errors="replace"))
         try:
             event, _ = decode_json(data.decode())
+            if event.get("type") == DELTA and (name := GROWING_FIELDS.get(event["delta"]["type"])):
+                return self._grow(self.first_block + event["index"], name, event["delta"][name])
             if "error" in event and event.get("type", "error") == "error":
                 raise ApiError(200, data.decode())
+            self._journal_growth()
             self._apply(event)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise ApiError.unreachable("The stream held an event that cannot be read.") from error
-        self.journal.append(line)
+        self._journal.append(line)
 
     def _apply(self, event: dict[str, Any]) -> None:
         match event.get("type"):
             case "content_block_delta":
-                self._grow(self.first_block + event["index"], event["delta"])
+                self._change(self.first_block + event["index"], event["delta"])
             case "content_block_start":
                 if self.first_block + event["index"] != len(self._blocks):
                     raise IndexError("blocks must start in order")
@@ -141,12 +164,15 @@ class Assembly:
                     self._close_block(index)
                 self.ended = True
 
-    def _grow(self, index: int, delta: dict[str, Any]) -> None:
+    def _grow(self, index: int, name: str, text: str | None) -> None:
+        if not 0 <= index < len(self._blocks):
+            raise IndexError("a delta for no block")
+        self._growth[index, name].append(text or "")
+
+    def _change(self, index: int, delta: dict[str, Any]) -> None:
         block = self._blocks[index]
         kind = delta["type"]
-        if name := GROWING_FIELDS.get(kind):
-            self._growth.setdefault((index, name), []).append(delta[name] or "")
-        elif kind == "signature_delta":
+        if kind == "signature_delta":
             block["signature"] = delta["signature"]
         elif kind == "citations_delta":
             block["citations"] = [*(block.get("citations") or []), delta["citation"]]

@@ -82,6 +82,19 @@ def test_a_stream_cut_at_any_byte_has_failed_and_its_journal_rebuilds_it():
         assert rebuilt.blocks == assembly.blocks
 
 
+def test_a_journal_that_is_saved_at_any_moments_rebuilds_a_paused_turn():
+    for size in range(1, 200, 7):
+        assembly, rebuilt = Assembly(), Assembly()
+        for _ in range(2):
+            assembly.expect_response()
+            for start in range(0, len(OVERLAPPING), size):
+                assembly.feed(OVERLAPPING[start : start + size])
+                rebuilt.feed(b"\n".join([*assembly.journal, b""]))
+                assembly.journal.clear()
+                assert rebuilt.blocks == assembly.blocks
+        assert len(rebuilt.blocks) == 4
+
+
 def test_an_unreadable_event_is_a_failure_and_not_a_gap():
     with pytest.raises(ApiError):
         Assembly().feed(sse(OPENING, delta(3, "text", "for no block")))

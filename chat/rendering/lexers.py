@@ -20,9 +20,9 @@ FEWEST_RULES = 10  # Fewer are as quickly tried in turn.
 PRINTABLE = frozenset(string.printable)  # Before any other character, every rule is tried.
 NOTHING = ""  # Among the characters that a pattern can begin with, if it can match none at all.
 CATEGORIES = {
-    "CATEGORY_DIGIT": string.digits,
-    "CATEGORY_SPACE": string.whitespace,
-    "CATEGORY_WORD": string.ascii_letters + string.digits + "_",
+    "DIGIT": string.digits,
+    "SPACE": string.whitespace,
+    "WORD": string.ascii_letters + string.digits + "_",
 }
 
 loaded: dict[str, "Lexer"] = {}
@@ -91,9 +91,12 @@ def _starts(kind: str, value: Any) -> set[str]:
         case "RANGE":
             return set(map(chr, range(value[0], min(value[1] + 1, 128))))
         case "CATEGORY":
-            return set(CATEGORIES.get(value.name, PRINTABLE))
+            members = set(CATEGORIES[value.name.rpartition("_")[2]])
+            return set(PRINTABLE - members) if "NOT" in value.name else members
+        case "IN" if value[0][0].name == "NEGATE":
+            return set(PRINTABLE - _starts("IN", value[1:]))
         case "IN":
-            return set().union(*(_starts(each.name, member) for each, member in value)) - {NOTHING}
+            return set().union(*(_starts(each.name, member) for each, member in value))
         case "BRANCH":
             return set().union(*map(_sequence_starts, value[1]))
         case "SUBPATTERN":

@@ -9,7 +9,7 @@ LIGHT_LOAD = 3
 BUSY_LOAD = 16
 HEAVY_LOAD = 100
 SHORTEST_INTERVAL = 0.008
-INTERVAL_PER_REPLY = 0.008
+INTERVAL_PER_REPLY = 0.011
 # Words should arrive within a tenth of a second. Under heavy load the loop's lag takes more of it.
 LONGEST_INTERVAL = 0.09
 HEAVY_INTERVAL = 0.08

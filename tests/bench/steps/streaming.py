@@ -42,13 +42,13 @@ def relay(bench, product):
 
 
 def cpu(bench, product):
-    run = standard_load(bench, [product], bench.size(50))
-    deltas = run.streams * standard_reply(bench).deltas
-    where = f"{run.streams} streams"
-    yield Figure(f"Replies that finished, {where}", len(run.whole), "", least=run.streams)
-    cost = run.cpu_seconds * 1e6 / deltas
+    count = bench.size(50)
+    runs = [standard_load(bench, [product], count) for _ in range(bench.repeats(3))]
+    where, finished = f"{count} streams", min(len(run.whole) for run in runs)
+    yield Figure(f"Replies that finished, {where}", finished, "", least=count)
+    cost = median(run.cpu_seconds for run in runs) * 1e6 / (count * standard_reply(bench).deltas)
     yield Figure(f"Server CPU per 1,000 deltas, {where}", cost, "ms", share=4)
-    yield Figure(f"p95 relay delay, {where}", run.delay_ms(0.95), "ms")
+    yield Figure(f"p95 relay delay, {where}", median(run.delay_ms(0.95) for run in runs), "ms")
 
 
 def streams(bench, product):

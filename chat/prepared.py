@@ -4,32 +4,39 @@ The ORM takes several times as long to build a simple query as SQLite takes to a
 """
 
 import functools
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import Expression, QuerySet, UUIDField
+from django.db.models import BigIntegerField, Expression, Field, QuerySet, TextField, UUIDField
 
 P = ParamSpec("P")
 Row = TypeVar("Row")
 
-_UUID: "UUIDField[UUID, UUID]" = UUIDField()
+FIELDS: dict[type, "Field[Any, Any]"] = {
+    int: BigIntegerField(),
+    str: TextField(),
+    UUID: UUIDField(),
+}
 
 
 def prepared(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, list[Row]]:
     """For a function that only hands its arguments to filters, so it need not see their values.
 
-    They are numbers, strings or UUIDs, given by position. Its queryset gives whole models, or the
-    tuples of a plain `values_list`.
+    They are given by position, and annotated as one of `FIELDS`. Its queryset gives whole models,
+    or the tuples of a plain `values_list`.
     """
+    fields = [FIELDS[each.annotation] for each in inspect.signature(build).parameters.values()]
 
     @functools.cache
-    def statement(slots: int) -> _Statement:
-        return _Statement(build(*map(_Slot, range(slots))))  # type: ignore[arg-type,call-arg]
+    def statement() -> _Statement:
+        return _Statement(build(*map(_Slot, range(len(fields)))))  # type: ignore[arg-type,call-arg]
 
     def run(*arguments: Any) -> list[Any]:
-        return statement(len(arguments)).rows(arguments)
+        pairs = zip(fields, arguments, strict=True)
+        return statement().rows([field.get_db_prep_value(a, connection) for field, a in pairs])
 
     return functools.wraps(build)(run)  # type: ignore[return-value]
 
@@ -52,8 +59,7 @@ class _Statement:
         self._model = None if queryset.query.values_select else queryset.model
         self._names = [column.target.attname for column in columns] if self._model else []
 
-    def rows(self, arguments: Sequence[Any]) -> list[Any]:
-        values = [_for_database(argument) for argument in arguments]
+    def rows(self, values: Sequence[Any]) -> list[Any]:
         parameters = [values[p.index] if isinstance(p, _Slot) else p for p in self._parameters]
         with connection.cursor() as cursor:
             cursor.execute(self._sql, parameters)
@@ -61,7 +67,3 @@ class _Statement:
         if self._model:
             return [self._model.from_db(connection.alias, self._names, row) for row in rows]
         return list(map(tuple, rows))
-
-
-def _for_database(value: Any) -> Any:
-    return _UUID.get_db_prep_value(value, connection) if isinstance(value, UUID) else value

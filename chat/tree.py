@@ -32,7 +32,7 @@ def branch(conversation: Conversation) -> list[Message]:
 
 def turns(conversation: Conversation) -> list[Turn]:
     """The current branch, as requests are built from it."""
-    rows = _turn_rows(conversation.leaf_id)
+    rows = _turn_rows(conversation.leaf_id) if conversation.leaf_id else []
     found = {
         pk: Turn(position, role, blocks, state == "done", stop == "refusal", imported, box, context)
         for pk, position, role, blocks, state, stop, imported, box, context in rows
@@ -44,7 +44,7 @@ def turns(conversation: Conversation) -> list[Turn]:
 
 
 @prepared
-def _turn_rows(leaf_id: int | None) -> QuerySet[Message, Any]:
+def _turn_rows(leaf_id: int) -> QuerySet[Message, Any]:
     fields = ("position", "role", "blocks", "state", "stop_reason", "is_imported", "container")
     return ancestry(leaf_id).values_list("pk", *fields, "context")
 

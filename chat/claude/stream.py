@@ -135,7 +135,8 @@ class Assembly:
         try:
             event, _ = decode_json(data.decode())
             if event.get("type") == DELTA and (name := GROWING_FIELDS.get(event["delta"]["type"])):
-                return self._grow(self.first_block + event["index"], name, event["delta"][name])
+                self._grow(self.first_block + event["index"], name, event["delta"][name])
+                return
             if "error" in event and event.get("type", "error") == "error":
                 raise ApiError(200, data.decode())
             self._journal_growth()

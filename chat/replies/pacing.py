@@ -1,8 +1,11 @@
 """How a busy process shares its one interpreter. A quiet one does everything at once."""
 
 import asyncio
+import contextlib
 import math
+from collections import defaultdict
 from collections.abc import Callable
+from typing import NamedTuple
 
 # In running replies.
 LIGHT_LOAD = 3
@@ -15,13 +18,21 @@ LONGEST_INTERVAL = 0.09
 HEAVY_INTERVAL = 0.08
 REPLIES_PER_BEAT = 50
 TIMER_PRECISION = 0.002
-REST = 0.04
+
+
+class SlowWork(NamedTuple):
+    spacing: float
+    longest_wait: float  # Without it, a load that lasts would put the work off for ever.
+
+
+ENDING = SlowWork(spacing=0.025, longest_wait=4)
+TITLE = SlowWork(spacing=0.1, longest_wait=30)
 
 
 class Pacing:
     def __init__(self, load: Callable[[], int]) -> None:
         self._load = load
-        self._turn = asyncio.Lock()
+        self._turns: defaultdict[SlowWork, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     @property
     def is_batching(self) -> bool:
@@ -41,8 +52,9 @@ class Pacing:
         beat = interval / math.ceil(load / REPLIES_PER_BEAT)
         return (now + interval + TIMER_PRECISION) // beat * beat
 
-    async def make_way(self) -> None:
-        """Before slow work that can wait. It stalls the loop, which needs time to catch up."""
+    async def make_way(self, work: SlowWork) -> None:
+        """Before work that stalls the loop, which needs time in between to catch up."""
         if self._load() > HEAVY_LOAD:
-            async with self._turn:
-                await asyncio.sleep(REST * (self._load() > HEAVY_LOAD))
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(work.longest_wait), self._turns[work]:
+                    await asyncio.sleep(work.spacing * (self._load() > HEAVY_LOAD))

@@ -19,7 +19,7 @@ from chat.replies.broadcast import Broadcast
 from chat.replies.calls import Caller
 from chat.replies.failure import Failure, Offer
 from chat.replies.job import Job
-from chat.replies.pacing import Pacing
+from chat.replies.pacing import ENDING, Pacing
 from chat.replies.setting import Setting
 from chat.replies.stopping import Stopped, StopSignal
 from chat.replies.storage import LeaseLost, Outcome
@@ -67,7 +67,7 @@ class Run:
         try:
             outcome = await self._outcome()
             if outcome.state == State.DONE:
-                await self._pacing.make_way()
+                await self._pacing.make_way(ENDING)
             while True:
                 try:
                     return await in_thread(turns.end, self.job, outcome)

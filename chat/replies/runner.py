@@ -17,7 +17,7 @@ from chat.events import hub
 from chat.models import Message
 from chat.replies import storage, titles, turns
 from chat.replies.job import Job
-from chat.replies.pacing import Pacing
+from chat.replies.pacing import TITLE, Pacing
 from chat.replies.run import Run
 
 logger = logging.getLogger(__name__)
@@ -124,7 +124,7 @@ class Runner:
         if following:
             self._begin(following)
         if setting := run.untitled:
-            await self.pacing.make_way()
+            await self.pacing.make_way(TITLE)
             await titles.name_conversation(run.job, setting)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:

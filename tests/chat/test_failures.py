@@ -9,7 +9,7 @@ from django.db import OperationalError
 from django.utils import timezone
 
 from chat.models import Message, Preferences, Repair
-from chat.replies import calls, storage
+from chat.replies import calls, pacing, storage
 from chat.replies.runner import runner
 from chat.simulator import Fault, Script
 from tests.support.tabs import Refused, error_body, thinking_sent
@@ -206,6 +206,15 @@ def test_a_prompt_that_cannot_be_saved_is_refused(tab, monkeypatch):
     monkeypatch.setattr(Message, "save", disk_is_full)
     with pytest.raises(Refused, match="not saved"):
         tab.send("Hello")
+
+
+def test_a_reply_ends_and_is_named_however_long_a_heavy_load_lasts(tab, monkeypatch):
+    endless = pacing.SlowWork(spacing=3600, longest_wait=0.01)
+    monkeypatch.setattr("chat.replies.pacing.HEAVY_LOAD", -1)
+    monkeypatch.setattr("chat.replies.run.ENDING", endless)
+    monkeypatch.setattr("chat.replies.runner.TITLE", endless)
+    assert tab.say("Hello").last.state == "done"
+    assert tab.conversation.has_final_title
 
 
 def test_a_gateway_that_ignores_the_request_for_a_stream(tab, simulator):

@@ -62,6 +62,7 @@ class Reply:
     first_token_ms: float | None = None
     delays_ms: dict[str, float] = field(default_factory=dict)  # By stamp, when first seen.
     is_whole: bool = False
+    seconds: float = 0
     payload_bytes: int = 0
     wire_bytes: int = 0
 
@@ -78,7 +79,7 @@ async def follow(tab, script, **fields):
                 reply.first_token_ms = reply.first_token_ms or (now - began) * 1e3
                 reply.delays_ms.setdefault(stamp, now * 1e3 - int(stamp) / 1e3)
             if tab.is_last(frame):
-                reply.is_whole = END in frame
+                reply.is_whole, reply.seconds = END in frame, now - began
                 return
 
     payload, wire, began = tab.payload_bytes, tab.wire_bytes(), time.monotonic()

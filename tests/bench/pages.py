@@ -14,6 +14,7 @@ from tests.support.browser import NO_BROWSER, find_chromium
 PROBE = Path(__file__).with_name("probe.js")
 ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 PATIENCE = 150
+NEW_TAB_SECONDS = 1  # Chromium is busy starting processes for a while, whatever it is to show.
 SHORT_REPLY = Script(deltas=10)
 COUNT_ENDS = "end => document.body.textContent.split(end).length - 1"
 
@@ -65,6 +66,7 @@ class Page:
         self.tab.add_init_script(PROBE.read_text() + note)
         if prepare:
             prepare(self.tab)
+        self.pause(NEW_TAB_SECONDS)
         self.tab.goto(product.url + path, wait_until="commit")
         self.opened_ms = self._wait_for("window.bench?.openedAt")
 

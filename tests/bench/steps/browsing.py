@@ -66,7 +66,7 @@ def visit_long_chat(bench, product, messages):
             return first, again, [page.ask() for _ in range(bench.repeats(3))]
 
 
-def opening_ms(bench, open_page, path, repeats=3):
+def opening_ms(bench, open_page, path, repeats=5):
     def once():
         with open_page(path) as page:
             return page.opened_ms

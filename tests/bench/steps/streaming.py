@@ -52,18 +52,24 @@ def cpu(bench, product):
 
 
 def streams(bench, product):
-    most = most_streams(bench, [product])
+    held = []
+    most = most_streams(bench, [product], held.append)
     yield Figure("Streams in one process, all finishing, p95 under 100 ms", most, "", times=4)
+    if held:
+        late = max(reply.seconds for reply in held[-1].whole) - standard_reply(bench).seconds
+        yield Figure("Longest wait for a reply to show as ended, at that load", late, "s")
 
 
-def most_streams(bench, products):
+def most_streams(bench, products, on_held=lambda run: None):
     """Step up to the first count that fails, then halve the last step."""
 
     def holds(count):
         run = standard_load(bench, products, count)
         delay = run.delay_ms(0.95) if run.whole else float("inf")
         say(f"  {count} streams: {len(run.whole)} finished, p95 delay {delay:.0f} ms")
-        return run.all_finished and delay < TOLERABLE_DELAY_MS
+        if is_held := run.all_finished and delay < TOLERABLE_DELAY_MS:
+            on_held(run)
+        return is_held
 
     step, most = bench.size(products[0].stream_step), 0
     while not (bench.is_quick and most == 2 * step) and holds(most + step):

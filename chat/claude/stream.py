@@ -12,7 +12,6 @@ from chat.claude.blocks import Block
 from chat.claude.errors import ApiError
 
 STRAY_BYTES_KEPT = 10_000_000
-DELTA = "content_block_delta"
 GROWING_FIELDS = {"text_delta": "text", "thinking_delta": "thinking"}
 decode_json = json.JSONDecoder().raw_decode
 
@@ -56,13 +55,16 @@ class Assembly:
 
     @property
     def blocks(self) -> list[Block]:
-        # Joining on demand keeps a long reply from being copied for every delta.
+        self._join_growth()
+        return self._blocks
+
+    def _join_growth(self) -> None:
+        """On demand, which keeps a long reply from being copied for every delta."""
         for (index, name), pieces in self._growth.items():
             block, text = self._blocks[index], "".join(pieces)
             block[name] = (block.get(name) or "") + text
             self._unjournalled[index, name].append(text)
         self._growth.clear()
-        return self._blocks
 
     @property
     def journal(self) -> list[bytes]:
@@ -72,12 +74,12 @@ class Assembly:
 
     def _journal_growth(self) -> None:
         """A run of deltas is kept as one, in a quarter of the bytes."""
-        if self.blocks:
-            for (index, name), pieces in self._unjournalled.items():
-                delta = {"type": f"{name}_delta", name: "".join(pieces)}
-                event = {"type": DELTA, "index": index - self.first_block, "delta": delta}
-                self._journal.append(f"data: {json.dumps(event)}".encode())
-            self._unjournalled.clear()
+        self._join_growth()
+        for (index, name), pieces in self._unjournalled.items():
+            delta = {"type": f"{name}_delta", name: "".join(pieces)}
+            place = {"type": "content_block_delta", "index": index - self.first_block}
+            self._journal.append(f"data: {json.dumps(place | {'delta': delta})}".encode())
+        self._unjournalled.clear()
 
     @property
     def response_has_content(self) -> bool:
@@ -134,7 +136,8 @@ class Assembly:
             raise ApiError(200, data.decode(errors="replace"))
         try:
             event, _ = decode_json(data.decode())
-            if event.get("type") == DELTA and (name := GROWING_FIELDS.get(event["delta"]["type"])):
+            is_delta = event.get("type") == "content_block_delta"
+            if is_delta and (name := GROWING_FIELDS.get(event["delta"]["type"])):
                 self._grow(self.first_block + event["index"], name, event["delta"][name])
                 return
             if "error" in event and event.get("type", "error") == "error":
@@ -166,9 +169,11 @@ class Assembly:
                 self.ended = True
 
     def _grow(self, index: int, name: str, text: str | None) -> None:
-        if not 0 <= index < len(self._blocks):
-            raise IndexError("a delta for no block")
-        self._growth[index, name].append(text or "")
+        text = text or ""
+        # Checked now: joining them later must not fail.
+        if type(text) is not str or type(self._blocks[index].get(name) or "") is not str:
+            raise TypeError("only text can grow")
+        self._growth[index, name].append(text)
 
     def _change(self, index: int, delta: dict[str, Any]) -> None:
         block = self._blocks[index]

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
-from django.db import Error
 from django.http import Http404
 
 from chat import access, usage
@@ -30,7 +29,7 @@ class Watch:
         self._shown: dict[int, str] = {}
         self._sent: dict[str, Any] = {}
         self._is_stale = asyncio.Event()
-        self._has_new_messages = True  # Otherwise only the heading is stale.
+        self._are_messages_stale = True  # Otherwise only the heading is.
         self._moves = 0
         hub.subscribe(conversation_topic(conversation_id), self._hear)
         self._task = asyncio.create_task(self._keep_up())
@@ -57,22 +56,22 @@ class Watch:
             self._look_again()
 
     def _look_again(self) -> None:
-        self._has_new_messages = True
+        self._are_messages_stale = True
         self._is_stale.set()
 
     async def _keep_up(self) -> None:
         while await self._is_stale.wait():
             self._is_stale.clear()
             moves = self._moves
-            read = self._read_thread if self._has_new_messages else self._read_heading
-            self._has_new_messages = False
+            read = self._read_thread if self._are_messages_stale else self._read_heading
+            self._are_messages_stale = False
             try:
                 state = await in_thread(read)
             except Http404:
                 self._send(json.dumps({"type": "gone"}))
                 hub.unsubscribe(conversation_topic(self.conversation_id), self._hear)
                 return
-            except Error:
+            except Exception:
                 logger.exception("A page could not be brought up to date")
                 await asyncio.sleep(RETRY_WAIT)
                 self._look_again()

@@ -32,7 +32,7 @@ def conversation_changed(conversation_id: UUID) -> None:
 
 
 def heading_changed(conversation_id: UUID) -> None:
-    """Its title, cost or choices, and none of its messages."""
+    """Its title or cost, and none of its messages."""
     announce(conversation_topic(conversation_id), Event("heading"))
 
 

@@ -58,6 +58,7 @@ class _Rules:
     def __iter__(self) -> Iterator[Rule]:
         # Pygments tells the position only to a rule. This one never fits, and adds those that may.
         def choose(text: str, position: int, end: int = 0) -> None:
+            rules[0] = (None, None, None)  # Or each token would leave a cycle for the collector.
             rules.extend(self._by_character.get(text[position : position + 1], self._rules))
 
         rules: list[Rule] = [(choose, None, None)]

@@ -13,6 +13,7 @@ class LiveCode:
     def __init__(self, opening: str, fence: str) -> None:
         # The whole block as Markdown, for as long as it is short enough to colour when it closes.
         self.source: str | None = opening
+        self.is_formula = opening[len(fence) :].lower().split()[:1] == ["math"]
         self._closing = re.compile(rf"\n {{0,3}}{fence[0]}{{{len(fence)},}}[ \t\r]*\n")
         self._held = "\n"  # The start of a line that may close the fence, after its line break.
         self._lines = 0

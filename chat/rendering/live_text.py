@@ -173,16 +173,19 @@ class LiveText:
     def _take_code(self, block: LiveCode, text: str, ops: list[Op]) -> str:
         """Append text to the open code. Returns what is left when the fence closes."""
         code, rest = block.read(text)
-        if rest is None or not (block.source and self._markdown.colours):
+        if rest is None or not (block.source and self._is_worth_rendering(block)):
             for kind, piece in block.pieces(code):
                 self._append(kind, piece, ops)
         if rest is not None:
             self._close_code(block, ops)
         return rest or ""
 
+    def _is_worth_rendering(self, block: LiveCode) -> bool:
+        return self._markdown.colours or block.is_formula
+
     def _close_code(self, block: LiveCode, ops: list[Op]) -> None:
         self._code = None
-        if block.source and self._markdown.colours:
+        if block.source and self._is_worth_rendering(block):
             self._settle_as(self._markdown.render(block.source), ops)
         else:
             ops.append(["close", self._part])

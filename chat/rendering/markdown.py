@@ -27,6 +27,7 @@ MAX_LIVE_FORMULAS = 200  # In one block.
 MAX_DIAGRAMS = 12
 
 PARAGRAPH = '<p dir="auto">'
+PLAIN = '<p class="plain" dir="auto">{}</p>'
 CITATION_MARK = re.compile(rf"<{MARK}c\d+{MARK}>")
 _MARK = rf"&lt;{MARK}(?P<kind>[fc])(?P<value>[0-9a-f]+){MARK}&gt;"
 _MARKS = re.compile(_MARK)
@@ -103,7 +104,7 @@ class Markdown:
             self._formulas = 0
         html = _parse(text, footnotes=not self._live)  # A footnote needs the whole text.
         if html is None:
-            return f'<p class="plain" dir="auto">{_unmark(escape(text))}</p>'
+            return PLAIN.format(_unmark(escape(text)))
         if "data-footnote" in html:
             self._anchor = blake2s((self._key + text).encode(), digest_size=5).hexdigest()
             html = html.replace('<li id="fn-', f'<li id="fn-{self._anchor}-')

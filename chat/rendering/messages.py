@@ -1,10 +1,12 @@
 """A stored message as HTML: the same for a page load and for a socket."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from django.template.loader import get_template
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from chat import usage
@@ -12,7 +14,11 @@ from chat.claude.blocks import attachments_of, is_thinking, storable, text_of
 from chat.models import Conversation, Message, Repair
 from chat.rendering import wording
 from chat.rendering.body import VERSION, FileLink, render_body
+from chat.rendering.markdown import PLAIN
+from chat.rendering.parts import PROSE
 from chat.window import Place, Window
+
+logger = logging.getLogger(__name__)
 
 LONG_PROMPT = 1500  # Characters; a longer one scrolls inside itself.
 State = Message.State
@@ -47,7 +53,13 @@ def generated_files(message: Message) -> dict[str, FileLink]:
 
 def cached_body(message: Message) -> dict[str, Any]:
     """The columns that keep a finished reply from being rendered on every view."""
-    html = render_body(message.blocks, files=generated_files(message), key=str(message.pk))
+    files = generated_files(message)
+    try:
+        html = render_body(message.blocks, files=files, key=str(message.pk))
+    except Exception:
+        # A reply that could not be rendered could not be stored either, and would never end.
+        logger.exception("Reply %s is shown as plain text", message.pk)
+        html = format_html(PROSE.format(PLAIN), storable(text_of(message.blocks)))
     return {"html": html, "html_version": VERSION}
 
 

@@ -58,7 +58,10 @@ _clean = nh3.Cleaner(
 
 
 def sanitize(html: str) -> str:
-    """Most HTML is text among a few dozen tags, and nh3 need judge each of those only once."""
+    """Most HTML is text among a few dozen tags, and nh3 need judge each of those only once.
+
+    Closing every tag is the renderer's job.
+    """
     tags = set(_TAG.findall(html))
     if len(tags) <= MOST_KNOWN_TAGS and all(map(_is_harmless, tags)):
         return html.replace("&quot;", '"')  # As nh3 writes it.

@@ -79,5 +79,5 @@ def _store(conversation: Conversation, title: str) -> None:
     conversation.title = title or conversation.title
     if unnamed.update(title=conversation.title, has_final_title=True) and title:
         search.index_title(conversation)
-        events.heading_changed(conversation.pk)
         events.list_changed(conversation.owner_id)
+    events.heading_changed(conversation.pk)  # Asking has added to the cost in any case.

@@ -217,6 +217,13 @@ def test_a_reply_ends_and_is_named_however_long_a_heavy_load_lasts(tab, monkeypa
     assert tab.conversation.has_final_title
 
 
+def test_a_reply_that_cannot_be_rendered_still_ends_and_shows_its_text(tab, simulator, monkeypatch):
+    monkeypatch.setattr("chat.rendering.messages.render_body", None)
+    simulator.script(Script(text="**Kept** <b>"))
+    assert tab.say("Hello").answer == "**Kept** <b>"
+    assert tab.last.state == "done"
+
+
 def test_a_gateway_that_ignores_the_request_for_a_stream(tab, simulator):
     content = [{"type": "text", "text": "All at once."}]
     whole = {"type": "message", "content": content, "stop_reason": "end_turn", "usage": {}}

@@ -95,6 +95,17 @@ def test_a_journal_that_is_saved_at_any_moments_rebuilds_a_paused_turn():
         assert len(rebuilt.blocks) == 4
 
 
+@pytest.mark.parametrize(("index", "text"), [(0, 5), (0, ["a"]), (0.0, "a"), ("0", "a")])
+def test_a_delta_of_the_wrong_type_fails_and_leaves_what_came_before(index, text):
+    assembly = Assembly()
+    block = {"type": "text", "text": ""}
+    start = {"type": "content_block_start", "index": 0, "content_block": block}
+    with pytest.raises(ApiError):
+        assembly.feed(sse(OPENING, start, delta(0, "text", "Kept"), delta(index, "text", text)))
+    assert assembly.blocks == [{"type": "text", "text": "Kept"}]
+    assert b"Kept" in assembly.journal[-1]
+
+
 def test_an_unreadable_event_is_a_failure_and_not_a_gap():
     with pytest.raises(ApiError):
         Assembly().feed(sse(OPENING, delta(3, "text", "for no block")))

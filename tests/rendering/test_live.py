@@ -136,6 +136,14 @@ def test_words_show_before_their_markup_closes(source, html):
     assert html in shown(source)
 
 
+def test_a_busy_server_leaves_out_colours_and_nothing_else():
+    live = LiveBody()
+    live.markdown.colours = False
+    html = Page(live.update([text("```python\nimport a\n```\n```math\nx^2\n```\n")], {0})).html
+    assert '<span class="lines">import a\n</span>' in html
+    assert "<math" in html
+
+
 def test_plain_words_and_code_are_appended_as_text():
     for start, more in [("Some words ", "and more"), ("```py\nx = 1\n", "y = '<b>'\n")]:
         live, block = LiveBody(), text(start)

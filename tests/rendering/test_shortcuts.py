@@ -1,6 +1,7 @@
 """What is skipped for speed changes nothing."""
 
 import random
+import re
 import string
 from pathlib import Path
 
@@ -72,6 +73,14 @@ def test_any_soup_of_tags_comes_out_with_nothing_that_nh3_would_remove():
     for _ in range(3000):
         html = sanitize.sanitize("".join(rng.choices(scraps, k=rng.randint(1, 8))))
         assert elements(f"x{html}") <= elements(f"x{sanitize._clean(html)}"), html
+
+
+def test_any_soup_of_markdown_gives_the_tags_that_nh3_would():
+    rng = random.Random(0)
+    scraps = [*"*_`~[]()<>|-#\n\n a", "```", "\n\n", "\n- ", "\n> ", "|-|\n", "</div>", "[!NOTE]\n"]
+    for _ in range(1500):
+        html = render_markdown("".join(rng.choices(scraps, k=rng.randint(1, 25))))
+        assert re.findall("<.*?>", html) == re.findall("<.*?>", sanitize._clean(html)), html
 
 
 def test_prose_lists_tables_and_code_need_no_second_judging(monkeypatch):

@@ -44,9 +44,9 @@ class Pacing:
 
     def next_frame(self, now: float) -> float:
         """Replies share a few beats: work done together costs far less than work spread out."""
-        load = self._load()
-        if load <= LIGHT_LOAD:
+        if not self.is_batching:
             return now + SHORTEST_INTERVAL
+        load = self._load()
         longest = HEAVY_INTERVAL if load > HEAVY_LOAD else LONGEST_INTERVAL
         interval = min(load * INTERVAL_PER_REPLY, longest)
         beat = interval / math.ceil(load / REPLIES_PER_BEAT)

@@ -32,7 +32,7 @@ lint: .venv/has-dev
 	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
 
 bench: browser
-	$(BIN)/python -m tests.bench $(ARGS)
+	$(BIN)/python -m bench $(ARGS)
 
 browser: .venv/has-dev
 	@$(BIN)/python -m tests.support.browser

@@ -11,7 +11,6 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from chat.models import Attachment, Conversation, Message, Project, SavedPrompt, Share
-from chat.prepared import prepared
 
 
 def conversations(user_id: int) -> QuerySet[Conversation]:
@@ -20,16 +19,8 @@ def conversations(user_id: int) -> QuerySet[Conversation]:
 
 def conversation(user_id: int, conversation_id: UUID, *, lock: bool = False) -> Conversation:
     """With `lock`, other changes to the conversation wait for the caller's transaction."""
-    if lock:
-        return get_object_or_404(conversations(user_id).select_for_update(), pk=conversation_id)
-    if found := _conversation(user_id, conversation_id):
-        return found[0]
-    raise Http404
-
-
-@prepared
-def _conversation(user_id: int, conversation_id: UUID) -> QuerySet[Conversation]:
-    return conversations(user_id).filter(pk=conversation_id)
+    owned = conversations(user_id)
+    return get_object_or_404(owned.select_for_update() if lock else owned, pk=conversation_id)
 
 
 def deleted_conversation(user_id: int, conversation_id: UUID) -> Conversation:

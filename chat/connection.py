@@ -12,7 +12,6 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Literal
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from chat.claude.catalog import Model, newest, read_model, read_models
@@ -20,7 +19,6 @@ from chat.claude.endpoint import ANTHROPIC_URL, Endpoint
 from chat.claude.errors import ApiError
 from chat.database import in_thread
 from chat.models import KnownServer, SiteSettings
-from chat.prepared import prepared
 
 if TYPE_CHECKING:
     from chat.claude.client import Client
@@ -109,17 +107,12 @@ def configured(site: SiteSettings) -> Connection:
 
 def current(site: SiteSettings | None = None) -> Connection:
     bare = configured(site or SiteSettings.load())
-    for known in _known_server(bare.endpoint.fingerprint):
+    for known in KnownServer.objects.filter(fingerprint=bare.endpoint.fingerprint):
         listed = _read_listing(known.listing)
         return Connection(
             bare.site, bare.source, bare.endpoint, listed, known.listed_at, known.lacks
         )
     return bare
-
-
-@prepared
-def _known_server(fingerprint: str) -> QuerySet[KnownServer]:
-    return KnownServer.objects.filter(fingerprint=fingerprint)
 
 
 @functools.lru_cache(maxsize=4)

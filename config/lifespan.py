@@ -13,7 +13,7 @@ from django.core.management import CommandError
 from django.utils.crypto import salted_hmac
 
 from chat.actions.housekeeping import keep_house
-from chat.consumers import roll_call
+from chat.consumers import session_watchdog
 from chat.events import hub
 from chat.replies.runner import runner
 from config import metrics
@@ -31,7 +31,7 @@ async def background_work() -> AsyncIterator[None]:
         await runner.start(alone=not settings.REDIS_URL)
         stack.push_async_callback(runner.shut_down)
         metrics.running_replies.set_function(runner.runs.__len__)
-        for chore in (keep_house, roll_call.keep_calling, _freeze_sdk):
+        for chore in (keep_house, session_watchdog.keep_calling, _freeze_sdk):
             stack.callback(asyncio.create_task(chore()).cancel)
         yield
 

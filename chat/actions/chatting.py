@@ -6,9 +6,10 @@ from uuid import UUID
 
 from django.db import IntegrityError, transaction
 
-from chat import access, events, search, tree
+from chat import access, events, search
 from chat.actions.conversations import Choices, apply_choices, idle
 from chat.claude.blocks import Block, attachments_of, text_block, well_formed
+from chat.conversations import tree
 from chat.models import Attachment, Conversation, Message, QueuedPrompt, SiteSettings
 from chat.refusal import Refusal
 from chat.replies import storage, titles, turns

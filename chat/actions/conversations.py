@@ -9,10 +9,11 @@ from django.db import transaction
 from django.db.models import F, OuterRef, Subquery
 from django.utils import timezone
 
-from chat import access, events, search, tree
-from chat.claude import repairs
+from chat import access, events, search
 from chat.claude.blocks import storable
 from chat.claude.catalog import EFFORTS
+from chat.claude.recovery import remedies
+from chat.conversations import tree
 from chat.models import Conversation, Message, Preferences, Repair
 from chat.models.conversations import TITLE_LENGTH
 from chat.refusal import Refusal
@@ -146,7 +147,7 @@ def leave_out_thinking(user_id: int, conversation_id: UUID, *, everything: bool)
     sent = history.thinking_counts()
     if not (last and sent):
         raise Refusal("No thinking is being sent.")
-    remedy = repairs.without_thinking(history, 0 if everything else max(sent), max(sent))
+    remedy = remedies.without_thinking(history, 0 if everything else max(sent), max(sent))
     assert remedy
     if last.failure and not last.blocks:
         # The prompt is still waiting, and its card can now simply try again.

@@ -1,8 +1,9 @@
 from django.db import transaction
 
 from chat import connection as connections
-from chat import search, tree
+from chat import search
 from chat.claude.blocks import text_block
+from chat.conversations import tree
 from chat.models import Conversation, Message
 from chat.refusal import Refusal
 from chat.replies import turns

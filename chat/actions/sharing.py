@@ -5,8 +5,9 @@ from uuid import UUID
 
 from django.db import transaction
 
-from chat import access, tree
+from chat import access
 from chat.claude.blocks import attachments_of, text_of
+from chat.conversations import tree
 from chat.models import Message, Share, SiteSettings
 from chat.refusal import Refusal
 from chat.rendering.body import render_body

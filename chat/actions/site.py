@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 from asgiref.sync import async_to_sync
 
 from chat import connection
-from chat.claude.causes import Cause
-from chat.claude.diagnosis import diagnose
 from chat.claude.endpoint import ANTHROPIC_URL, Endpoint
 from chat.claude.errors import ApiError
+from chat.claude.recovery.causes import Cause
+from chat.claude.recovery.diagnosis import diagnose
 from chat.models import SiteSettings
 from chat.refusal import Refusal
 

@@ -1,7 +1,7 @@
 """Plain words for the names that the record and the API layer use."""
 
 from chat.claude.catalog import Feature
-from chat.claude.causes import Cause
+from chat.claude.recovery.causes import Cause
 from chat.claude.turns import Kind
 
 FEATURES: dict[str, str] = {

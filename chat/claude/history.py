@@ -8,6 +8,7 @@ stored conversations' requests, and so must never change.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from chat.claude.as_text import plain_text
 from chat.claude.blocks import (
     ATTACHMENT,
     Block,
@@ -17,7 +18,6 @@ from chat.claude.blocks import (
     text_block,
 )
 from chat.claude.catalog import Feature, Model
-from chat.claude.plain import plain_text
 from chat.claude.replay import (
     NO_REPLY,
     Omission,

@@ -18,7 +18,7 @@ from django.http import Http404, HttpRequest, parse_cookie
 from chat import access
 from chat import connection as connections
 from chat.accounts.sessions import SignIn
-from chat.consumers import roll_call
+from chat.consumers import session_watchdog
 from chat.consumers.commands import COMMANDS, Answer
 from chat.consumers.frames import Frame
 from chat.consumers.watch import Watch
@@ -56,7 +56,7 @@ class PageConsumer(AsyncWebsocketConsumer):
         self._heard_at = self._checked_at = time.monotonic()
         self._send_text = self._text_sender()
         hub.subscribe(user_topic(self.user_id), self._hear)
-        roll_call.present[self] = SignIn(self.user_id, self._session_key)
+        session_watchdog.present[self] = SignIn(self.user_id, self._session_key)
         await self.accept()
 
     async def disconnect(self, code: int) -> None:
@@ -186,7 +186,7 @@ class PageConsumer(AsyncWebsocketConsumer):
         if self.user_id is None:
             return
         hub.unsubscribe(user_topic(self.user_id), self._hear)
-        roll_call.present.pop(self, None)
+        session_watchdog.present.pop(self, None)
         self.user_id = None
         if self.watch:
             self.watch.close()

@@ -1,8 +1,6 @@
 from django.conf import settings
 from django.db import models
 
-from chat.prepared import prepared
-
 
 class Preferences(models.Model):
     class Theme(models.TextChoices):
@@ -27,9 +25,4 @@ class Preferences(models.Model):
 
     @staticmethod
     def of(user_id: int) -> "Preferences":
-        return next(iter(_stored_preferences(user_id)), None) or Preferences(user_id=user_id)
-
-
-@prepared
-def _stored_preferences(user_id: int) -> models.QuerySet[Preferences]:
-    return Preferences.objects.filter(user_id=user_id)
+        return Preferences.objects.filter(user_id=user_id).first() or Preferences(user_id=user_id)

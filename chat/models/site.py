@@ -1,7 +1,6 @@
 from django.db import models
 
 from chat.models.fields import SecretField
-from chat.prepared import prepared
 
 DEFAULT_SYSTEM_PROMPT = (
     "You are Claude, talking with a person in Threadmend, a chat that shows Markdown, tables, "
@@ -47,12 +46,7 @@ class SiteSettings(models.Model):
 
     @staticmethod
     def load() -> "SiteSettings":
-        return next(iter(_stored_settings()), None) or SiteSettings(pk=1)
-
-
-@prepared
-def _stored_settings() -> models.QuerySet[SiteSettings]:
-    return SiteSettings.objects.all()
+        return SiteSettings.objects.first() or SiteSettings(pk=1)
 
 
 class KnownServer(models.Model):

@@ -9,9 +9,9 @@ import re
 from typing import Any
 
 from chat.rendering.citations import attach
+from chat.rendering.close_markdown import mend
 from chat.rendering.live_code import LiveCode
 from chat.rendering.markdown import PARAGRAPH, Markdown
-from chat.rendering.mend import mend
 from chat.rendering.pieces import piece_rows
 from chat.rendering.values import MARK
 

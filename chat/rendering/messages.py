@@ -11,12 +11,12 @@ from django.utils.safestring import SafeString
 
 from chat import usage
 from chat.claude.blocks import attachments_of, is_thinking, storable, text_of
+from chat.conversations.in_view import Place, View
 from chat.models import Conversation, Message, Repair
 from chat.rendering import wording
 from chat.rendering.body import VERSION, FileLink, render_body
 from chat.rendering.markdown import PLAIN
 from chat.rendering.parts import PROSE
-from chat.window import Place, Window
 
 logger = logging.getLogger(__name__)
 
@@ -64,14 +64,14 @@ def cached_body(message: Message) -> dict[str, Any]:
 
 
 def render_messages(
-    conversation: Conversation, window: Window, places: Sequence[Place]
+    conversation: Conversation, view: View, places: Sequence[Place]
 ) -> dict[int, SafeString]:
     if not places:
         return {}
     messages = Message.objects.in_bulk([place.id for place in places])
     _fill_cache([m for m in messages.values() if m.html_version != VERSION])
     return {
-        place.id: _render(conversation, messages[place.id], place, window.repairs[place.id])
+        place.id: _render(conversation, messages[place.id], place, view.repairs[place.id])
         for place in places
         if place.id in messages
     }

@@ -3,40 +3,40 @@
 from collections.abc import Mapping
 from typing import Any
 
-from chat import tools, tree, usage
+from chat import tools, usage
 from chat.claude.blocks import attachments_of, text_of
 from chat.connection import Connection
+from chat.conversations.in_view import PAGE, read_view
 from chat.models import Conversation
 from chat.rendering.messages import render_messages
-from chat.window import PAGE, read_window
 
 
 def thread_state(
     conversation: Conversation, first: int | None = None, shown: Mapping[int, str] = {}
 ) -> dict[str, Any]:
     """`shown` holds the stamps of the messages that the page has, from position `first` on."""
-    window = read_window(conversation, first, most=len(shown) + PAGE)
-    changed = [place for place in window.places if shown.get(place.id) != place.stamp]
+    view = read_view(conversation, first, most=len(shown) + PAGE)
+    changed = [place for place in view.places if shown.get(place.id) != place.stamp]
     queue = [
         {
             "id": str(queued.send_id),
             "text": text_of(queued.blocks),
             "files": [{**file, "url": ""} for file in attachments_of(queued.blocks)],
         }
-        for queued in (tree.queue(conversation.pk) if window.running else [])
+        for queued in (conversation.queue.all() if view.running else [])
     ]
     return {
         "id": str(conversation.pk),
         "url": conversation.get_absolute_url(),
-        **heading(conversation, is_running=bool(window.running)),
-        "stamps": [(place.id, place.stamp) for place in window.places],
-        "html": render_messages(conversation, window, changed),
-        "first": window.places[0].position if window.places else 0,
-        "older": window.has_older,
-        "newer": window.has_newer,
-        "running": window.running,
+        **heading(conversation, is_running=bool(view.running)),
+        "stamps": [(place.id, place.stamp) for place in view.places],
+        "html": render_messages(conversation, view, changed),
+        "first": view.places[0].position if view.places else 0,
+        "older": view.has_older,
+        "newer": view.has_newer,
+        "running": view.running,
         "queue": queue,
-        "tokens": window.context_tokens,
+        "tokens": view.context_tokens,
     }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from django.template.defaultfilters import pluralize
 
 from chat.claude.catalog import Feature
-from chat.claude.causes import Cause
+from chat.claude.recovery.causes import Cause
 from chat.claude.replay import Omission
 from chat.claude.turns import Kind, Remedy
 from chat.models import Repair

@@ -1,24 +1,20 @@
 """Getting one answer: send, and after a refusal correct, repair or give up."""
 
 import hashlib
-from uuid import UUID
-
-from django.db.models import QuerySet
 
 from chat import connection as connections
-from chat import tree
-from chat.claude import repairs
-from chat.claude.causes import THINKING_CAUSES, Cause
-from chat.claude.diagnosis import Diagnosis, diagnose
 from chat.claude.errors import ApiError
+from chat.claude.estimates import history_tokens
 from chat.claude.history import History
+from chat.claude.recovery import remedies
+from chat.claude.recovery.causes import THINKING_CAUSES, Cause
+from chat.claude.recovery.diagnosis import Diagnosis, diagnose
 from chat.claude.request import Request
-from chat.claude.size import history_tokens
 from chat.claude.stream import Assembly
 from chat.claude.turns import Kind, Remedy
+from chat.conversations import tree
 from chat.database import in_thread
 from chat.models import Conversation, Message, Repair
-from chat.prepared import prepared
 from chat.rendering import wording
 from chat.replies import compaction, sandbox, storage
 from chat.replies import setting as settings
@@ -102,7 +98,7 @@ class Answer(Countdown):
             raise Failure("not_set_up", [Offer.RETRY])
         if connection.is_stale and not connection.all_models:
             return None
-        conversation = next(iter(_conversation(self.job.conversation_id)), None)
+        conversation = Conversation.objects.filter(pk=self.job.conversation_id).first()
         if conversation is None or conversation.leaf_id != self.job.message_id:
             raise storage.LeaseLost
         if conversation.deleted_at:
@@ -183,7 +179,7 @@ class Answer(Countdown):
         return None
 
     def _note_refusal(self, request: Request, error: ApiError, history: History) -> Diagnosis:
-        diagnosis = repairs.placed(diagnose(error), history)
+        diagnosis = remedies.placed(diagnose(error), history)
         self._refused[_identity(request.payload, request.betas)] = diagnosis
         return diagnosis
 
@@ -243,11 +239,6 @@ class Answer(Countdown):
         )
         self.broadcast.show_status()
         return True
-
-
-@prepared
-def _conversation(conversation_id: UUID) -> QuerySet[Conversation]:
-    return Conversation.objects.filter(pk=conversation_id)
 
 
 def _identity(payload: bytes, betas: tuple[str, ...]) -> bytes:

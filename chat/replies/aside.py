@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from chat.claude.catalog import Model
-from chat.claude.diagnosis import diagnose
 from chat.claude.errors import ApiError
+from chat.claude.estimates import text_tokens
+from chat.claude.recovery.diagnosis import diagnose
 from chat.claude.request import Options, build_request, single_prompt
-from chat.claude.size import text_tokens
 from chat.claude.stream import Assembly
 from chat.connection import Connection
 from chat.replies.calls import Caller, Listener, Purpose

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, Literal
 from django.db import DatabaseError
 
 from chat import usage
-from chat.claude.causes import PASSING_CAUSES, Cause
-from chat.claude.diagnosis import diagnose
 from chat.claude.errors import ApiError
+from chat.claude.estimates import block_tokens
+from chat.claude.recovery.causes import PASSING_CAUSES, Cause
+from chat.claude.recovery.diagnosis import diagnose
 from chat.claude.request import Request
-from chat.claude.size import block_tokens
 from chat.claude.stream import Assembly
 from chat.connection import Connection, client_for
 from chat.database import in_thread

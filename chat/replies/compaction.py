@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from chat import attachments
-from chat.claude import repairs
+from chat.claude.as_text import plain_text
 from chat.claude.blocks import ATTACHMENT, Block, attachments_of, text_block, text_of, well_formed
-from chat.claude.diagnosis import diagnose
 from chat.claude.errors import ApiError
+from chat.claude.estimates import block_tokens, text_tokens
 from chat.claude.history import Entry, History
-from chat.claude.plain import plain_text
-from chat.claude.size import block_tokens, text_tokens
+from chat.claude.recovery import remedies
+from chat.claude.recovery.diagnosis import diagnose
 from chat.claude.stream import Assembly
 from chat.claude.turns import Kind, Remedy
 from chat.database import in_thread
@@ -66,7 +66,7 @@ def boundary(history: History, window: int | None, *, keep_recent: bool) -> int 
 
 def remedy(history: History, last: int, decided_at: int, summary: str) -> Remedy:
     """Without a summary this is a cut. The turns that are kept lose their thinking either way."""
-    retired = repairs.without_thinking(history, first=last + 1)
+    retired = remedies.without_thinking(history, first=last + 1)
     older = [entry for entry in history.entries if entry.position <= last]
     files = [file for entry in older for file in attachments_of(_own_blocks(history, entry))]
     return Remedy(

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 
 from chat import connection as connections
 from chat.claude.catalog import Feature
-from chat.claude.causes import Cause
-from chat.claude.diagnosis import Diagnosis
+from chat.claude.recovery.causes import Cause
+from chat.claude.recovery.diagnosis import Diagnosis
 from chat.database import in_thread
 from chat.rendering import wording
 from chat.replies.setting import Setting

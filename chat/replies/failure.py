@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, Self
 
-from chat.claude.causes import Cause
-from chat.claude.diagnosis import Diagnosis
+from chat.claude.recovery.causes import Cause
+from chat.claude.recovery.diagnosis import Diagnosis
 from chat.claude.turns import Remedy
 from chat.models import Repair
 

@@ -3,10 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from chat.claude import repairs
-from chat.claude.causes import THINKING_CAUSES, Cause
-from chat.claude.diagnosis import Diagnosis
 from chat.claude.history import History
+from chat.claude.recovery import remedies
+from chat.claude.recovery.causes import THINKING_CAUSES, Cause
+from chat.claude.recovery.diagnosis import Diagnosis
 from chat.claude.turns import Kind, Remedy
 from chat.models import Repair
 from chat.replies.failure import Decision, Failure, Offer
@@ -16,7 +16,7 @@ MOST_REMEDIES = 3  # For one cause; with the refused request itself, four sends.
 FOUND_BY_US = (Cause.MISSING_ATTACHMENT, Cause.UNREADABLE_ATTACHMENT)
 TOO_LARGE = (Cause.TOO_MANY_TOKENS, Cause.TOO_MANY_BYTES)
 # A summary is plain text, so it gets past any fault in the turns that it replaces.
-HISTORY_CAUSES = (*repairs.KIND_FOR_CAUSE, Cause.THINKING_REQUIRED, Cause.CONTENT_FILTER)
+HISTORY_CAUSES = (*remedies.KIND_FOR_CAUSE, Cause.THINKING_REQUIRED, Cause.CONTENT_FILTER)
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Ladder:
 
     def allow(self, cause: Cause, asked_by: str) -> None:
         """Leaving out thinking for one thinking error allows it for any other."""
-        is_thinking = repairs.KIND_FOR_CAUSE.get(cause) is Kind.THINKING
+        is_thinking = remedies.KIND_FOR_CAUSE.get(cause) is Kind.THINKING
         self.consent |= dict.fromkeys((cause, *(THINKING_CAUSES if is_thinking else ())), asked_by)
 
     def climb(self, diagnosis: Diagnosis, history: History) -> bool:
@@ -40,11 +40,11 @@ class Ladder:
             lost = Remedy(Kind.CONTAINER, turns=(0, history.position - 1))
             self.pending.append(Decision.after(diagnosis, lost, Repair.Asker.SITE))
             return True
-        kind = repairs.KIND_FOR_CAUSE.get(diagnosis.cause)
+        kind = remedies.KIND_FOR_CAUSE.get(diagnosis.cause)
         if not kind or diagnosis.cause not in self.consent:
             return False
         tried = self._tried[kind]
-        remedy = repairs.propose(diagnosis, history, tried) if tried < MOST_REMEDIES else None
+        remedy = remedies.propose(diagnosis, history, tried) if tried < MOST_REMEDIES else None
         if remedy:
             self._tried[kind] += 1
             self.pending.append(Decision.after(diagnosis, remedy, self.consent[diagnosis.cause]))
@@ -53,12 +53,12 @@ class Ladder:
     def give_up(self, diagnosis: Diagnosis, history: History) -> Failure:
         cause = diagnosis.cause
         offers, names = [], []
-        remedy = None if cause in self.consent else repairs.propose(diagnosis, history)
+        remedy = None if cause in self.consent else remedies.propose(diagnosis, history)
         if remedy:
             offers, names = [Offer(remedy.kind)], list(remedy.names)
         elif cause in self.consent:
             # Leaving all that out did not help, so none of it is kept.
-            kind = repairs.KIND_FOR_CAUSE[cause]
+            kind = remedies.KIND_FOR_CAUSE[cause]
             self.pending = [decision for decision in self.pending if decision.remedy.kind != kind]
         is_sure = remedy and cause not in (*TOO_LARGE, Cause.UNPLACED)
         if cause is Cause.CONTENT_FILTER:

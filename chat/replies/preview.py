@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from chat import connection as connections
-from chat import tools, tree
+from chat import tools
 from chat.claude.blocks import Block, text_of
+from chat.claude.estimates import history_tokens, sent_bytes
 from chat.claude.history import History
-from chat.claude.size import history_tokens, sent_bytes
 from chat.claude.tools import tool_key
+from chat.conversations import tree
 from chat.models import Conversation, Repair
 from chat.rendering import wording
 from chat.replies import setting as settings

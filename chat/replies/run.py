@@ -6,8 +6,8 @@ import logging
 from django.db import Error
 
 from chat.claude.blocks import is_blank_text, is_thinking
-from chat.claude.causes import Cause
-from chat.claude.size import block_tokens, context_tokens
+from chat.claude.estimates import block_tokens, context_tokens
+from chat.claude.recovery.causes import Cause
 from chat.claude.stream import Assembly
 from chat.database import in_thread
 from chat.events import Event, hub, runner_topic, user_topic

@@ -7,14 +7,14 @@ from functools import partial
 from django.utils import timezone
 
 from chat import accounts, attachments, tools
-from chat.claude import repairs
 from chat.claude.blocks import ATTACHMENT, Block
 from chat.claude.catalog import Feature, Model
-from chat.claude.causes import Cause
-from chat.claude.diagnosis import Diagnosis
+from chat.claude.estimates import REQUEST_BYTE_LIMIT, sent_bytes
 from chat.claude.history import History, build_history
+from chat.claude.recovery import remedies
+from chat.claude.recovery.causes import Cause
+from chat.claude.recovery.diagnosis import Diagnosis
 from chat.claude.request import Options, Request, build_request
-from chat.claude.size import REQUEST_BYTE_LIMIT, sent_bytes
 from chat.claude.tools import tool_key
 from chat.claude.turns import Context, Kind, Remedy, Turn, current_context
 from chat.connection import Connection
@@ -153,13 +153,13 @@ def _follow_tools(setting: Setting, before: Context) -> None:
     must_rewrite = any(definition not in usable for definition in history.declared_tools()) or (
         changed and model.checks_prefix and not model.has(Feature.INLINE_TOOLS)
     )
-    remedies = []
+    needed = []
     if must_rewrite:
         context["tools"], context["replaces_tools"] = wanted, True
-        remedies.append(repairs.without_thinking(history))
+        needed.append(remedies.without_thinking(history))
     if history.uploads and Feature.CODE_EXECUTION not in map(tool_key, wanted):
-        remedies.append(repairs.without_uploads(setting.history(filter(None, remedies))))
-    for remedy in filter(None, remedies):
+        needed.append(remedies.without_uploads(setting.history(filter(None, needed))))
+    for remedy in filter(None, needed):
         cause = "tools_changed" if remedy.kind is Kind.THINKING else "sandbox_off"
         setting.decisions.append(Decision(remedy, Repair.Asker.SITE, cause))
         setting.reply.remedies.append(remedy)

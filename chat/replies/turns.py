@@ -5,13 +5,13 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F
 
-from chat import events, search, tree
+from chat import events, search
 from chat.claude.blocks import Block
 from chat.claude.turns import Kind
+from chat.conversations import tree
 from chat.models import Attachment, Conversation, Message, Repair
-from chat.prepared import prepared
 from chat.replies import storage
 from chat.replies.failure import Failure, Offer
 from chat.replies.job import Job
@@ -82,19 +82,14 @@ def end(job: Job, outcome: storage.Outcome) -> Job | None:
     """Store the result, and start on the first queued prompt in the same transaction."""
     fields = storage.finished_fields(job, outcome)
     with transaction.atomic():
-        for conversation in _locked(job.conversation_id):
+        for conversation in Conversation.objects.select_for_update().filter(pk=job.conversation_id):
             if storage.finish(job, conversation, fields):
                 return _start_queued(conversation)
     return None
 
 
-@prepared
-def _locked(conversation_id: UUID) -> QuerySet[Conversation]:
-    return Conversation.objects.select_for_update().filter(pk=conversation_id)
-
-
 def _start_queued(conversation: Conversation) -> Job | None:
-    queued = next(iter(tree.queue(conversation.pk)), None)
+    queued = conversation.queue.first()
     if queued is None:
         return None
     parent = tree.leaf(conversation)

@@ -1,11 +1,11 @@
 from django import template
 from django.contrib.auth.models import User
 
-from chat import listing
+from chat.conversations import sidebar
 
 register = template.Library()
 
 
 @register.inclusion_tag("sidebar/list.html")
-def recent_conversations(user: User) -> dict[str, listing.Listing]:
-    return {"listing": listing.listing(user.pk)}
+def recent_conversations(user: User) -> dict[str, sidebar.Listing]:
+    return {"listing": sidebar.listing(user.pk)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from chat.claude.blocks import is_thinking, storable, well_formed
-from chat.claude.size import block_tokens, text_tokens
+from chat.claude.estimates import block_tokens, text_tokens
 from chat.claude.turns import Kind
 from chat.models import Attachment, Conversation, Message, Repair
 from chat.transfer.files import FileKeeper

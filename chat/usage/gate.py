@@ -1,17 +1,14 @@
 """Every paid call is opened here before it is sent, and closed here when it has ended."""
 
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from typing import Any, Literal
 from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import QuerySet
 
 from chat.connection import Connection
 from chat.models import Charge
-from chat.prepared import prepared
 from chat.refusal import Refusal
 from chat.usage import caps, ledger
 from chat.usage.metering import Part, read_usage
@@ -37,7 +34,8 @@ def open_call(
     max_tokens: int,
 ) -> Call:
     """Check the person, the model and the caps, and charge an estimate that outlasts a crash."""
-    own_caps = [cap for (cap,) in _cap_if_active(user_id)]
+    active = User.objects.filter(pk=user_id, is_active=True)
+    own_caps = list(active.values_list("preferences__monthly_cap", flat=True))
     if not own_caps:
         raise Refusal("Your account has been deactivated. Ask an administrator to restore it.")
     if purpose != "title" and not connection.allows(model_id):
@@ -75,11 +73,6 @@ def open_call(
     return Call(charge.pk)
 
 
-@prepared
-def _cap_if_active(user_id: int) -> QuerySet[User, tuple[Decimal | None]]:
-    return User.objects.filter(pk=user_id, is_active=True).values_list("preferences__monthly_cap")
-
-
 def close_call(
     call: Call,
     *,
@@ -92,13 +85,8 @@ def close_call(
     A stopped or cut stream reports no output, so its caller gives `estimated_output`.
     """
     with transaction.atomic():
-        found = _locked_charge(call.charge_id)
-        return _settle(found[0], usage, model_id, estimated_output) if found else {}
-
-
-@prepared
-def _locked_charge(charge_id: int) -> QuerySet[Charge]:
-    return Charge.objects.select_for_update().filter(pk=charge_id)
+        charge = Charge.objects.select_for_update().filter(pk=call.charge_id).first()
+        return _settle(charge, usage, model_id, estimated_output) if charge else {}
 
 
 def close_abandoned(

@@ -6,11 +6,10 @@ from typing import Any
 from uuid import UUID
 
 from django.db import connection, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
 from chat.models import Charge, DailyTotal, PersonalTotal
-from chat.prepared import prepared
 from chat.usage.tally import COUNTS, Tally, in_dollars
 
 AMOUNTS = (*COUNTS, "cost", "saved")
@@ -69,16 +68,11 @@ def tally_of(sums: Sums) -> Tally:
 
 def conversation_total(conversation_id: UUID) -> Tally:
     """What it has cost, without the counts of tokens."""
-    rows = _costs(conversation_id)
+    charges = Charge.objects.filter(conversation_id=conversation_id, state__in=SETTLED)
+    rows = list(charges.values_list("cost", "is_estimate", "is_unpriced"))
     totals = map(sum, zip(*rows, strict=True))
     sums = dict(zip(("cost", "estimates", "unpriced"), totals, strict=False))
     return tally_of(dict.fromkeys(COUNTS, 0) | sums | {"calls": len(rows)})
-
-
-@prepared
-def _costs(conversation_id: UUID) -> QuerySet[Charge, tuple[int, bool, bool]]:
-    charges = Charge.objects.filter(conversation_id=conversation_id, state__in=SETTLED)
-    return charges.values_list("cost", "is_estimate", "is_unpriced")
 
 
 def post(charge: Charge, sign: int = 1) -> None:

@@ -4,10 +4,7 @@ import re
 from collections.abc import Collection
 from decimal import Decimal
 
-from django.db.models import QuerySet
-
 from chat.models import Price
-from chat.prepared import prepared
 
 LISTED_IN = "December 2026"
 DATE_SUFFIX = re.compile(r"[-@]\d{8}$")
@@ -61,13 +58,9 @@ def prices_of(model_ids: Collection[str]) -> dict[str, Price]:
 
 def _price_of(model_id: str) -> Price | None:
     undated = DATE_SUFFIX.sub("", model_id)
-    known = BUILT_IN | {price.model: price for price in _stored(model_id, undated)}
+    stored = Price.objects.filter(model__in=[model_id, undated])
+    known = BUILT_IN | {price.model: price for price in stored}
     return known.get(model_id) or known.get(undated)
-
-
-@prepared
-def _stored(model_id: str, undated: str) -> QuerySet[Price]:
-    return Price.objects.filter(model__in=[model_id, undated])
 
 
 def write_rates(price: Price) -> tuple[Decimal, Decimal]:

@@ -18,7 +18,8 @@ from django.utils.text import slugify
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from chat import access, tree
+from chat import access
+from chat.conversations import tree
 from chat.models import Conversation, Message
 from chat.rendering.body import Artifact, artifacts
 from chat.rendering.code import code_block

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from chat import access
 from chat.actions import projects
 from chat.actions.conversations import LONGEST_INSTRUCTIONS
-from chat.claude.size import block_tokens
+from chat.claude.estimates import block_tokens
 from chat.models import Project
 from chat.refusal import Refusal
 from chat.views.requests import user_id

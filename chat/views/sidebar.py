@@ -10,8 +10,8 @@ from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from chat import listing
 from chat.actions import conversations, deletion
+from chat.conversations import sidebar
 from chat.refusal import Refusal
 from chat.views.requests import user_id
 
@@ -19,14 +19,14 @@ from chat.views.requests import user_id
 @require_safe
 @never_cache
 def recent(request: HttpRequest) -> HttpResponse:
-    shown = listing.listing(user_id(request), _count(request))
+    shown = sidebar.listing(user_id(request), _count(request))
     return render(request, "sidebar/list.html", {"listing": shown})
 
 
 @require_safe
 @never_cache
 def archived(request: HttpRequest) -> HttpResponse:
-    shown = listing.listing(user_id(request), _count(request), archived=True)
+    shown = sidebar.listing(user_id(request), _count(request), archived=True)
     return render(request, "sidebar/archived.html", {"listing": shown})
 
 
@@ -68,7 +68,7 @@ def restore(request: HttpRequest, conversation_id: UUID) -> None:
 
 def _count(request: HttpRequest) -> int:
     count = request.GET.get("count", "")
-    return int(count) if count.isdecimal() and len(count) < 7 else listing.FIRST_PAGE
+    return int(count) if count.isdecimal() and len(count) < 7 else sidebar.FIRST_PAGE
 
 
 urlpatterns = [

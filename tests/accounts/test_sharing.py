@@ -2,9 +2,9 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from chat import tree
 from chat.actions.deletion import delete_conversation
 from chat.actions.sharing import MOST_LINKS
+from chat.conversations import tree
 from chat.models import Attachment, Conversation, Share, SiteSettings
 
 

@@ -5,7 +5,7 @@ import pytest
 from django.contrib import admin
 from django.contrib.auth.models import User
 
-from chat import tree
+from chat.conversations import tree
 from chat.models import Attachment, Conversation, Preferences, Project, SavedPrompt, Share
 from tests.support.environment import PASSWORD
 

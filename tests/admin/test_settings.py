@@ -9,7 +9,7 @@ from django.urls import reverse
 from chat import connection
 from chat.admin.wording import CAUSES, FEATURES, REPAIRS
 from chat.claude.catalog import Feature
-from chat.claude.causes import Cause
+from chat.claude.recovery.causes import Cause
 from chat.claude.turns import Kind
 from chat.models import SiteSettings
 

@@ -13,7 +13,8 @@ COUNT_TO_FORTY = " ".join(f"word{n}" for n in range(40))
 MANY_PARAGRAPHS = "\n\n".join(f"Paragraph {n}." for n in range(120))
 
 STORE_A_CONVERSATION = """
-    from chat import search, tree
+    from chat.conversations import tree
+    from chat import search
 
     chat = Conversation.objects.create(owner_id=owner, title=title, has_final_title=True)
     messages = [None]

@@ -2,7 +2,8 @@ import io
 
 from PIL import Image
 
-from chat import attachments, tree
+from chat import attachments
+from chat.conversations import tree
 from chat.models import Conversation
 from chat.simulator import Fault, Script
 from tests.support.tabs import error_body

@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from chat.claude.causes import THINKING_CAUSES, Cause
-from chat.claude.diagnosis import diagnose
 from chat.claude.errors import ApiError
+from chat.claude.recovery.causes import THINKING_CAUSES, Cause
+from chat.claude.recovery.diagnosis import diagnose
 
 WRAPPINGS = {
     "bare": lambda text: text,

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from chat.claude.causes import Cause
-from chat.claude.diagnosis import diagnose
 from chat.claude.errors import ApiError
+from chat.claude.recovery.causes import Cause
+from chat.claude.recovery.diagnosis import diagnose
 from tests.support.tabs import error_body
 
 TAGS = "found using 'type' does not match any of the expected tags:"

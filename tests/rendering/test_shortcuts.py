@@ -10,9 +10,9 @@ import pytest
 from pygments.lexers import get_lexer_by_name
 
 from chat.rendering import lexers, sanitize
+from chat.rendering.close_markdown import mend
 from chat.rendering.live import LiveBody
 from chat.rendering.markdown import Markdown, render_markdown
-from chat.rendering.mend import mend
 from tests.rendering.samples import MARKDOWN, text
 
 LANGUAGES = "bash c cpp csharp css go html java js json kotlin php python ruby rust sql ts yaml"

@@ -10,10 +10,10 @@ from uuid import uuid4
 import lxml.html
 from django.test import Client
 
-from chat import tree
+from chat.conversations import tree
+from chat.conversations.in_view import read_view
 from chat.models import Conversation, Message
 from chat.replies.runner import runner
-from chat.window import read_window
 from tests.support.waiting import wait_until
 
 ORIGIN = "http://testserver"
@@ -182,7 +182,7 @@ class Tab:
             if not runner.is_idle or runner.runs or self.thread.get("id") != self.id:
                 return False
             conversation = self.conversation
-            window = read_window(conversation, self.thread["first"], len(self.thread["stamps"]))
+            window = read_view(conversation, self.thread["first"], len(self.thread["stamps"]))
             return (
                 not window.running
                 and self.thread["title"] == conversation.title

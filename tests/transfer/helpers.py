@@ -9,8 +9,8 @@ from pathlib import Path
 
 from django.core.management import call_command
 
-from chat import tree
 from chat.claude.blocks import text_of
+from chat.conversations import tree
 from chat.models import Conversation
 from chat.simulator import KEY
 

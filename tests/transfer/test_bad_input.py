@@ -6,9 +6,10 @@ import zipfile
 import pytest
 from django.core.management import CommandError
 
-from chat import connection, tree
+from chat import connection
 from chat.claude.history import build_history
 from chat.claude.turns import Turn
+from chat.conversations import tree
 from chat.models import Conversation
 from chat.transfer import json_stream, limits
 from chat.transfer.exports.archive import zip_chunks

@@ -7,7 +7,8 @@ from django.core.management import CommandError, call_command
 from django.urls import reverse
 from PIL import Image
 
-from chat import attachments, tree
+from chat import attachments
+from chat.conversations import tree
 from chat.models import Conversation, Message, Preferences, Project, SavedPrompt
 from chat.simulator import Script
 from tests.support.tabs import damage

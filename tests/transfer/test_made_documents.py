@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from chat import tree
+from chat.conversations import tree
 from tests.transfer.builders import PIXEL, chatgpt_chat, claude_chat, claude_message, parts
 from tests.transfer.helpers import blocks, said, zipped
 

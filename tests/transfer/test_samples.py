@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 import pytest
 from django.urls import reverse
 
-from chat import attachments, tree
+from chat import attachments
+from chat.conversations import tree
 from chat.models import Attachment, Repair
 from tests.transfer.helpers import NAMES, STUCK, blocks, bubbles, notices, said
 

@@ -7,7 +7,7 @@ import json
 import pytest
 from django.core.management import CommandError
 
-from chat import tree
+from chat.conversations import tree
 from chat.models import Conversation, Project, Repair
 from tests.transfer.builders import (
     PIXEL,

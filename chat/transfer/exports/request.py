@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from chat import attachments, connection, tree
+from chat import attachments, connection
 from chat.claude import strip_thinking_blocks
 from chat.claude.blocks import ATTACHMENT, Block, text_block, well_formed
 from chat.claude.catalog import Feature, Model
 from chat.claude.history import FILE_LEFT_OUT, Entry, History, build_history
 from chat.claude.request import Options, ReadFile, build_request
 from chat.claude.turns import Context, Turn, current_context
+from chat.conversations import tree
 from chat.models import Conversation
 from chat.transfer.exports.tool_turns import tool_turns
 from chat.transfer.readers.messages_api import GO_ON

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from chat.claude.as_text import plain_text, readable
 from chat.claude.blocks import Block, text_block
 from chat.claude.history import Entry
-from chat.claude.plain import plain_text, readable
 from chat.transfer.values import record, text
 
 NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")

@@ -9,8 +9,9 @@ from pathlib import Path
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
-from chat import attachments, tree
+from chat import attachments
 from chat.claude.blocks import attachments_of, storable, text_of
+from chat.conversations import tree
 from chat.models import Attachment, Conversation, Message, Repair
 from chat.rendering.body import FileLink, render_body, reply_markdown
 from chat.rendering.parts import is_call

@@ -7,8 +7,8 @@ nothing that a page shows.
 import re
 
 from chat.claude.blocks import ATTACHMENT, well_formed
-from chat.claude.causes import Cause
-from chat.claude.diagnosis import Diagnosis
+from chat.claude.recovery.causes import Cause
+from chat.claude.recovery.diagnosis import Diagnosis
 from chat.claude.turns import Kind, Remedy, Span
 from chat.refusal import Refusal
 from chat.replies.failure import Failure, Offer

@@ -9,8 +9,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import TextIO
 
-from chat.claude.causes import PASSING_CAUSES, Cause
-from chat.claude.diagnosis import Diagnosis
+from chat.claude.recovery.causes import PASSING_CAUSES, Cause
+from chat.claude.recovery.diagnosis import Diagnosis
 from chat.refusal import Refusal
 from chat.transfer.readers.claude_code import is_line
 from chat.transfer.readers.messages_api import is_message

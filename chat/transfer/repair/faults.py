@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from chat.claude.as_text import plain_text
 from chat.claude.blocks import (
     ATTACHMENT,
     CALL_TYPES,
@@ -13,7 +14,6 @@ from chat.claude.blocks import (
     well_formed,
 )
 from chat.claude.history import NO_PROMPT
-from chat.claude.plain import plain_text
 from chat.claude.replay import Omission, owed_results, replay, with_answer
 from chat.refusal import Refusal
 from chat.transfer.repair.transcript import Transcript, Turn

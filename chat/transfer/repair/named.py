@@ -6,8 +6,8 @@ The chat never writes these faults, so its ladder has no rung for them.
 import re
 
 from chat.claude.blocks import Block, is_blank_text, is_thinking, text_block
-from chat.claude.causes import Cause
-from chat.claude.diagnosis import Diagnosis
+from chat.claude.recovery.causes import Cause
+from chat.claude.recovery.diagnosis import Diagnosis
 from chat.transfer.readers.messages_api import GO_ON
 from chat.transfer.repair.faults import with_true_media_types
 from chat.transfer.repair.transcript import Transcript, Turn

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from chat.claude.as_text import plain_text
 from chat.claude.blocks import (
     ATTACHMENT,
     Block,
@@ -12,12 +13,11 @@ from chat.claude.blocks import (
     strip_thinking_blocks,
     text_block,
 )
-from chat.claude.causes import THINKING_CAUSES, Cause
-from chat.claude.diagnosis import SERVER_FAULT, Diagnosis, diagnose
 from chat.claude.errors import ApiError
 from chat.claude.history import FILE_LEFT_OUT, Entry, History
-from chat.claude.plain import plain_text
-from chat.claude.repairs import KIND_FOR_CAUSE, propose, without_files
+from chat.claude.recovery.causes import THINKING_CAUSES, Cause
+from chat.claude.recovery.diagnosis import SERVER_FAULT, Diagnosis, diagnose
+from chat.claude.recovery.remedies import KIND_FOR_CAUSE, propose, without_files
 from chat.claude.replay import with_answer
 from chat.claude.turns import Kind, Remedy
 from chat.transfer.readers.content import FILE_TYPES

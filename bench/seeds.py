@@ -1,0 +1,125 @@
+"""Fills a site's database. It runs beside the server, through `Threadmend.seed`."""
+
+import base64
+import itertools
+import random
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db import connection, transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from bench import texts
+from bench.upstream.script import DAMAGED_SIGNATURE, MODEL
+from chat import search
+from chat.claude.blocks import text_block
+from chat.models import Charge, Conversation, Message
+from chat.usage import ledger
+
+BATCH = 200
+ROLES = (Message.Role.USER, Message.Role.ASSISTANT)
+DIFFERENT_CHARGES = 2000
+SPENDERS = 500
+
+
+@transaction.atomic
+def conversations(owner_id, count, messages, answer_deltas=100, damaged=False):
+    """With `damaged`, each reply has thinking, and the upstream refuses the first one's."""
+    ids, now = _message_ids(), timezone.now()
+    for first in range(0, count, BATCH):
+        chats, rows = [], []
+        for seed in range(count)[first : first + BATCH]:
+            chat = _conversation(owner_id, seed, updated_at=now - timedelta(hours=count - seed))
+            branch = _branch(chat, ids, texts.conversation(messages, seed, answer_deltas))
+            if damaged:
+                _add_thinking(branch[1::2])
+            chats.append(chat)
+            rows += branch
+        _save(chats, rows)
+    return chats[-1].pk
+
+
+@transaction.atomic
+def branches(owner_id, count, trunk=20, length=10):
+    """A conversation with `count` versions of one prompt. Returns its id and theirs."""
+    ids, chat = _message_ids(), _conversation(owner_id, 0)
+    rows, versions = _branch(chat, ids, texts.conversation(trunk)), []
+    for seed in range(count):
+        branch = _branch(chat, ids, texts.conversation(length, seed), rows[trunk - 1])
+        versions.append(branch[0].pk)
+        rows += branch
+    _save([chat], rows)
+    return chat.pk, versions
+
+
+@transaction.atomic
+def charges(count):
+    """This month's ledger and totals: a varied set of rows, copied by the database."""
+    rng, now = random.Random(0), timezone.now()
+    start = ledger.bounds(ledger.this_month())[0]
+    people = User.objects.bulk_create(User(username=f"spender{n}") for n in range(SPENDERS))
+    different = Charge.objects.bulk_create(
+        Charge(
+            user=rng.choice(people),
+            created_at=start + (now - start) * rng.random(),
+            model=rng.choice([MODEL, "claude-sonnet-5-6", "claude-haiku-4-5"]),
+            purpose=rng.choice(Charge.Purpose.values),
+            state=Charge.State.CLOSED,
+            **{name: rng.randrange(50_000) for name in ("input", "output", "cache_read")},
+            cost=rng.randrange(10**8),
+        )
+        for _ in range(min(count, DIFFERENT_CHARGES))
+    )
+    copies, table = count // len(different), Charge._meta.db_table
+    columns = ", ".join(f'"{f.column}"' for f in Charge._meta.fields if not f.primary_key)
+    copy = (
+        f"INSERT INTO {table} ({columns}) SELECT {columns} FROM {table} WHERE id BETWEEN %s AND %s"
+    )
+    with connection.cursor() as cursor:
+        cursor.executemany(copy, [(different[0].pk, different[-1].pk)] * (copies - 1))
+    for charge in different:
+        ledger.post(charge, copies)
+
+
+def _message_ids():
+    """Known beforehand, so that a whole branch can be inserted at once."""
+    return itertools.count(Message.objects.aggregate(last=Max("pk", default=0))["last"] + 1)
+
+
+def _conversation(owner_id, seed, **fields):
+    title = texts.title(seed)
+    return Conversation(owner_id=owner_id, title=title, has_final_title=True, model=MODEL, **fields)
+
+
+def _branch(chat, ids, contents, parent=None):
+    rows = []
+    for position, text in enumerate(contents, parent.position + 1 if parent else 0):
+        parent = Message(
+            pk=next(ids),
+            conversation_id=chat.pk,
+            parent_id=parent and parent.pk,
+            position=position,
+            role=ROLES[position % 2],
+            model=MODEL if position % 2 else "",
+            blocks=[text_block(text)],
+        )
+        rows.append(parent)
+    chat.leaf_id = parent.pk
+    return rows
+
+
+def _add_thinking(replies):
+    rng = random.Random(0)
+    for reply in replies:
+        sound = base64.b64encode(rng.randbytes(300)).decode()
+        signature = DAMAGED_SIGNATURE if reply is replies[0] else sound
+        thought = {"type": "thinking", "thinking": texts.words(rng, 30), "signature": signature}
+        reply.blocks.insert(0, thought)
+
+
+def _save(chats, messages):
+    Conversation.objects.bulk_create(chats)
+    Message.objects.bulk_create(messages)
+    search.index_titles(chats)
+    search.index_messages(chats[0].owner_id, messages)

@@ -1,0 +1,62 @@
+"""The steps, in the order in which they run. Each yields `Figure`s.
+
+compare     step(bench, product), once for each product
+growth      step(bench, site, scale), on a new site at the usual size and at ten times it
+endurance   step(bench)
+"""
+
+from bench.steps import (
+    browsing,
+    content,
+    footprint,
+    history,
+    library,
+    neighbours,
+    records,
+    services,
+    streaming,
+)
+from bench.steps.services import Skipped
+
+__all__ = ["GROUPS", "Skipped"]
+
+GROUPS = {
+    "compare": {
+        "size": footprint.installed_size,
+        "start": footprint.start,
+        "first-token": streaming.first_token,
+        "relay": streaming.relay,
+        "cpu": streaming.cpu,
+        "page": browsing.first_page,
+        "reply-on-page": browsing.reply_on_page,
+        "render": browsing.render,
+        "long-chat": browsing.long_chat,
+        "search": library.search,
+        "streams": streaming.streams,
+    },
+    "growth": {
+        "history": history.long_history,
+        "recovery": history.recovery,
+        "branches": history.branches,
+        "sidebar": library.sidebar,
+        "big-search": library.big_search,
+        "attachments": library.attachments,
+        "code": content.code,
+        "table": content.table,
+        "cjk": content.cjk,
+        "maths": content.maths,
+        "web-search": content.web_search,
+        "transfer": records.transfer,
+        "repair": records.repair,
+        "dashboard": records.dashboard,
+        "backup": records.backup,
+        "huge-reply": neighbours.huge_reply,
+        "huge-upload": neighbours.huge_upload,
+        "stalled-reader": neighbours.stalled_reader,
+    },
+    "endurance": {
+        "memory": footprint.memory_over_time,
+        "floor": streaming.floor,
+        "services": services.streams,
+    },
+}

@@ -1,0 +1,190 @@
+"""The smallest remedy for a diagnosis. The chat and the `repair` command both ask here.
+
+Thinking blocks form a chain: the oldest, the newest or all may be left out, never one in the
+middle. And any change to a turn invalidates the thinking that was made after it.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from chat.claude.as_text import plain_text
+from chat.claude.blocks import ATTACHMENT, Block, is_thinking, text_block
+from chat.claude.estimates import sent_bytes
+from chat.claude.history import Entry, History
+from chat.claude.recovery.causes import Cause
+from chat.claude.recovery.diagnosis import Diagnosis
+from chat.claude.turns import Kind, Remedy
+
+KIND_FOR_CAUSE = {
+    Cause.THINKING_PREFIX: Kind.THINKING,
+    Cause.THINKING_DAMAGED: Kind.THINKING,
+    Cause.UNPLACED: Kind.THINKING,
+    Cause.MALFORMED_TURN: Kind.PLAIN,
+    Cause.SEARCH_RESULTS: Kind.PLAIN,
+    Cause.ATTACHMENT: Kind.ATTACHMENTS,
+    Cause.MISSING_ATTACHMENT: Kind.ATTACHMENTS,
+    Cause.UNREADABLE_ATTACHMENT: Kind.ATTACHMENTS,
+    Cause.TOO_MANY_BYTES: Kind.ATTACHMENTS,
+    Cause.TOO_MANY_TOKENS: Kind.ATTACHMENTS,
+    Cause.SANDBOX_FILE: Kind.UPLOADS,
+}
+
+
+def placed(diagnosis: Diagnosis, history: History) -> Diagnosis:
+    """Where the words leave the cause open, the thing that the error points at settles it."""
+    cause, words = diagnosis.cause, diagnosis.message
+    if cause in (Cause.UNPLACED, Cause.UNEXPECTED, Cause.PERMISSION):
+        if history.container and (history.container in words or "container" in words.lower()):
+            return replace(diagnosis, cause=Cause.CONTAINER)
+        if any(file_id in words for file_id in history.uploads.values()):
+            return replace(diagnosis, cause=Cause.SANDBOX_FILE)
+    index = diagnosis.paths[0][1] if diagnosis.paths else None
+    is_open = cause in (Cause.UNPLACED, Cause.ATTACHMENT)
+    # Sending a prompt as plain text would leave its files as they are.
+    is_malformed_block = cause is Cause.MALFORMED_TURN and index is not None
+    if (is_open or is_malformed_block) and _named_files(diagnosis, history):
+        return replace(diagnosis, cause=Cause.ATTACHMENT)
+    if is_open and index is not None:
+        blocks = (b for e in _named(diagnosis, history) for b in e.content[index : index + 1])
+        if any(not is_thinking(block) and block.get("type") != "text" for block in blocks):
+            return replace(diagnosis, cause=Cause.MALFORMED_TURN)
+    return diagnosis
+
+
+def propose(diagnosis: Diagnosis, history: History, tried: int = 0) -> Remedy | None:
+    """The next rung of the ladder, after `tried` remedies of its kind, or None at the top.
+
+    `history` is the one that was refused. A remedy always changes it, so no body is sent twice.
+    """
+    match KIND_FOR_CAUSE.get(diagnosis.cause):
+        case Kind.THINKING:
+            return _less_thinking(diagnosis, history, tried)
+        case Kind.PLAIN:
+            return _plainer(diagnosis, history, tried)
+        case Kind.ATTACHMENTS:
+            return _fewer_files(diagnosis, history, tried)
+        case Kind.UPLOADS:
+            return without_uploads(history)
+    return None
+
+
+def without_thinking(history: History, first: int = 0, last: int | None = None) -> Remedy | None:
+    """Leave out the thinking between two positions, if any is being sent there."""
+    last = history.position - 1 if last is None else last
+    count = sum(n for at, n in history.thinking_counts().items() if first <= at <= last)
+    return Remedy(Kind.THINKING, thinking=(first, last), thinking_blocks=count) if count else None
+
+
+def without_uploads(history: History) -> Remedy | None:
+    if not history.uploads:
+        return None
+    first = next(filter(_has_upload, history.entries), history.entries[0]).position
+    return changing(history, Kind.UPLOADS, first, history.position - 1)
+
+
+def changing(history: History, kind: Kind, first: int, last: int) -> Remedy:
+    """A remedy that alters some turns, and so retires the thinking from there to the end."""
+    retired = without_thinking(history, first)
+    return Remedy(
+        kind,
+        turns=(first, last),
+        thinking=(first, history.position - 1),
+        thinking_blocks=retired.thinking_blocks if retired else 0,
+    )
+
+
+def _less_thinking(diagnosis: Diagnosis, history: History, tried: int) -> Remedy | None:
+    counts = history.thinking_counts()
+    named = [entry.position for entry in _named(diagnosis, history) if entry.position in counts]
+    if tried or not named:
+        return without_thinking(history)
+    newer_end = without_thinking(history, first=min(named))
+    older_end = without_thinking(history, last=max(named))
+    if diagnosis.cause is Cause.THINKING_PREFIX or not (newer_end and older_end):
+        return newer_end
+    return newer_end if newer_end.thinking_blocks < older_end.thinking_blocks else older_end
+
+
+def _named(diagnosis: Diagnosis, history: History, role: str = "assistant") -> list[Entry]:
+    """The messages that the error may mean: the API folds system messages away as it counts."""
+    folded = [entry for entry in history.entries if entry.role != "system"]
+    return [
+        entries[index]
+        for index, _ in diagnosis.paths[:1]
+        for entries in (history.entries, folded)
+        if index < len(entries) and entries[index].role == role
+    ]
+
+
+def _plainer(diagnosis: Diagnosis, history: History, tried: int) -> Remedy | None:
+    suspects = [entry.position for entry in history.entries if _is_intricate(entry)]
+    named = [e.position for e in _named(diagnosis, history) if e.position in suspects]
+    if named and not tried:
+        return changing(history, Kind.PLAIN, min(named), max(named))
+    return changing(history, Kind.PLAIN, suspects[0], suspects[-1]) if suspects else None
+
+
+def _is_intricate(entry: Entry) -> bool:
+    """Whether a message holds more than thinking and one piece of clean text."""
+    if entry.role == "system":
+        return False
+    if entry.role == "user":
+        texts = [block["text"] for block in entry.content if block.get("type") == "text"]
+        return any(plain_text([text_block(text)]) != text.strip() for text in texts)
+    rest = [block for block in entry.content if not is_thinking(block)]
+    return rest != [text_block(plain_text(rest))]
+
+
+def _fewer_files(diagnosis: Diagnosis, history: History, tried: int) -> Remedy | None:
+    files = history.attachments()
+    if diagnosis.cause in (Cause.TOO_MANY_BYTES, Cause.TOO_MANY_TOKENS):
+        chosen = _oldest_share(files, share=(0.5, 0.8, 1)[min(tried, 2)])
+    elif diagnosis.cause is not Cause.ATTACHMENT:
+        chosen = _named_files(diagnosis, history)  # Found by us, so the list is complete.
+    else:
+        alike = [f for f in files if f[1]["kind"] == diagnosis.file_kind] or files
+        # Older files were accepted once, so an error that names none most likely means the newest.
+        newest = [f for f in alike if f[0] == alike[-1][0]]
+        chosen = (_named_files(diagnosis, history) or newest) if tried < 2 else alike
+        if tried == 1 and not diagnosis.paths:
+            chosen = alike
+    return without_files(history, chosen)
+
+
+def without_files(history: History, files: list[tuple[int, Block]]) -> Remedy | None:
+    if not files:
+        return None
+    hashes = tuple(dict.fromkeys(file["sha256"] for _, file in files))
+    first = min(at for at, file in history.attachments() if file["sha256"] in hashes)
+    remedy = changing(history, Kind.ATTACHMENTS, first, history.position - 1)
+    return replace(remedy, files=hashes, names=tuple(dict.fromkeys(f["name"] for _, f in files)))
+
+
+def _named_files(diagnosis: Diagnosis, history: History) -> list[tuple[int, Block]]:
+    named = []
+    for path in diagnosis.paths:
+        for entry in _named(replace(diagnosis, paths=[path]), history, role="user")[:1]:
+            blocks = entry.content if path[1] is None else entry.content[path[1] : path[1] + 1]
+            named += [(entry.position, b) for b in blocks if b.get("type") == ATTACHMENT]
+    return named
+
+
+def _oldest_share(files: list[tuple[int, Block]], share: float) -> list[tuple[int, Block]]:
+    """The oldest files that make up `share` of the bytes; small ones are not worth losing."""
+    total = _total(files)
+    small = total / len(files) / 10 if files and share < 1 else 0
+    chosen: list[tuple[int, Block]] = []
+    freed = 0
+    for position, file in files:
+        if freed < total * share and sent_bytes(file) >= small:
+            chosen.append((position, file))
+            freed += sent_bytes(file)
+    return chosen
+
+
+def _total(files: Iterable[tuple[int, Block]]) -> int:
+    return sum(sent_bytes(file) for _, file in files)
+
+
+def _has_upload(entry: Entry) -> bool:
+    return any(block.get("type") == "container_upload" for block in entry.content)

@@ -1,0 +1,1 @@
+"""Queries on conversations: the tree, the stretch in view, the sidebar and notices."""

@@ -8,7 +8,7 @@ def main() -> None:
     # These two work on no site, so they need no settings, data folder or database.
     match sys.argv[1:]:
         case ["repair", *arguments]:
-            from chat.transfer.repair.command import main as repair
+            from chat.management.repair.command import main as repair
 
             sys.exit(repair(arguments))
         case ["simulate", *_]:

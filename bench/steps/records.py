@@ -7,7 +7,7 @@ from bench.report import Figure
 from bench.steps.library import MESSAGES_PER_CHAT, fetch_ms
 from bench.steps.neighbours import delays_of_others
 from bench.timing import milliseconds
-from tests.transfer import large
+from tests.imports import large
 
 ONE_TURN_MB = 0.001
 

@@ -15,8 +15,8 @@ from chat import attachments, connection, search
 from chat.actions import deletion
 from chat.claude.errors import ApiError
 from chat.database import in_thread
+from chat.imports import jobs
 from chat.models import Conversation, RemoteFile, SiteSettings
-from chat.transfer import jobs
 
 logger = logging.getLogger(__name__)
 

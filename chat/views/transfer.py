@@ -13,9 +13,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods
 
 from chat import access
+from chat.imports import jobs
+from chat.imports.report import Report
 from chat.refusal import Refusal
-from chat.transfer import jobs
-from chat.transfer.report import Report
 from chat.views.requests import user_id
 
 CHUNK = 64 * 1024
@@ -54,7 +54,7 @@ def import_page(request: HttpRequest) -> HttpResponse:
 
 @require_GET
 def export_all(request: HttpRequest) -> StreamingHttpResponse:
-    from chat.transfer.exports import archive
+    from chat.exports import archive
 
     chunks = archive.zip_chunks(user_id(request))
     return _download(request, chunks, archive.file_name(), "application/zip")
@@ -62,8 +62,8 @@ def export_all(request: HttpRequest) -> StreamingHttpResponse:
 
 @require_GET
 def export(request: HttpRequest, conversation_id: UUID, form: str) -> StreamingHttpResponse:
-    from chat.transfer.exports.request import request_chunks
-    from chat.transfer.exports.transcript import html_chunks, markdown_chunks
+    from chat.exports.request import request_chunks
+    from chat.exports.transcript import html_chunks, markdown_chunks
 
     forms = {
         "md": (markdown_chunks, "text/markdown; charset=utf-8"),

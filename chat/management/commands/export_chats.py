@@ -7,9 +7,9 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
+from chat.exports import archive
 from chat.management.failures import explained
 from chat.management.people import user_id_of
-from chat.transfer.exports import archive
 
 
 class Command(BaseCommand):

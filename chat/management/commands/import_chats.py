@@ -6,12 +6,12 @@ from uuid import UUID
 
 from django.core.management.base import BaseCommand, CommandError
 
+from chat.imports import jobs
+from chat.imports.accounts import SeveralAccounts
+from chat.imports.importing import import_files
 from chat.management.failures import explained
 from chat.management.people import user_id_of
-from chat.transfer import jobs
-from chat.transfer.accounts import SeveralAccounts
-from chat.transfer.importing import import_files
-from chat.transfer.report import printable
+from chat.phrases import printable
 
 
 class Command(BaseCommand):

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from chat.transfer.repair import command
+from chat.management.repair import command
 
 
 class Command(BaseCommand):

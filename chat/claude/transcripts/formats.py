@@ -1,0 +1,35 @@
+"""Tells which client wrote a record. Importing and mending both ask here."""
+
+from chat.json_fields import Json, record
+from chat.refusal import Refusal
+
+FILE_TYPES = ("image", "document", "container_upload")
+GO_ON = "Please continue."  # The API takes no request that ends with a reply.
+OPENAI_ROLES = ("tool", "function", "developer")
+OTHER_LINES = ("file-history-snapshot", "queue-operation", "custom-title", "ai-title", "summary")
+
+
+def is_line(line: Json) -> bool:
+    is_linked = (
+        "parentUuid" in line or "sessionId" in line or ("uuid" in line and "message" in line)
+    )
+    return "type" in line and (is_linked or line["type"] in OTHER_LINES)
+
+
+def is_synthetic(line: Json) -> bool:
+    """Written by Claude Code in Claude's name."""
+    return (
+        bool(line.get("isApiErrorMessage")) or record(line, "message").get("model") == "<synthetic>"
+    )
+
+
+def is_message(data: Json) -> bool:
+    return "role" in data and ("content" in data or "tool_calls" in data)
+
+
+def check_dialect(messages: list[Json]) -> None:
+    if any(m.get("role") in OPENAI_ROLES or m.get("tool_calls") for m in messages):
+        raise Refusal(
+            "it is an OpenAI-style log (it has `tool_calls` or a `tool` or `developer` role), "
+            "not a Messages API request"
+        )

@@ -1,0 +1,97 @@
+"""A Messages API request, or its bare list of messages."""
+
+from collections import defaultdict
+from typing import Any
+
+from chat.claude.blocks import Block, text_block, well_formed
+from chat.claude.replay import NO_REPLY
+from chat.claude.transcripts.formats import GO_ON, check_dialect
+from chat.claude.transcripts.splice import splice
+from chat.claude.transcripts.transcript import Piece, Transcript, Turn, turns_of
+from chat.json_fields import Json, record
+from chat.phrases import counted
+from chat.refusal import Refusal
+
+# What a dumped response has and a request's message may not.
+RESPONSE_FIELDS = (
+    *("id", "type", "model", "stop_reason", "stop_sequence", "stop_details", "usage"),
+    *("container", "context_management", "input_transformations"),
+)
+
+
+class Request(Transcript):
+    def __init__(self, source: str, body: Any) -> None:
+        super().__init__()
+        self.source = source
+        self.original = self.body = body
+        self.messages: list[Json] = body["messages"] if isinstance(body, dict) else body
+        for index, message in enumerate(self.messages):
+            if record(message).get("role") not in ("user", "assistant", "system"):
+                check_dialect([record(message)])
+                raise Refusal(f"messages.{index} has no role that the Messages API knows")
+        check_dialect(self.messages)
+        self.description = f"a Messages API request with {counted(len(self.messages), 'message')}"
+        self.pieces = [
+            Piece.of(f"messages.{index}", message["role"], message.get("content"))
+            for index, message in enumerate(self.messages)
+        ]
+        self.turns = turns_of(self.pieces)
+        self.added: dict[Piece, list[Piece]] = defaultdict(list)
+        for piece, message in zip(self.pieces, self.messages, strict=True):
+            if extra := [name for name in RESPONSE_FIELDS if name in message]:
+                self.note(
+                    piece.where, f"has fields of a response ({', '.join(extra)}). Removed them."
+                )
+                piece.is_changed = True
+        system = record(body).get("system")
+        if isinstance(system, str) and well_formed(system) != system:
+            self.note("system", "has half an emoji. Replaced it.")
+            self.body = body | {"system": well_formed(system)}
+
+    def answer(self, reply: Turn, prompt: Turn | None, results: list[Block]) -> Piece:
+        if prompt:
+            piece = prompt.pieces[0]
+            piece.hold([*results, *piece.blocks])
+        else:
+            piece = Piece(reply.where, "user", results)
+            self.added[reply.pieces[-1]].append(piece)
+        return piece
+
+    def counts_plainly(self, index: int, block: int | None) -> bool:
+        # The API folds neighbours of one role as it counts, and gateways may not.
+        return all(len(turn.pieces) == 1 for turn in self.turns[:index])
+
+    def allow_no_thinking(self, *, is_refused: bool) -> None:
+        if record(self.body, "thinking").get("type") == "enabled":
+            self.note(
+                "thinking",
+                "is enabled, but the open tool loop does not begin with thinking. Disabled it; "
+                "enable it again once Claude has finished this turn.",
+                is_fault=is_refused,
+            )
+            self.body = self.body | {"thinking": {"type": "disabled"}}
+        elif is_refused:  # The setting is not in the file, so the turn must end instead.
+            last = self.turns[-1].pieces[-1]
+            self.note(last.where, "leaves a tool loop open without its thinking. Closed the turn.")
+            after = next((p for p in self.pieces if last in self.added.get(p, ())), last)
+            self.added[after] += [
+                Piece(last.where, "assistant", [text_block(NO_REPLY)]),
+                Piece(last.where, "user", [text_block(GO_ON)]),
+            ]
+
+    def forget_container(self) -> None:
+        if "container" in record(self.body):
+            self.note("container", "has expired. Removed it, so that a new one is started.")
+            self.body = {name: value for name, value in self.body.items() if name != "container"}
+
+    def write(self) -> list[str]:
+        messages = []
+        for piece, message in zip(self.pieces, self.messages, strict=True):
+            if not piece.is_changed:
+                messages.append(message)
+            elif piece.blocks:
+                fields = {k: v for k, v in message.items() if k not in RESPONSE_FIELDS}
+                messages.append(fields | {"content": piece.blocks})
+            messages += [{"role": new.role, "content": new.blocks} for new in self.added[piece]]
+        body = self.body | {"messages": messages} if isinstance(self.body, dict) else messages
+        return [splice(self.source, self.original, body)]

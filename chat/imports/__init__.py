@@ -1,0 +1,1 @@
+"""Reads other tools' exports, and our own, into conversations."""

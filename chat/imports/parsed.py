@@ -1,0 +1,181 @@
+"""What a reader makes of any format, and all that the writer needs to know."""
+
+import base64
+import hashlib
+import mimetypes
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Self
+from urllib.parse import unquote_to_bytes
+
+from chat.claude.blocks import Block, storable, well_formed
+from chat.claude.turns import Remedy
+from chat.json_fields import Json, record, text, unwrapped
+
+OUR_TOOL = "Threadmend"
+# The parent of a message that follows whatever came before it in the file.
+PREVIOUS = "\0previous"
+
+
+def fingerprint(*parts: str) -> str:
+    joined = "\0".join(parts).encode(errors="surrogatepass")
+    return hashlib.blake2b(joined, digest_size=16).hexdigest()
+
+
+class Role(StrEnum):
+    USER = "user"
+    ASSISTANT = "assistant"
+    NOTE = "note"
+    LINK = "link"  # Not a message: its children and its notices go to its parent.
+
+
+@dataclass(slots=True)
+class File:
+    """With neither `content` nor an `asset` beside the export, only the name is known."""
+
+    name: str
+    content: bytes | None = None
+    asset: str = ""
+    made_as: str = ""  # The id under which a reply's blocks mention a file that it made.
+    sha256: str = ""  # What our own repairs call it.
+    note: str = ""  # What converting it cost, when it was first uploaded here.
+    is_extracted: bool = False  # The text of a document, and not the document.
+
+    @classmethod
+    def of_text(cls, name: str, content: str) -> Self:
+        return cls(name, storable(content).encode(), is_extracted=True)  # PDFs give stray NULs.
+
+    @classmethod
+    def of_extract(cls, name: str, content: object) -> Self:
+        """An upload of which the other tool may have kept the text."""
+        return cls.of_text(name, text(content)) if text(content) else cls(name)
+
+    @classmethod
+    def of_base64(cls, name: str, data: object, media_type: object = "") -> Self:
+        name = name or _name_for(text(media_type))
+        try:
+            return cls(name, base64.b64decode(text(data) + "==") or None)
+        except ValueError:
+            return cls(name)
+
+    @classmethod
+    def of_url(cls, name: str, url: object) -> Self:
+        """Only a data URL has content. No other is ever followed."""
+        header, _, data = text(url).partition(",")
+        if not header.startswith("data:"):
+            return cls(name or header.partition("?")[0].rpartition("/")[2] or "file")
+        media_type = header.removeprefix("data:").partition(";")[0]
+        if header.endswith(";base64"):
+            return cls.of_base64(name, data, media_type)
+        return cls(name or _name_for(media_type), unquote_to_bytes(well_formed(data)))
+
+
+def _name_for(media_type: str) -> str:
+    stem = "image" if media_type.startswith("image/") else "file"
+    return stem + (mimetypes.guess_extension(media_type) or "")
+
+
+@dataclass(slots=True)
+class Mend:
+    """A repair row."""
+
+    remedy: Remedy
+    cause: str = ""
+    asked_by: str = "site"
+    api_error: str = ""
+    request_id: str = ""
+    time: datetime | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    key: str
+    parent_key: str
+    role: Role
+    time: datetime | None = None
+    blocks: list[Block] = field(default_factory=list)
+    files: list[File] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    model: str = ""
+    is_unfinished: bool = False
+    # Part of the same reply as its parent, if that is a reply. On a node that is not kept, it says
+    # whether a reply may go on through it.
+    continues: bool = False
+    summary: str = ""
+    kept_from: str = ""  # The key of the first message that the summary does not stand in for.
+
+    # Only our own format has these.
+    state: str = ""
+    failure: Json | None = None
+    stop_reason: str = ""
+    usage: Json = field(default_factory=dict)
+    mends: list[Mend] = field(default_factory=list)
+
+    # Set by `shaping`.
+    parent: "Node | None" = None
+    position: int = 0
+
+    def add_error(self, tool: str, message: str) -> None:
+        label, brace, rest = message.partition("{")  # Tools quote the API's whole answer.
+        if said := text(record(unwrapped(brace + rest), "error").get("message")):
+            message = label + said
+        self.notices.append(f"{tool} recorded an error here: {message or 'no reason was given.'}")
+
+
+@dataclass
+class Thread:
+    tool: str  # As people know it.
+    key: str  # Empty when the file gives none.
+    nodes: list[Node] = field(default_factory=list)
+    title: str = ""
+    leaf_key: str = ""
+    instructions: str = ""
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+    is_pinned: bool = False
+    is_archived: bool = False
+    left_out: Counter[str] = field(default_factory=Counter)  # By the reason.
+
+    # Only our own format has these.
+    is_ours: bool = False  # Its keys are the ones that we store, and its tree needs no tidying.
+    project_key: str = ""
+    system: str = ""
+    model: str = ""
+    effort: str = ""
+    tools: list[str] = field(default_factory=list)
+
+    leaf: Node | None = None  # Set by `shaping`.
+
+
+@dataclass
+class Folder:
+    """A project."""
+
+    key: str
+    name: str
+    instructions: str
+    files: list[File]
+    created_at: datetime | None = None
+
+
+@dataclass
+class Belongings:
+    """What a person has besides conversations and projects."""
+
+    preferences: Json
+    prompts: dict[str, str]
+
+
+Item = Thread | Folder | Belongings
+
+
+def files_of(item: Item) -> list[File]:
+    if isinstance(item, Thread):
+        return [file for node in item.nodes for file in node.files]
+    return item.files if isinstance(item, Folder) else []
+
+
+INJECTED = "Context that the other tool added by itself, which nobody typed"
+SUB_AGENTS = "Sub-agent traffic; what it reported back is kept"

@@ -1,0 +1,74 @@
+"""What an import brings besides conversations. What the person has set here wins over it."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from chat.actions.conversations import LONGEST_INSTRUCTIONS
+from chat.attachments.storage import digest
+from chat.claude.blocks import storable
+from chat.claude.tools import BUILT_IN
+from chat.imports.files import FileKeeper
+from chat.imports.identity import by_identity
+from chat.imports.parsed import Belongings, Folder, fingerprint
+from chat.imports.report import Report
+from chat.json_fields import items, text
+from chat.models import Preferences, Project, SavedPrompt
+
+
+def add_project(folder: Folder, keeper: FileKeeper) -> Project:
+    owner_id, report = keeper.owner_id, keeper.report
+    key = folder.key or fingerprint(folder.name)
+    project = by_identity(Project.objects.all(), owner_id, [key]).get(key)
+    held = project.files.values_list("name", "sha256", "original_sha256") if project else ()
+    marks = {mark for file in held for mark in file}
+    new = [f for f in folder.files if (digest(f.content) if f.content else f.name) not in marks]
+    files = list(filter(None, (keeper.keep(file, []) for file in new)))
+    instructions = kept_instructions(folder.instructions, folder.name, report)
+    with transaction.atomic():
+        if project is None:
+            project = Project.objects.create(
+                owner_id=owner_id,
+                name=storable(folder.name.strip()[:200]) or "Imported project",
+                instructions=instructions,
+                import_key=key,
+                created_at=folder.created_at or timezone.now(),
+            )
+            report.projects += 1
+        elif instructions not in ("", project.instructions):
+            report.leave_out("Instructions of projects that have others here", folder.name)
+        project.files.add(*files)
+    return project
+
+
+def add_belongings(belongings: Belongings, owner_id: int, report: Report) -> None:
+    for name, words in belongings.prompts.items():
+        if (name := storable(name[:60])) and words:
+            prompt, created = SavedPrompt.objects.get_or_create(
+                owner_id=owner_id, name=name, defaults={"text": storable(words)}
+            )
+            report.saved_prompts += created
+            if prompt.text != storable(words):
+                report.leave_out("Saved prompts whose names you use for others here", name)
+    given, own = belongings.preferences, Preferences.of(owner_id)
+    instructions = kept_instructions(text(given.get("instructions")), "your own", report)
+    if own.instructions and instructions not in ("", own.instructions):
+        report.leave_out("Standing instructions, because you have others here")
+    own.instructions = own.instructions or instructions
+    own.tools = own.tools or built_in(items(given.get("tools")))
+    if not own.theme and given.get("theme") in Preferences.Theme.values:
+        own.theme = given["theme"]
+    strips = given.get("strip_thinking_on_error")
+    if own.strip_thinking_on_error is None and isinstance(strips, bool):
+        own.strip_thinking_on_error = strips
+    own.save()
+
+
+def kept_instructions(instructions: str, name: str, report: Report) -> str:
+    if len(instructions) > LONGEST_INSTRUCTIONS:
+        report.leave_out(f"Instructions past their first {LONGEST_INSTRUCTIONS:,} characters", name)
+    return storable(instructions[:LONGEST_INSTRUCTIONS])
+
+
+def built_in(switches: list[str]) -> list[str]:
+    """A file never switches on a server of this site's."""
+    return [feature.value for feature in BUILT_IN if feature.value in switches]

@@ -1,0 +1,63 @@
+"""The Claude Design chats in a claude.ai export, where a message's `content` is an object."""
+
+from chat.imports.parsed import PREVIOUS, File, Node, Role, Thread
+from chat.imports.readers import content
+from chat.imports.readers.claude_ai import TOOL
+from chat.imports.tree import shape
+from chat.json_fields import Json, key, moment, record, records, text
+
+
+def is_chat(data: Json) -> bool:
+    return "uuid" in data and "project" in data and "messages" in data
+
+
+def author(data: Json) -> str:
+    bodies = (record(message, "content") for message in records(data.get("messages")))
+    return next(filter(None, (key(body.get("authorAccountUuid")) for body in bodies)), "")
+
+
+def read(data: Json) -> Thread:
+    title = text(data.get("title"))
+    thread = Thread(
+        TOOL,
+        key(data.get("uuid")),
+        title=" · ".join(filter(None, (text(record(data, "project").get("name")), title))),
+        created_at=moment(data.get("created_at")),
+        updated_at=moment(data.get("updated_at")),
+    )
+    for message in records(data.get("messages")):
+        body = record(message, "content") or message
+        role = Role.USER if message.get("role") == "user" else Role.ASSISTANT
+        node = Node(key(message.get("uuid")), PREVIOUS, role, moment(message.get("created_at")))
+        thread.nodes.append(node)
+        content.add_files(node, [_file(file) for file in records(body.get("attachments"))])
+        blocks = records(body.get("contentBlocks")) if role is Role.ASSISTANT else []
+        if not blocks:
+            content.add_text(node, body.get("content"))
+        for block in blocks:
+            if block.get("type") == "user_interjection":
+                node = content.interject(thread, record(block, "message").get("content"))
+            else:
+                _add_block(node, block)
+    return shape(thread)
+
+
+def _add_block(node: Node, block: Json) -> None:
+    match block.get("type"):
+        case "text":
+            content.add_text(node, block.get("text"))
+        case "thinking":
+            content.add_thinking(node, block.get("text"))
+        case "error":
+            node.add_error(TOOL, text(block.get("message")))
+        case "tool_call":
+            call = record(block, "toolCall")
+            content.add_call(node, call.get("id"), call.get("name"), call.get("input"))
+            if call.get("output") is not None:
+                content.add_result(node, call.get("id"), call["output"])
+        case _:
+            content.add_unknown(node, block)
+
+
+def _file(fields: Json) -> File:
+    return File.of_extract(text(fields.get("name")) or "file", fields.get("content"))

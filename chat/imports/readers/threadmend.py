@@ -1,0 +1,188 @@
+"""Our own export. It is trusted no more than any other file, so each field is checked.
+
+`context` and `container` are not read: they name tools, files and sandboxes at the API, and say
+nothing that a page shows.
+"""
+
+import re
+
+from chat.claude.blocks import ATTACHMENT, well_formed
+from chat.claude.recovery.causes import Cause
+from chat.claude.recovery.diagnosis import Diagnosis
+from chat.claude.turns import Kind, Remedy, Span
+from chat.imports.parsed import (
+    OUR_TOOL,
+    Belongings,
+    File,
+    Folder,
+    Item,
+    Mend,
+    Node,
+    Role,
+    Thread,
+    fingerprint,
+)
+from chat.imports.readers import content
+from chat.imports.tree import shape
+from chat.json_fields import Json, items, key, moment, record, records, text
+from chat.refusal import Refusal
+from chat.replies.failure import Failure, Offer
+
+FORMAT = "threadmend"
+VERSION = 1
+STORED_KEY = re.compile("[0-9a-f]{32}")
+COST = re.compile(r"[0-9]{1,9}(\.[0-9]{1,30})?")
+COUNTS = ("input", "output", "cache_read", "cache_write", "searches")
+ENDED = ("done", "stopped", "failed")
+ROLES = (Role.USER, Role.ASSISTANT, Role.NOTE)
+
+
+def read(data: Json) -> Item:
+    if data.get("version") != VERSION:
+        raise Refusal(
+            f"it is in version {key(data.get('version'))[:20] or '?'} of the export format, and "
+            f"this site reads version {VERSION}. Upgrade Threadmend to import it"
+        )
+    if data.get("type") == "project":
+        name, files = text(data.get("name")), [_file(file) for file in records(data.get("files"))]
+        instructions, created = text(data.get("instructions")), moment(data.get("created_at"))
+        return Folder(_stored_key(data.get("key")), name, instructions, files, created)
+    if data.get("type") == "conversation":
+        return _conversation(data)
+    prompts = {text(p.get("name")): text(p.get("text")) for p in records(data.get("saved_prompts"))}
+    return Belongings(record(data, "preferences"), prompts)
+
+
+def _stored_key(value: object) -> str:
+    name = key(value)
+    return name if not name or STORED_KEY.fullmatch(name) else fingerprint(name)
+
+
+def _conversation(data: Json) -> Thread:
+    thread = Thread(
+        text(data.get("imported_from")) or OUR_TOOL,
+        _stored_key(data.get("key")),
+        title=text(data.get("title")),
+        leaf_key=_stored_key(data.get("leaf")),
+        instructions=text(data.get("instructions")),
+        created_at=moment(data.get("created_at")),
+        updated_at=moment(data.get("updated_at")),
+        is_pinned=data.get("is_pinned") is True,
+        is_archived=data.get("is_archived") is True,
+        is_ours=True,
+        project_key=_stored_key(data.get("project")),
+        system=text(data.get("system")),
+        model=text(data.get("model")),
+        effort=text(data.get("effort")),
+        tools=_texts(data.get("tools")),
+    )
+    read = [(_node(message), message) for message in records(data.get("messages"))]
+    thread.nodes = [node for node, _ in read]
+    shape(thread)
+    for node, message in read:
+        node.key = _stored_key(node.key)
+        if node.position or node.role is Role.NOTE:
+            mends = (_mend(repair, node.position) for repair in records(message.get("repairs")))
+            node.mends = list(filter(None, mends))
+    return thread
+
+
+def _node(message: Json) -> Node:
+    node = Node(
+        _stored_key(message.get("key")),
+        _stored_key(message.get("parent")),
+        Role(message["role"]) if message.get("role") in ROLES else Role.LINK,
+        moment(message.get("created_at")),
+        notices=_texts(message.get("notices")),
+        model=text(message.get("model")),
+        stop_reason=text(message.get("stop_reason")),
+        usage=_usage(record(message, "usage")),
+    )
+    if node.role is not Role.USER:
+        state = message.get("state", "done")
+        node.state = state if state in ENDED else "interrupted"
+        node.failure = _failure(record(message, "failure"), node.role)
+    for block in records(message.get("blocks")):
+        if node.role is Role.USER and block.get("type") == ATTACHMENT:
+            node.files.append(_file(block))
+        elif node.role is Role.USER:
+            content.add_block(node, block)
+        elif text(block.get("type")) in ("", ATTACHMENT):
+            content.add_unknown(node, block)
+        else:
+            node.blocks.append(content.bounded(block))
+    if node.role is Role.ASSISTANT:
+        node.files = [_file(record(f), name) for name, f in record(message, "generated").items()]
+    return node
+
+
+def _failure(fields: Json, role: Role) -> Json | None:
+    """Its remedies were for requests of the other site, so only trying again is offered."""
+    if not fields:
+        return None
+    api = record(fields, "diagnosis")
+    diagnosis = None
+    if api.get("cause") in list(Cause):
+        message, request_id = (well_formed(text(api.get(f))) for f in ("message", "request_id"))
+        status = api["status"] if _is_count(api.get("status")) else 0
+        diagnosis = Diagnosis(Cause(api["cause"]), message, status, request_id)
+    offers = [Offer.RETRY] if role is Role.ASSISTANT else []
+    detail = well_formed(text(fields.get("detail")))
+    return Failure(text(fields.get("cause")), offers, diagnosis, detail).to_json()
+
+
+def _file(fields: Json, made_as: str = "") -> File:
+    sha256 = text(fields.get("sha256"))
+    asset = text(fields.get("original_sha256")) or sha256
+    name, note = text(fields.get("name")) or "file", text(fields.get("note"))
+    return File(name, asset=asset, made_as=made_as, sha256=sha256, note=note)
+
+
+def _texts(value: object) -> list[str]:
+    return [well_formed(item) for item in items(value) if isinstance(item, str)]
+
+
+def _is_count(value: object) -> bool:
+    return type(value) is int and 0 <= value < 2**31
+
+
+def _usage(usage: Json) -> Json:
+    kept = {name: usage[name] for name in COUNTS if _is_count(usage.get(name))}
+    if "cost" in usage:
+        kept["cost"] = usage["cost"] if COST.fullmatch(text(usage["cost"])) else None
+    return kept | {name: bool(usage[name]) for name in ("estimated", "incomplete") if name in usage}
+
+
+def _span(value: object, position: int) -> Span | None:
+    """A remedy reaches only back. A note at the very start names its own place."""
+    ends = items(value)
+    if len(ends) == 2 and all(map(_is_count, ends)) and ends[0] <= ends[1] < max(position, 1):
+        return ends[0], ends[1]
+    return None
+
+
+def _mend(repair: Json, position: int) -> Mend | None:
+    details = record(repair, "details")
+    if details.get("kind") not in list(Kind):
+        return None
+    remedy = Remedy(
+        Kind(details["kind"]),
+        thinking=_span(details.get("thinking"), position),
+        turns=_span(details.get("turns"), position),
+        files=tuple(_texts(details.get("files"))),
+        summary=well_formed(text(details.get("summary"))),
+        thinking_blocks=details["thinking_blocks"]
+        if _is_count(details.get("thinking_blocks"))
+        else 0,
+        names=tuple(_texts(details.get("names"))),
+    )
+    if remedy.kind in (Kind.SUMMARY, Kind.CUT) and not remedy.turns:
+        return None
+    return Mend(
+        remedy,
+        cause=repair["cause"] if repair.get("cause") in list(Cause) else "",
+        asked_by=text(repair.get("asked_by")),
+        api_error=well_formed(text(repair.get("api_error"))),
+        request_id=text(repair.get("request_id")),
+        time=moment(repair.get("created_at")),
+    )

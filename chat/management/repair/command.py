@@ -1,0 +1,172 @@
+"""`threadmend repair FILE`: say what is wrong with a stuck session, and write a copy that works."""
+
+import json
+import sys
+from argparse import ArgumentParser
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from typing import TextIO
+
+from chat.claude.recovery.causes import PASSING_CAUSES, Cause
+from chat.claude.recovery.diagnosis import Diagnosis
+from chat.claude.transcripts.faults import check_shapes
+from chat.claude.transcripts.formats import is_line, is_message
+from chat.claude.transcripts.remedies import read_error, repair, still_applies
+from chat.claude.transcripts.request import Request
+from chat.claude.transcripts.session import Session
+from chat.claude.transcripts.transcript import Transcript
+from chat.json_fields import record
+from chat.management.repair import files
+from chat.management.repair.files import STREAM
+from chat.phrases import printable
+from chat.refusal import Refusal
+
+DESCRIPTION = (
+    "Repair a stuck Claude Code session or Messages API request. Needs no database, server or key, "
+    "and never changes FILE."
+)
+SOUND, FAULTY, UNUSABLE = 0, 1, 2
+PLACES_SHOWN = 10
+LINES_TRIED = 20
+OTHER_FORMATS = (
+    "it is neither a Claude Code session nor a Messages API request. To rescue a chat from "
+    "another tool, import it"
+)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "file", nargs="?", default=STREAM, metavar="FILE", help="- for standard input"
+    )
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="default: beside FILE, or standard output for -"
+    )
+    parser.add_argument(
+        "--error",
+        metavar="TEXT",
+        help="the error that the other tool showed; without it, all thinking is removed",
+    )
+    parser.add_argument(
+        "--check", action="store_true", help="only report; the status is 1 if something is wrong"
+    )
+
+
+def main(argv: list[str]) -> int:
+    parser = ArgumentParser("threadmend repair", description=DESCRIPTION)
+    add_arguments(parser)
+    options = parser.parse_args(argv)
+    if options.file == STREAM and sys.stdin.isatty():
+        parser.error("name a FILE, or send one to standard input")
+    return run(options.file, options.output, options.error, options.check)
+
+
+def run(file: str, output: str | None, error: str | None, check: bool) -> int:
+    name = "Standard input" if file == STREAM else file
+    output = output or (STREAM if file == STREAM else None)
+    try:
+        if output and not check and files.is_input(output, file):
+            raise Refusal("the output would overwrite it. Name another file")
+        return _run(name, file, output, error, check)
+    except Refusal as refusal:
+        problem = f"{name} was not repaired: {refusal}."
+    except RecursionError:
+        problem = f"{name} was not repaired: it is nested too deeply."
+    except UnicodeError:
+        problem = f"{name} was not repaired: it is not valid text."
+    except OSError as failure:
+        problem = f"{failure.filename or name}: {failure.strerror}."
+    print(printable(problem, 1000), file=sys.stderr)
+    return UNUSABLE
+
+
+def _run(name: str, file: str, output: str | None, error: str | None, check: bool) -> int:
+    text = files.read(file)
+    transcript = _load(text.lines)
+    check_shapes(transcript)
+    out = sys.stderr if output == STREAM and not check else sys.stdout
+    _say(out, f"{name} is {transcript.description}.")
+
+    diagnosis = read_error(error) if error else _recorded(transcript, out)
+    is_answered = repair(transcript, diagnosis, all_thinking=not (error or check))
+    _list_findings(transcript, out)
+    if diagnosis and not is_answered:
+        _say(out, _advice(diagnosis))
+    is_faulty = bool(diagnosis) or any(finding.is_fault for finding in transcript.findings)
+    if check:
+        sound = "Nothing can be seen to be wrong. Signatures cannot be checked offline."
+        _say(
+            out, "Nothing was written: the above is what a repair would do." if is_faulty else sound
+        )
+        return FAULTY if is_faulty else SOUND
+    if diagnosis and not is_answered and not transcript.findings:
+        return FAULTY
+    if not transcript.findings:
+        _say(out, "Nothing needed repair, so the copy is the same.")
+    repaired = replace(text, lines=transcript.write())
+    if output == STREAM:
+        sys.stdout.buffer.writelines(repaired.encoded())
+    else:
+        _say(out, f"Wrote {files.save(repaired, file, output)}")
+    return FAULTY if diagnosis and not is_answered else SOUND
+
+
+def _load(lines: list[str]) -> Transcript:
+    for line in islice(filter(str.strip, lines), LINES_TRIED):
+        with suppress(ValueError):
+            fields = record(json.loads(line)) if line.lstrip().startswith("{") else {}
+            if is_line(fields) and "messages" not in fields:
+                return Session(lines)
+    source = "\n".join(lines)
+    try:
+        body = json.loads(source)
+    except json.JSONDecodeError as error:
+        if not source.lstrip().startswith(("{", "[")) or error.msg == "Extra data":
+            raise Refusal(OTHER_FORMATS if source.strip() else "it is empty") from None
+        raise Refusal(f"it is cut short, or is not valid JSON, at line {error.lineno}") from None
+    except ValueError:
+        raise Refusal("it holds a number that is too long to read") from None
+    messages = body.get("messages") if isinstance(body, dict) else body
+    if not (isinstance(messages, list) and any(is_message(record(each)) for each in messages)):
+        raise Refusal(OTHER_FORMATS)
+    return Request(source, body)
+
+
+def _recorded(transcript: Transcript, out: TextIO) -> Diagnosis | None:
+    """The error that the file ends with, if its cause is still there."""
+    if not (recorded := transcript.recorded_error):
+        return None
+    diagnosis = read_error(recorded.what)
+    if not still_applies(transcript, diagnosis):
+        return None
+    _say(out, f"It ends in an error, at {recorded.where}: {recorded.what}")
+    return diagnosis
+
+
+def _list_findings(transcript: Transcript, out: TextIO) -> None:
+    places = defaultdict(list)
+    for finding in transcript.findings:
+        places[finding.what].append(finding.where)
+    for what, where in places.items():
+        more = f" and {len(where) - PLACES_SHOWN:,} more" if len(where) > PLACES_SHOWN else ""
+        _say(out, f"- {', '.join(where[:PLACES_SHOWN])}{more}: {what}")
+
+
+def _advice(diagnosis: Diagnosis) -> str:
+    if diagnosis.cause is Cause.TOO_MANY_TOKENS:
+        return (
+            "The error says that the history is too long, which only a summary helps. Import the "
+            "file into Threadmend, and choose “Compact and retry” there."
+        )
+    if diagnosis.cause in PASSING_CAUSES:
+        return "That error is not caused by the history. It passes: wait, and try again."
+    cause = diagnosis.cause.replace("_", " ")
+    return (
+        f"Nothing in this file's history explains that error (its kind: {cause}). To carry on all "
+        "the same, import the file into Threadmend."
+    )
+
+
+def _say(out: TextIO, words: str) -> None:
+    print(printable(words, 1000), file=out)

@@ -1,0 +1,1 @@
+from tests.imports.conftest import bring  # noqa: F401 (an export is judged by importing it)

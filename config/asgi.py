@@ -1,13 +1,13 @@
 import os
 
-from channels.routing import ProtocolTypeRouter
-from django.core.asgi import get_asgi_application
+import django
 
-from config import static_files
+from config import environment
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
-pages = static_files.served_before(get_asgi_application())
+environment.check_connection()
+django.setup()
 
-from chat.consumers import PageConsumer  # noqa: E402  It needs the models, loaded just above.
+from chat.server.application import create_application  # noqa: E402 (it needs the models)
 
-application = ProtocolTypeRouter({"http": pages, "websocket": PageConsumer.as_asgi()})
+application = create_application()

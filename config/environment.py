@@ -144,7 +144,7 @@ def _postgresql(parsed: dict[str, Any]) -> dict[str, Any]:
     # The pool retries ever more slowly, so it soon leaves reconnecting to the next request.
     pool = {"min_size": 2, "max_size": 20, "timeout": 5, "reconnect_timeout": 1}
     options = {"connect_timeout": 5, **parsed.get("OPTIONS", {}), "pool": pool}
-    return parsed | {"ENGINE": "config.postgresql", "OPTIONS": options}
+    return parsed | {"ENGINE": "chat.server.postgresql", "OPTIONS": options}
 
 
 def proxy_count(usual: int) -> int:

@@ -31,10 +31,10 @@ INSTALLED_APPS = [
     *ACCOUNT_APPS,
 ]
 MIDDLEWARE = [
-    "config.middleware.observe_requests",
+    "chat.server.middleware.observe_requests",
     "django.middleware.security.SecurityMiddleware",
-    "config.middleware.CompressPages",
-    "config.middleware.content_security_policy",
+    "chat.server.middleware.CompressPages",
+    "chat.server.middleware.content_security_policy",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -43,7 +43,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     *ACCOUNT_MIDDLEWARE,
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
-    "config.middleware.browser_time_zone",
+    "chat.server.middleware.browser_time_zone",
 ]
 ROOT_URLCONF = "config.urls"
 ASGI_APPLICATION = "config.asgi.application"
@@ -72,7 +72,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # The cache counts attempts to sign in, so every process must see the same one.
 CACHES = {
     "default": {
-        "BACKEND": "config.cache.SharedCache",
+        "BACKEND": "chat.server.cache.SharedCache",
         "LOCATION": REDIS_URL,
         "KEY_PREFIX": "threadmend",
         "OPTIONS": {"socket_timeout": 2, "socket_connect_timeout": 2},
@@ -85,7 +85,7 @@ CACHES = {
 }
 STORAGES = {
     "default": environment.file_storage(),
-    "staticfiles": {"BACKEND": "config.static_files.Storage"},
+    "staticfiles": {"BACKEND": "chat.server.static_files.Storage"},
 }
 MEDIA_ROOT = DATA_DIR / "files"
 FILE_UPLOAD_PERMISSIONS = 0o600
@@ -146,7 +146,9 @@ _level = environment.log_level()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"discreet": {"()": "config.logs.Formatter", "tells_all": _level == "DEBUG"}},
+    "formatters": {
+        "discreet": {"()": "chat.server.logs.Formatter", "tells_all": _level == "DEBUG"}
+    },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "discreet"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from django.core.cache import cache
 
+from chat.models import Message
 from chat.simulator import KEY, Simulator
 from tests.support.environment import PASSWORD
 from tests.support.server import Server
@@ -91,10 +92,12 @@ def server(running_server, simulator):
     print(running_server.log[already_logged:])  # Shown if the test fails.
 
     # A reply that the test left running would take the next test's script.
+    def is_replying():
+        return Message.objects.filter(state="running", lease__isnull=False).exists()
+
     def is_at_rest():
         simulator.reset()
-        busy = "result = Message.objects.filter(state='running', lease__isnull=False).exists()"
-        return running_server.process.poll() is not None or not running_server.run(busy)
+        return running_server.process.poll() is not None or not running_server.call(is_replying)
 
     wait_until(is_at_rest)
 

@@ -6,7 +6,7 @@ import logging
 import time
 from collections.abc import Callable, Coroutine
 from importlib import import_module
-from typing import Any, cast
+from typing import Any
 from uuid import UUID
 
 from channels.generic.websocket import AsyncWebsocketConsumer
@@ -165,9 +165,7 @@ class PageConsumer(AsyncWebsocketConsumer):
         self._send_text(json.dumps(frame))
 
     def _text_sender(self) -> Callable[[str], None]:
-        """Events cannot await. Under `serve` they need not, which saves a task's turn a frame."""
-        if send_soon := (self.scope.get("extensions") or {}).get("threadmend.send_soon"):
-            return cast(Callable[[str], None], send_soon["text"])
+        """Events cannot await, so their frames go through a queue."""
         outgoing: asyncio.Queue[str] = asyncio.Queue()
 
         async def write() -> None:

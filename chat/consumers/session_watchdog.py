@@ -19,7 +19,7 @@ INTERVAL = 2
 present: dict[object, SignIn] = {}  # By socket.
 
 
-async def keep_calling() -> None:
+async def keep_watch() -> None:
     while True:
         await asyncio.sleep(INTERVAL)
         if not present:

@@ -7,7 +7,7 @@ from django.test import Client
 from django.urls import include, path
 from django.utils import timezone
 
-from config.logs import Formatter
+from chat.server.logs import Formatter
 from tests.operations.clients import get
 from tests.support.waiting import wait_until
 

@@ -52,8 +52,8 @@ def test_a_sqlite_database_is_copied_before_it_is_upgraded(make_server):
         assert applied.fetchall() == [("0001_initial",)]
 
 
-def test_a_taken_port_or_data_folder_is_refused_with_a_sentence(server):
-    same_port = server.manage("serve", "--port", server.port, check=False, timeout=60)
+def test_a_taken_port_or_data_folder_is_refused_with_a_sentence(server, make_server):
+    same_port = make_server().manage("serve", "--port", server.port, check=False, timeout=60)
     same_data = server.manage("serve", "--port", 0, check=False, timeout=60)
 
     assert (same_port.returncode, same_data.returncode) == (1, 1)

@@ -1,25 +1,31 @@
-"""Runs beside a test server, on its data: executes each line's code and answers with `result`."""
+"""Runs beside a test server, on its data, and calls the functions that `Server.call` sends."""
 
 import json
+import pickle
 import sys
+import textwrap
 import traceback
 
 import django
 
 
+def execute(code, variables):
+    from django.apps import apps
+
+    names = {model.__name__: model for model in apps.get_models()} | variables
+    exec(textwrap.dedent(code), names)
+    return names.get("result")
+
+
 def main():
     django.setup()
-    from django.apps import apps
     from django.db import connection
 
     answers, sys.stdout = sys.stdout, sys.stderr
-    models = {model.__name__: model for model in apps.get_models()}
-    for line in sys.stdin:
-        code, variables = json.loads(line)
-        names = models | variables
+    while sys.stdin.buffer.peek():
+        call = pickle.load(sys.stdin.buffer)
         try:
-            exec(code, names)
-            answer = {"result": names.get("result")}
+            answer = {"result": pickle.loads(call)()}
         except Exception:
             answer = {"error": traceback.format_exc()}
         connection.close()

@@ -5,17 +5,22 @@ import functools
 import itertools
 import json
 import os
+import pickle
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
-import textwrap
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
+import cloudpickle
+from django.conf import settings
+from django.contrib import auth
 from django.contrib.auth.hashers import PBKDF2PasswordHasher
 
+from tests.support import console
 from tests.support.environment import PASSWORD, SECRET_KEY, clean_environment
 from tests.support.services import create_database
 from tests.support.waiting import free_port, wait_until
@@ -121,10 +126,11 @@ class Server:
             raise RuntimeError(f"{args[0]} failed:\n{done.stdout}{done.stderr}")
         return done
 
-    def run(self, code, **variables):
-        """Run Python on this server's data, with every model in scope, and return its `result`.
+    def call(self, function, /, *args, **kwargs):
+        """Call a function or a lambda on this server's data. Its result comes back as JSON.
 
-        Values travel as JSON. It runs in a second process, so open pages hear no events from it.
+        It runs in a second process, so open pages hear no events from it, and whatever it is given
+        or closes over must be fit to pickle: pass `page.user.id`, not `page`.
         """
         self._console = self._console or subprocess.Popen(
             [sys.executable, "-m", "tests.support.console"],
@@ -132,43 +138,52 @@ class Server:
             cwd=ROOT,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            text=True,
         )
-        print(json.dumps([textwrap.dedent(code), variables]), file=self._console.stdin, flush=True)
+        call = cloudpickle.dumps(functools.partial(function, *args, **kwargs))
+        pickle.dump(call, self._console.stdin)  # Wrapped, so that a bad call is still read whole.
+        self._console.stdin.flush()
         answer = json.loads(self._console.stdout.readline())
         if "error" in answer:
             raise RuntimeError(answer["error"])
         return answer["result"]
 
+    def run(self, code, **variables):
+        return self.call(console.execute, code, variables)
+
     def create_user(self, username=None, *, administrator=False):
         """A new, signed-in `Account`."""
         username = username or f"person{next(_numbers)}"
-        self.run(
-            "User.objects.create(username=name, password=hashed, is_staff=boss, is_superuser=boss)",
-            name=username,
-            hashed=_hashed_password(),
-            boss=administrator,
-        )
+        rights = {"is_staff": administrator, "is_superuser": administrator}
+        self.call(_create_user, username=username, password=_hashed_password(), **rights)
         return self.sign_in(username)
 
     def sign_in(self, username):
         """An `Account` with a session of its own, for a user who exists."""
-        code = """
-            from django.conf import settings
-            from django.contrib import auth
-            from django.contrib.sessions.backends.db import SessionStore
-
-            user, session = User.objects.get(username=name), SessionStore()
-            session[auth.SESSION_KEY] = str(user.pk)
-            session[auth.BACKEND_SESSION_KEY] = settings.AUTHENTICATION_BACKENDS[0]
-            session[auth.HASH_SESSION_KEY] = user.get_session_auth_hash()
-            session.create()
-            result = [user.pk, name, session.session_key]
-        """
-        return Account(*self.run(code, name=username))
+        return Account(*self.call(_create_session, username))
 
     def _command(self, *args):
         return [*map(str, [*self.program, *args])]
+
+
+def _create_user(**fields):
+    auth.get_user_model().objects.create(**fields)
+
+
+def _create_session(username):
+    user = auth.get_user_model().objects.get(username=username)
+    session = import_module(settings.SESSION_ENGINE).SessionStore()
+    session[auth.SESSION_KEY] = str(user.pk)
+    session[auth.BACKEND_SESSION_KEY] = settings.AUTHENTICATION_BACKENDS[0]
+    session[auth.HASH_SESSION_KEY] = user.get_session_auth_hash()
+    session.create()
+    return user.pk, username, session.session_key
+
+
+def _prepare_data():
+    from chat.server import schema, static_files
+
+    schema.migrate_if_needed()
+    static_files.collect_if_changed()
 
 
 def _hear_interrupts():
@@ -187,12 +202,7 @@ def _template(database_url=None):
     folder = Path(tempfile.mkdtemp(prefix="threadmend-template-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     server = Server(folder / "data", fresh=True, DATABASE_URL=database_url)
-    server.run("""
-        from config import schema, static_files
-
-        schema.migrate_if_needed(print)
-        static_files.collect_if_changed()
-    """)
+    server.call(_prepare_data)
     server.close()
     return server
 

@@ -14,6 +14,7 @@ from chat.conversations import tree
 from chat.conversations.in_view import read_view
 from chat.models import Conversation, Message
 from chat.replies.runner import runner
+from chat.server.routing import routes
 from tests.support.waiting import wait_until
 
 ORIGIN = "http://testserver"
@@ -74,8 +75,6 @@ class App:
 
 class Tab:
     def __init__(self, app, user, origin):
-        from config.asgi import application
-
         self.app, self.user = app, user
         self.client = Client()
         if user:
@@ -92,7 +91,7 @@ class Tab:
             "path": "/ws/",
             "headers": [(k.encode(), v.encode()) for k, v in headers.items() if v],
         }
-        running = application(scope, self._incoming.get, self._receive)
+        running = routes()(scope, self._incoming.get, self._receive)
         self._task = asyncio.run_coroutine_threadsafe(running, app.loop)
         self._put(type="websocket.connect")
         wait_until(lambda: self.is_open is not None)

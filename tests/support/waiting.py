@@ -1,11 +1,10 @@
-import os
 import socket
 import time
 from contextlib import suppress
 
-# Below the ports that the system hands out, and apart from another test process's, so that nobody
-# takes one while its server is starting.
-_ports = iter(range(20_000 + os.getpid() % 61 * 200, 32_768))
+PORTS = range(10_000, 20_000, 50)  # Below those that the system hands out.
+
+_claims = []
 
 
 def wait_until(condition, seconds=60):
@@ -16,6 +15,24 @@ def wait_until(condition, seconds=60):
             raise TimeoutError(f"Still waiting after {seconds} s")
         time.sleep(0.02)
     return value
+
+
+def _own_ports():
+    """Ports that no other test process will pick, even while their server is starting or down.
+
+    A process claims each block by holding the UDP port of its first number until it ends.
+    """
+    for first in PORTS:
+        _claims.append(claim := socket.socket(type=socket.SOCK_DGRAM))
+        try:
+            claim.bind(("127.0.0.1", first))
+        except OSError:
+            _claims.pop().close()
+        else:
+            yield from range(first, first + PORTS.step)
+
+
+_ports = _own_ports()
 
 
 def free_port():

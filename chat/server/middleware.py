@@ -10,7 +10,7 @@ from django.middleware.gzip import GZipMiddleware
 from django.utils import timezone
 from django.utils.decorators import async_only_middleware
 
-from config import logs, metrics
+from chat.server import logs, metrics
 
 logger = logging.getLogger("config.requests")
 

@@ -7,12 +7,11 @@ from daphne.ws_protocol import WebSocketProtocol
 from django.conf import settings
 
 from chat.replies.runner import runner
-from config import metrics
+from chat.server import metrics
 
 LONGEST_COMPRESSED = 1024 * 1024  # Compressing more at once would stall the loop.
 SHORTEST_COMPRESSED_UNDER_LOAD = 1024  # A busy server has more bandwidth than time.
 WINDOW_BITS = 12  # With `mem_level`, this keeps a socket's compressor to about 32 kB.
-TEXT, BINARY = 1, 2  # Opcodes.
 
 
 def unsent(transport: Any) -> int:
@@ -37,18 +36,6 @@ class Socket(WebSocketProtocol):  # type: ignore[misc]
     maxMessagePayloadSize: int
     _largest_sent = 0  # One huge message must not count as a reader who has stopped.
 
-    def sendData(self, data: bytes, sync: bool = False, chopsize: int | None = None) -> None:
-        # Twisted would first wait to hear that the socket has room, which doubles a frame's cost.
-        if (
-            self.state == self.STATE_OPEN
-            and self.transport.connected
-            and not unsent(self.transport)
-        ):
-            written = self.transport.writeSomeData(data)
-            data = data[written:] if isinstance(written, int) else data
-        if data:
-            self.transport.write(data)
-
     def serverSend(self, content: str | bytes, binary: bool = False) -> None:
         if self.state != self.STATE_OPEN:
             return  # Autobahn would raise, for what is only a page that has just left.
@@ -59,12 +46,9 @@ class Socket(WebSocketProtocol):  # type: ignore[misc]
             return
         payload = content.encode() if isinstance(content, str) else content
         self._largest_sent = max(self._largest_sent, len(payload))
-        if not _is_worth_compressing(payload):
-            self.sendFrame(BINARY if binary else TEXT, payload)
-            return
         # Autobahn would hold what we send to the limit on what we receive.
         limit, self.maxMessagePayloadSize = self.maxMessagePayloadSize, 0
         try:
-            self.sendMessage(payload, binary)
+            self.sendMessage(payload, binary, doNotCompress=not _is_worth_compressing(payload))
         finally:
             self.maxMessagePayloadSize = limit

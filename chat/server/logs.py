@@ -47,6 +47,8 @@ class Formatter(logging.Formatter):
             return f"{request.method} {route(request)} failed"
         if record.name in ("asyncio", "daphne.server") and record.exc_info:
             return "A task failed"  # Their own words repeat the error's.
+        if record.name == "daphne.server" and record.levelno == logging.WARNING:
+            return "A request outlived its connection"  # Daphne's words quote the address.
         return record.getMessage()
 
     def _traceback(self, error: BaseException | None) -> str:

@@ -1,13 +1,14 @@
-"""Daphne, made fit to face people: limits on what a connection can cost, and an orderly end."""
+"""Daphne, made fit to face people: limits on what a connection can cost, and an orderly end.
+
+Only this package relies on the insides of Daphne, Twisted and Autobahn, which is why pyproject.toml
+caps their versions.
+"""
 
 import asyncio
-import importlib
 import sys
 from contextlib import suppress
 
 OPEN_FILES = 65_536
-# Twisted and Autobahn load these if they can, at a cost of 9 MB. TLS is the proxy's job.
-UNUSED_BY_DAPHNE = ("OpenSSL", "cbor2", "click")
 
 if sys.platform != "win32":
     import resource
@@ -23,9 +24,3 @@ if sys.platform != "win32":
         if 0 <= soft < OPEN_FILES:
             wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-
-_hidden = [name for name in UNUSED_BY_DAPHNE if name not in sys.modules]
-sys.modules.update(dict.fromkeys(_hidden))  # type: ignore[arg-type]
-importlib.import_module("daphne.server")
-for _name in _hidden:
-    del sys.modules[_name]

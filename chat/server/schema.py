@@ -1,7 +1,8 @@
 """Brings the database up to date, keeping a copy of what it was."""
 
+import logging
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -11,16 +12,18 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
+logger = logging.getLogger(__name__)
+
 MIGRATION_LOCK = 0x7468726561646D  # Any number that every process agrees on.
 
 
-def migrate_if_needed(say: Callable[[str], object]) -> None:
+def migrate_if_needed() -> None:
     with _one_process_at_a_time():
         executor = MigrationExecutor(connection)
         if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
             return
         if connection.vendor == "sqlite" and executor.loader.applied_migrations:
-            say(f"Copied the database to {_copy_sqlite()} before upgrading it.")
+            logger.warning("Copied the database to %s before upgrading it.", _copy_sqlite())
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
 
 

@@ -1,40 +1,54 @@
 import asyncio
 import logging
-import secrets
-from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
 from daphne import server
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from twisted.internet.defer import Deferred
 
-from config import logs, metrics
-from config.server.requests import Request
-from config.server.sockets import Socket, accept_compression, unsent
+from chat.server import metrics
+from chat.server.daphne.requests import Request
+from chat.server.daphne.sockets import Socket, accept_compression, unsent
+from chat.server.lifespan import Lifespan
 
 logger = logging.getLogger(__name__)
 
 Message = dict[str, Any]
 
 DOWNLOAD_BACKLOG = 1024 * 1024
-SHUTDOWN_SECONDS = 15
 
 
-class CannotListen(Exception):
-    pass
+def follow_daphne(lifespan: Lifespan) -> None:
+    """Ties `lifespan` to Daphne's reactor, since Daphne sends no ASGI lifespan events."""
+
+    async def start() -> None:
+        try:
+            await lifespan.start()
+        except ImproperlyConfigured as error:
+            logger.critical("%s", error)
+            server.reactor.stop()
+        except Exception:
+            logger.exception("The server could not start")
+            server.reactor.stop()
+
+    server.reactor.callLater(0, _deferred, start)
+    server.reactor.addSystemEventTrigger("before", "shutdown", _deferred, lifespan.stop)
+
+
+def _deferred(work: Callable[[], Awaitable[None]]) -> Deferred[None]:
+    return Deferred.fromFuture(asyncio.ensure_future(work()))
 
 
 class Server(server.Server):  # type: ignore[misc]
-    """Serves `application` inside the context that `lifespan` gives for the port in use."""
+    """Serves the application, and awaits `announce` with the port in use once that has started."""
+
+    has_started = False
 
     def __init__(
-        self,
-        application: Callable[..., Coroutine[Any, Any, None]],
-        host: str,
-        port: int,
-        lifespan: Callable[[int], AbstractAsyncContextManager[None]],
+        self, application: Any, host: str, port: int, announce: Callable[[int], Awaitable[None]]
     ) -> None:
         interface = host.replace(":", r"\:")
         super().__init__(
@@ -45,18 +59,16 @@ class Server(server.Server):  # type: ignore[misc]
             ready_callable=self._prepare,
             server_name="threadmend",
         )
-        self._lifespan = lifespan
-        self._running = AsyncExitStack()
-        self._failure: Exception | None = None
-
-    def run(self) -> None:
-        super().run()
-        if self._failure:
-            raise self._failure
+        self._announce = announce
+        self._address = host, port
 
     def listen_error(self, failure: Any) -> None:
         error = getattr(failure.value, "socketError", failure.value)
-        self._failure = CannotListen(getattr(error, "strerror", None) or error)
+        logger.critical(
+            "Cannot listen on %s, port %d: %s. Choose another --port or --host.",
+            *self._address,
+            getattr(error, "strerror", None) or error,
+        )
         self.stop()
 
     def listen_success(self, port: Any) -> None:
@@ -74,17 +86,12 @@ class Server(server.Server):  # type: ignore[misc]
         self.ws_factory.protocol = Socket
         self.ws_factory.setProtocolOptions(perMessageCompressionAccept=accept_compression)
         metrics.open_sockets.set_function(self.ws_factory.getConnectionCount)
-        self._listener.stopReading()  # Connections wait in the backlog until we are ready.
-        self._starting = asyncio.get_event_loop().create_task(self._start())
+        server.reactor.callLater(0, _deferred, self._start)
 
     async def _start(self) -> None:
-        try:
-            await self._running.enter_async_context(self._lifespan(self._listener.getHost().port))
-        except Exception as error:
-            self._failure = error
-            self.stop()
-        else:
-            self._listener.startReading()
+        await self.application.lifespan.start()
+        await self._announce(self._listener.getHost().port)
+        self.has_started = True
 
     def create_application(self, protocol: Any, scope: Message) -> asyncio.Queue[Message]:
         queue: asyncio.Queue[Message] = asyncio.Queue()
@@ -99,22 +106,10 @@ class Server(server.Server):  # type: ignore[misc]
             receive, send = receive_body, partial(self._send_paced, protocol)
         else:
             receive, send = queue.get, partial(self.handle_reply, protocol)
-            # After the loop's present round: a send may hand the processor to its reader.
-            send_soon = partial(asyncio.get_event_loop().call_soon, protocol.serverSend)
-            scope["extensions"] = {"threadmend.send_soon": {"text": send_soon}}
-        _allow_own_address(scope["server"][0])
-        task = asyncio.ensure_future(self._answer(scope, receive, send))
+        scope["asgi"] = {"version": "3.0"}
+        task = asyncio.ensure_future(self.application(scope, receive, send))
         self.connections[protocol]["application_instance"] = task
         return queue
-
-    async def _answer(
-        self,
-        scope: Message,
-        receive: Callable[[], Awaitable[Message]],
-        send: Callable[[Message], Awaitable[None]],
-    ) -> None:
-        logs.request_id.set(secrets.token_hex(6))
-        await self.application({"asgi": {"version": "3.0"}, **scope}, receive, send)
 
     async def _send_paced(self, request: Request, message: Message) -> None:
         """Daphne would take a whole download into memory, however slowly it is read."""
@@ -123,15 +118,11 @@ class Server(server.Server):  # type: ignore[misc]
         await self.handle_reply(request, message)
 
     def kill_all_applications(self) -> Deferred[None]:
-        return Deferred.fromFuture(asyncio.ensure_future(self._shut_down()))
+        return _deferred(self._shut_down)
 
     async def _shut_down(self) -> None:
-        await self._starting
         self._listener.stopListening()
-        try:
-            await asyncio.wait_for(self._running.aclose(), SHUTDOWN_SECONDS)
-        except Exception:
-            logger.exception("The server did not wind down in good order")
+        await self.application.lifespan.stop()  # First, so that pages see their replies end.
         # Daphne's own method trips over a connection that has no application yet.
         tasks = [
             c["application_instance"]
@@ -141,10 +132,3 @@ class Server(server.Server):  # type: ignore[misc]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-
-
-def _allow_own_address(address: str) -> None:
-    """An address that a connection arrived at is this machine's, so it is safe as a host."""
-    host = f"[{address}]" if ":" in address else address
-    if host not in settings.ALLOWED_HOSTS:
-        settings.ALLOWED_HOSTS.append(host)

@@ -1,0 +1,1 @@
+"""The process that serves the site: its start, its end, and what every request goes through."""

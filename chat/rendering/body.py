@@ -9,7 +9,7 @@ from chat.rendering.code import Artifact
 from chat.rendering.markdown import Markdown, citation_mark, find_artifacts
 from chat.rendering.parts import PROSE, Outline, Part, thinking_html
 from chat.rendering.steps import FileLink, step_html
-from chat.rendering.values import Block, text_of
+from chat.rendering.untrusted import Block, as_text
 
 __all__ = ["VERSION", "Artifact", "FileLink", "artifacts", "render_body", "reply_markdown"]
 
@@ -40,7 +40,7 @@ def render_body(
         elif part.kind == "step":
             html.append(step_html(own, markdown, files))
         elif thinking:
-            html.append(thinking_html(own[0], markdown.render(text_of(own[0].get("thinking")))))
+            html.append(thinking_html(own[0], markdown.render(as_text(own[0].get("thinking")))))
     return SafeString("".join(html) + citations.source_list())
 
 
@@ -78,4 +78,4 @@ def _marked_text(run: list[Block], citations: Citations) -> str:
 
 
 def _join(run: list[Block], marks: Callable[[Block], str]) -> str:
-    return "".join(attach(text_of(block.get("text")), marks(block)) for block in run)
+    return "".join(attach(as_text(block.get("text")), marks(block)) for block in run)

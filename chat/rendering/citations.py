@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from hashlib import blake2s
 from html import escape, unescape
 
-from chat.rendering.values import (
+from chat.rendering.untrusted import (
     Block,
-    dict_of,
-    list_of,
+    as_dict,
+    as_list,
+    as_text,
     shorten,
-    text_of,
     titled_link,
     web_address,
 )
@@ -38,7 +38,7 @@ class Citations:
     def numbers(self, block: Block) -> dict[int, list[Block]]:
         """The block's citations by the number of their source."""
         numbered: dict[int, list[Block]] = {}
-        for citation in filter(None, map(dict_of, list_of(block.get("citations"))[:MAX_PER_BLOCK])):
+        for citation in filter(None, map(as_dict, as_list(block.get("citations"))[:MAX_PER_BLOCK])):
             number = self.sources.setdefault(_source(citation), len(self.sources) + 1)
             numbered.setdefault(number, []).append(citation)
         return numbered
@@ -75,7 +75,7 @@ def _source(citation: Block) -> Source:
     address = web_address(citation.get("url") or citation.get("source"))
     index = citation.get("document_index")
     document = index if isinstance(index, int) and 0 <= index < 10_000 else None
-    names = (text_of(citation.get(key)) for key in ("title", "document_title", "source", "url"))
+    names = (as_text(citation.get(key)) for key in ("title", "document_title", "source", "url"))
     title = shorten(next(filter(None, names), ""), 200)
     return Source(title or f"Document {(document or 0) + 1}", address, document)
 
@@ -94,7 +94,7 @@ def _button(number: int, citations: list[Block], position: int) -> str:
 
 
 def _quote(citation: Block) -> str:
-    quote = shorten(text_of(citation.get("cited_text")), MAX_QUOTE)
+    quote = shorten(as_text(citation.get("cited_text")), MAX_QUOTE)
     if citation.get("type") == "web_search_result_location":
         quote = unescape(quote)  # These come with the page's HTML entities.
     html = f'<q dir="auto">{escape(quote)}</q>' if quote else ""

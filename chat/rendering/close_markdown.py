@@ -34,8 +34,8 @@ _INLINE = re.compile(
 )
 
 
-def mend(text: str) -> str:
-    """Mend the end of a block of Markdown that does not end inside a code fence."""
+def close_markdown(text: str) -> str:
+    """Closes or holds back the unfinished end of a block. It must not end inside a code fence."""
     line_start = text.rfind("\n") + 1
     if _BARE_MARKER.fullmatch(text, line_start):
         text = text[:line_start]
@@ -48,7 +48,7 @@ def mend(text: str) -> str:
         start = 0
     if not _SYNTAX.search(text, start) or "```" in text[start:]:
         return text
-    return text[:start] + _mend_inline(text[start:], links=True)
+    return text[:start] + _close_inline(text[start:], links=True)
 
 
 def _lines_back(text: str, count: int) -> int:
@@ -62,7 +62,7 @@ def _ends_in_formula(text: str) -> bool:
     return text.count("$$") % 2 == 1 or text.rfind("\\[") > text.rfind("\\]")
 
 
-def _mend_inline(text: str, *, links: bool) -> str:
+def _close_inline(text: str, *, links: bool) -> str:
     opened: list[str] = []
     for found in _INLINE.finditer(text):
         before = text[: found.start()] if found.end() == len(text) else ""
@@ -70,7 +70,7 @@ def _mend_inline(text: str, *, links: bool) -> str:
             code = found["code"].rstrip("`\n")
             text = before + (found["ticks"] + code + found["ticks"] if code.strip() else "")
         elif found["label"] is not None and links:
-            return _mend_inline(before + found["label"], links=False)
+            return _close_inline(before + found["label"], links=False)
         elif found["held"]:
             text = before
         elif found["run"]:

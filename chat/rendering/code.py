@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape, unescape
 from typing import Literal
 
-from chat.rendering.values import shorten
+from chat.rendering.untrusted import shorten
 
 # Long code is cut into pieces, so that a browser lays out only those in view.
 # static/css/code.css reserves this many lines for each.

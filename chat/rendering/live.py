@@ -19,7 +19,7 @@ from chat.rendering.live_text import LiveText, Op
 from chat.rendering.markdown import Markdown, citation_mark
 from chat.rendering.parts import PROSE, Outline, Part, has_thoughts, thinking_html
 from chat.rendering.steps import step_html
-from chat.rendering.values import Block, text_of
+from chat.rendering.untrusted import Block, as_text
 
 __all__ = ["LiveBody", "Op"]
 
@@ -114,7 +114,7 @@ class LiveBody:
             index = part.blocks[reader.blocks]
             text = blocks[index].get(part.kind)
             if isinstance(text, str):
-                reader.text.write(text_of(text[reader.characters :]))
+                reader.text.write(as_text(text[reader.characters :]))
                 reader.characters = len(text)
             if index in open_blocks:
                 return

@@ -9,11 +9,11 @@ import re
 from typing import Any
 
 from chat.rendering.citations import attach
-from chat.rendering.close_markdown import mend
+from chat.rendering.close_markdown import close_markdown
 from chat.rendering.live_code import LiveCode
 from chat.rendering.markdown import PARAGRAPH, Markdown
 from chat.rendering.pieces import piece_rows
-from chat.rendering.values import MARK
+from chat.rendering.untrusted import MARK
 
 Op = list[Any]
 
@@ -217,13 +217,13 @@ class LiveText:
             self._gap = source[len(words) :]
             return
         if self._inner_fence:
-            mended = source if last_line.strip(" \t>`~") else source[: self._scanned]
+            closed = source if last_line.strip(" \t>`~") else source[: self._scanned]
         else:
-            mended = source[: self._scanned] if _FENCE.match(last_line) else mend(source)
-        html = self._markdown.render(mended, settled=False) if mended else ""
+            closed = source[: self._scanned] if _FENCE.match(last_line) else close_markdown(source)
+        html = self._markdown.render(closed, settled=False) if closed else ""
         self._show(html, ops)
         words = last_line.rstrip(" ")
-        if words and mended == source and _ENDS_IN_WORDS.search(html[-80:]):
+        if words and closed == source and _ENDS_IN_WORDS.search(html[-80:]):
             self._gap = last_line[len(words) :]
 
     def _show(self, html: str, ops: list[Op]) -> None:

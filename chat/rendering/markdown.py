@@ -18,7 +18,7 @@ from chat.rendering.maths import formula_html, formula_source, replace_formulas
 from chat.rendering.parser import parse
 from chat.rendering.pieces import group_blocks, split_tables
 from chat.rendering.sanitize import LINK_PREFIXES, sanitize
-from chat.rendering.values import MARK, text_of
+from chat.rendering.untrusted import MARK, as_text
 
 # Past one of these in a reply, further code stays plain, and formulas and diagrams stay source.
 MAX_HIGHLIGHTED = 200_000
@@ -55,7 +55,7 @@ _REWRITES = (
 
 
 def render_markdown(text: str) -> SafeString:
-    return SafeString(Markdown().render(text_of(text)))
+    return SafeString(Markdown().render(as_text(text)))
 
 
 def find_artifacts(text: str) -> list[Artifact]:
@@ -98,7 +98,7 @@ class Markdown:
         self._anchor = ""
 
     def render(self, text: str, *, answer: bool = False, settled: bool = True) -> str:
-        """HTML for text that has passed `text_of`. Only an `answer` holds artifacts."""
+        """HTML for text that has passed `as_text`. Only an `answer` holds artifacts."""
         self._answer, self._settled = answer, settled
         if self._live:
             self._formulas = 0

@@ -8,7 +8,7 @@ import re
 
 import comrak
 
-from chat.rendering.values import GUARD, MARK
+from chat.rendering.untrusted import GUARD, MARK
 
 MAX_TEXT = 2_000_000
 MAX_TAGS = 200_000

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from chat.rendering.values import Block, dict_of, text_of
+from chat.rendering.untrusted import Block, as_dict, as_text
 
 PROSE = '<div class="prose">{}</div>'
 
@@ -26,13 +26,13 @@ class Outline:
         self._unanswered: dict[str, Part] = {}
 
     def add(self, value: object) -> Part:
-        part = self._place(dict_of(value))
+        part = self._place(as_dict(value))
         part.blocks.append(len(self.part_of))
         self.part_of.append(part)
         return part
 
     def _place(self, block: Block) -> Part:
-        kind = text_of(block.get("type"))
+        kind = as_text(block.get("type"))
         if kind == "text" and isinstance(block.get("text", ""), str):
             follows_text = self.part_of and self.part_of[-1].kind == "text"
             return self.part_of[-1] if follows_text else self._start("text")
@@ -51,15 +51,15 @@ class Outline:
 
 
 def is_call(block: Block) -> bool:
-    return text_of(block.get("type")).endswith("tool_use")
+    return as_text(block.get("type")).endswith("tool_use")
 
 
 def is_result(block: Block) -> bool:
-    return text_of(block.get("type")).endswith("tool_result")
+    return as_text(block.get("type")).endswith("tool_result")
 
 
 def _id(block: Block, key: str) -> str:
-    return text_of(block.get(key))
+    return as_text(block.get(key))
 
 
 def has_thoughts(block: Block) -> bool:

@@ -8,12 +8,12 @@ from html import escape
 
 from chat.rendering.markdown import Markdown
 from chat.rendering.parts import PROSE, is_call, is_result
-from chat.rendering.values import (
+from chat.rendering.untrusted import (
     Block,
-    dict_of,
-    list_of,
+    as_dict,
+    as_list,
+    as_text,
     shorten,
-    text_of,
     titled_link,
     web_address,
 )
@@ -62,7 +62,7 @@ def step_html(
     blocks: Sequence[object], markdown: Markdown, files: Mapping[str, FileLink] | None
 ) -> str:
     """A step from its one or two blocks. `files` is None while the reply is running."""
-    first, last = dict_of(blocks[0]), dict_of(blocks[-1])
+    first, last = as_dict(blocks[0]), as_dict(blocks[-1])
     running = files is None
     if is_call(first) or is_result(first):
         call, result = (first if is_call(first) else {}), (last if is_result(last) else {})
@@ -72,7 +72,7 @@ def step_html(
     elif first.get("type") == "fallback":
         html = _fallback(first)
     elif first.get("type") == "compaction":
-        summary = markdown.render(text_of(first.get("content"))[: MAX_OUTPUT if running else None])
+        summary = markdown.render(as_text(first.get("content"))[: MAX_OUTPUT if running else None])
         if running and not summary:
             html = _fold("Summarising earlier messages…", "", "", " data-running")
         else:
@@ -80,7 +80,7 @@ def step_html(
     elif first.get("type") == "mcp_tool_listing":
         html = _fold("Listed the connected tools", "", _data("", first))
     else:
-        kind = shorten(text_of(first.get("type")), 60).replace("_", " ")
+        kind = shorten(as_text(first.get("type")), 60).replace("_", " ")
         html = _fold("Other content", kind, _data("", blocks[0]))
     return f'<div class="step">{html}</div>'
 
@@ -101,18 +101,18 @@ def _fold(label: str, subject: str, detail: str, state: str = "", outcome: str =
 
 def _fallback(block: Block) -> str:
     before, after = (
-        shorten(text_of(dict_of(block.get(side)).get("model")), 80) for side in ("from", "to")
+        shorten(as_text(as_dict(block.get(side)).get("model")), 80) for side in ("from", "to")
     )
     return _fold(f"{before or 'One model'} declined, so {after or 'another'} took over", "", "")
 
 
 def _tool(call: Block, result: Block, *, running: bool) -> str:
-    name, given = text_of(call.get("name")), dict_of(call.get("input"))
+    name, given = as_text(call.get("name")), as_dict(call.get("input"))
     if call.get("type") == "server_tool_use" and name in _TOOLS:
         doing, done, key = _TOOLS[name]
         if key == "path":
-            doing, done, key = _EDITOR.get(text_of(given.get("command")), _TOOLS[name])
-        subject, detail = text_of(given.get(key)), _known_input(key, given)
+            doing, done, key = _EDITOR.get(as_text(given.get("command")), _TOOLS[name])
+        subject, detail = as_text(given.get(key)), _known_input(key, given)
         if subject and key == "code":
             subject = "Python code"
         elif not subject:
@@ -120,7 +120,7 @@ def _tool(call: Block, result: Block, *, running: bool) -> str:
             subject = "" if running else name.replace("_", " ")
     else:
         doing, done = "Using", "Used"
-        subject = " · ".join(filter(None, (text_of(call.get("server_name")), name))) or "a tool"
+        subject = " · ".join(filter(None, (as_text(call.get("server_name")), name))) or "a tool"
         detail = _data("Input", call["input"]) if call.get("input") else ""
     if running:
         return _fold(doing if subject else f"{doing}…", subject, detail, " data-running")
@@ -128,12 +128,12 @@ def _tool(call: Block, result: Block, *, running: bool) -> str:
         return _fold(doing if done != "Used" else "Called", subject, detail, outcome="no result")
     content = result.get("content")
     detail += _output(content)
-    if result.get("is_error") or any(map(dict_of(content).get, ("error_code", "return_code"))):
+    if result.get("is_error") or any(map(as_dict(content).get, ("error_code", "return_code"))):
         label = done if done in ("Used", "Ran") else doing
         return _fold(label, subject, detail, " data-failed", "failed")
     outcome = ""
     if result.get("type") == "web_search_tool_result":
-        count = len(list_of(content))
+        count = len(as_list(content))
         outcome = f"{count} result{'' if count == 1 else 's'}"
     return _fold(done, subject, detail, outcome=outcome)
 
@@ -142,38 +142,38 @@ def _known_input(key: str, given: Block) -> str:
     labels = {"file_text": "Content", "old_str": "Before", "new_str": "After"}
     if key != "path":
         labels = {key: "Address" if key == "url" else key.capitalize()}
-    return "".join(_text(label, text_of(given.get(field))) for field, label in labels.items())
+    return "".join(_text(label, as_text(given.get(field))) for field, label in labels.items())
 
 
 def _output(content: object) -> str:
     if isinstance(content, str):
-        return _text("Result", text_of(content))
+        return _text("Result", as_text(content))
     if isinstance(content, list):
         return _output_list(content)
-    result = dict_of(content)
-    kind = text_of(result.get("type"))
-    if code := shorten(text_of(result.get("error_code")), 80):
+    result = as_dict(content)
+    kind = as_text(result.get("type"))
+    if code := shorten(as_text(result.get("error_code")), 80):
         reason = _ERRORS.get(code, f"The tool reported “{code}”.")
-        return f"<p>{escape(reason)}</p>" + _text("Error", text_of(result.get("error_message")))
+        return f"<p>{escape(reason)}</p>" + _text("Error", as_text(result.get("error_message")))
     if kind == "web_fetch_result":
-        document = dict_of(result.get("content"))
-        source = dict_of(document.get("source"))
-        title = shorten(text_of(document.get("title")), 200)
+        document = as_dict(result.get("content"))
+        source = as_dict(document.get("source"))
+        title = shorten(as_text(document.get("title")), 200)
         # The page's text is in a field named `data`, and no such field goes to the browser.
-        size = len(text_of(source.get("data"))) if source.get("type") == "text" else 0
+        size = len(as_text(source.get("data"))) if source.get("type") == "text" else 0
         read = f'<p class="step-label">{size:,} characters read</p>' if size else ""
         return f"<p>{titled_link(title, web_address(result.get('url')))}</p>{read}"
     if kind.endswith("code_execution_result"):
         return _run_output(result)
     if kind.startswith("text_editor_code_execution"):
         is_text = result.get("file_type", "text") == "text"
-        return _text("Content", text_of(result.get("content"))) if is_text else ""
+        return _text("Content", as_text(result.get("content"))) if is_text else ""
     return "" if content is None else _data("Result", content)
 
 
 def _run_output(result: Block) -> str:
-    html = _text("Output", text_of(result.get("stdout")))
-    html += _text("Errors", text_of(result.get("stderr")))
+    html = _text("Output", as_text(result.get("stdout")))
+    html += _text("Errors", as_text(result.get("stderr")))
     if result.get("encrypted_stdout"):
         html += "<p>The output is encrypted, so it can’t be shown.</p>"
     if isinstance(status := result.get("return_code"), int) and 0 < abs(status) < 2**32:
@@ -184,12 +184,12 @@ def _run_output(result: Block) -> str:
 def _output_list(items: list[object]) -> str:
     links, texts, others = [], [], []
     for item in items[:MAX_ITEMS]:
-        block = dict_of(item)
+        block = as_dict(item)
         if block.get("type") == "web_search_result":
-            title = shorten(text_of(block.get("title")), 200)
+            title = shorten(as_text(block.get("title")), 200)
             links.append(f"<li>{titled_link(title, web_address(block.get('url')))}</li>")
         elif block.get("type") == "text":
-            texts.append(text_of(block.get("text")))
+            texts.append(as_text(block.get("text")))
         else:
             others.append(item)
     html = f'<ul class="results">{"".join(links)}</ul>' if links else ""
@@ -221,16 +221,16 @@ def _public(value: object, depth: int, allowance: Iterator[int]) -> object:
     if isinstance(value, dict):
         private_id = value.get("type") in ("file", "container")
         return {
-            text_of(key): _public(item, depth - 1, allowance)
+            as_text(key): _public(item, depth - 1, allowance)
             for key, item in list(value.items())[:MAX_ITEMS]
-            if not _PRIVATE_KEY.search(text_of(key)) and not (private_id and key == "id")
+            if not _PRIVATE_KEY.search(as_text(key)) and not (private_id and key == "id")
         }
     if isinstance(value, list):
         items = [_public(item, depth - 1, allowance) for item in value[:MAX_ITEMS]]
         return items + ["…"] * (len(value) > MAX_ITEMS)
     if value is None or isinstance(value, int | float):
         return value
-    return text_of(value)
+    return as_text(value)
 
 
 def _hide_ids(text: str) -> str:
@@ -238,8 +238,8 @@ def _hide_ids(text: str) -> str:
 
 
 def _files(result: Block, files: Mapping[str, FileLink]) -> str:
-    outputs = list_of(dict_of(result.get("content")).get("content"))
-    ids = filter(None, (text_of(dict_of(output).get("file_id")) for output in outputs))
+    outputs = as_list(as_dict(result.get("content")).get("content"))
+    ids = filter(None, (as_text(as_dict(output).get("file_id")) for output in outputs))
     html = "".join(_file(files.get(file_id)) for file_id in dict.fromkeys(ids))
     return f'<div class="made-files">{html}</div>' if html else ""
 
@@ -247,7 +247,7 @@ def _files(result: Block, files: Mapping[str, FileLink]) -> str:
 def _file(file: FileLink | None) -> str:
     if file is None:
         return '<span class="made-file">A file made here is not available</span>'
-    name, url = escape(text_of(file.name)), escape(text_of(file.url))
+    name, url = escape(as_text(file.name)), escape(as_text(file.url))
     link = f'<a class="made-file" href="{url}" download="{name}" dir="auto">{name}</a>'
     if file.is_image:
         return f'<figure><img src="{url}" alt="Generated image {name}">{link}</figure>'

@@ -7,7 +7,7 @@ import pytest
 from chat.rendering.body import render_body
 from chat.rendering.live import LiveBody
 from chat.rendering.markdown import Markdown
-from chat.rendering.values import MARK
+from chat.rendering.untrusted import MARK
 from tests.rendering.samples import (
     GUIDE,
     MARKDOWN,

@@ -10,7 +10,7 @@ import pytest
 from pygments.lexers import get_lexer_by_name
 
 from chat.rendering import lexers, sanitize
-from chat.rendering.close_markdown import mend
+from chat.rendering.close_markdown import close_markdown
 from chat.rendering.live import LiveBody
 from chat.rendering.markdown import Markdown, render_markdown
 from tests.rendering.samples import MARKDOWN, text
@@ -97,5 +97,5 @@ def test_a_paragraph_of_plain_words_starts_as_it_would_be_rendered():
     for _ in range(2000):
         source = "A" + "".join(rng.choices(scraps, k=rng.randint(0, 4)))
         (_, (*_, html)) = LiveBody().update([text(source)], {0})[:2]
-        if mend(source) == source:
+        if close_markdown(source) == source:
             assert html == Markdown(live=True).render(source), source

@@ -1,4 +1,4 @@
-"""Reading values of unknown shape: blocks come from other servers and from imports too."""
+"""Safe readers for the fields of a block, which another server or an import may have written."""
 
 import re
 from html import escape
@@ -14,7 +14,7 @@ _UNUSABLE = re.compile(f"[\0\ud800-\udfff{MARK}{GUARD}]")
 _WEB_ADDRESS = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE)
 
 
-def text_of(value: object) -> str:
+def as_text(value: object) -> str:
     """A string that UTF-8, HTML and databases all take. Anything else reads as empty."""
     if not isinstance(value, str):
         return ""
@@ -23,11 +23,11 @@ def text_of(value: object) -> str:
     return _UNUSABLE.sub("\ufffd", value)
 
 
-def dict_of(value: object) -> Block:
+def as_dict(value: object) -> Block:
     return value if isinstance(value, dict) else {}
 
 
-def list_of(value: object) -> list[Any]:
+def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
@@ -38,7 +38,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def web_address(value: object) -> str:
-    address = text_of(value)
+    address = as_text(value)
     return address if len(address) <= 4000 and _WEB_ADDRESS.fullmatch(address) else ""
 
 

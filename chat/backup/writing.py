@@ -1,8 +1,10 @@
 import base64
+import hashlib
 import json
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
@@ -31,20 +33,43 @@ from chat.backup.format import (
 )
 from chat.refusal import Refusal
 
+UPLOAD_WAIT = 1  # Seconds. An upload's row is stored a moment before its bytes.
+MOST_NAMED = 10
+
 
 def back_up(path: Path) -> Manifest:
-    """The file appears whole or not at all, and only its owner can read it."""
+    """The file appears whole or not at all, and only its owner can read it.
+
+    If an attachment is missing or damaged, the rest is still written, but it replaces no earlier
+    backup, which may hold the only good copy. That ends in a `Refusal`.
+    """
     _refuse_to_overwrite(path)
     with tempfile.TemporaryDirectory(prefix=".backup-", dir=path.parent) as folder:
         draft = Path(folder) / "draft"
         draft.touch(mode=0o600)
         with draft.open("wb") as file:
             with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-                manifest = _write_site(archive)
+                manifest, lost = _write_site(archive)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        target = path
+        if lost and path.exists() and path.stat().st_size:
+            target = path.with_suffix(f".incomplete{path.suffix}")
+            _refuse_to_overwrite(target)
+        draft.replace(target)
+    if lost:
+        raise Refusal(_incomplete(lost, path, target))
     return manifest
+
+
+def _incomplete(lost: list[str], path: Path, target: Path) -> str:
+    more = f" and {len(lost) - MOST_NAMED:,} more" if len(lost) > MOST_NAMED else ""
+    kept = "" if target == path else f" The earlier backup in {path} was kept."
+    return (
+        "The backup is incomplete. These attachments are missing or damaged in the file storage: "
+        f"{', '.join(lost[:MOST_NAMED])}{more}. Everything else is in {target}.{kept} "
+        "Copy them back from the files/ folder of an earlier backup, or have them attached again."
+    )
 
 
 def _refuse_to_overwrite(path: Path) -> None:
@@ -57,7 +82,8 @@ def _refuse_to_overwrite(path: Path) -> None:
         raise Refusal(f"{path} exists and is not a backup. Choose another name.")
 
 
-def _write_site(archive: ZipFile) -> Manifest:
+def _write_site(archive: ZipFile) -> tuple[Manifest, list[str]]:
+    """Also returns the names of the attachments that it could not copy."""
     with _snapshot():
         created_at = timezone.now().isoformat()
         loader = MigrationLoader(connection)
@@ -70,11 +96,13 @@ def _write_site(archive: ZipFile) -> Manifest:
         migrations = latest(loader, applied)
         tables = [table for table in tables_after(loader, migrations) if table.name not in LEFT_OUT]
         rows = {table.name: _write_table(archive, table) for table in tables}
-    files = sum(_write_file(archive, name) for name in _stored_files())
+        needed = _attachments()
+    lost = _write_files(archive, needed)
+    files = sum(name.startswith(FILES) for name in archive.namelist())
     columns = {table.name: list(table.fields) for table in tables}
     manifest = Manifest(VERSION, created_at, migrations, columns, rows, files)
     archive.writestr(MANIFEST, json.dumps(asdict(manifest), indent=1))
-    return manifest
+    return manifest, lost
 
 
 @contextmanager
@@ -127,6 +155,37 @@ def _stored_files(folder: str = "") -> Iterator[str]:
     yield from (folder + name for name in names)
     for name in folders:
         yield from _stored_files(f"{folder}{name}/")
+
+
+def _attachments() -> set[str]:
+    """The names of the files that rows refer to. In SQL, as the schema may be an older one."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT owner_id, sha256, original_sha256 FROM chat_attachment")
+        return {
+            f"{owner}/{name}" for owner, *hashes in cursor.fetchall() for name in hashes if name
+        }
+
+
+def _write_files(archive: ZipFile, needed: set[str]) -> list[str]:
+    """Returns those of the `needed` files that are missing or damaged."""
+    for name in _stored_files():
+        if name not in needed:
+            _write_file(archive, name)
+    lost = [name for name in sorted(needed) if not (_is_sound(name) and _write_file(archive, name))]
+    if not lost:
+        return []
+    time.sleep(UPLOAD_WAIT)
+    lost = [name for name in lost if not (_is_sound(name) and _write_file(archive, name))]
+    return sorted(_attachments().intersection(lost))  # The others have just been deleted.
+
+
+def _is_sound(name: str) -> bool:
+    """An attachment is named after the hash of its bytes."""
+    try:
+        with default_storage.open(name) as file:
+            return name.endswith(hashlib.file_digest(file, "sha256").hexdigest())
+    except FileNotFoundError:
+        return False
 
 
 def _write_file(archive: ZipFile, name: str) -> bool:

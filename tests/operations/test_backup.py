@@ -2,6 +2,7 @@ import json
 import stat
 import zipfile
 from contextlib import ExitStack, closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -262,3 +263,22 @@ def test_a_secret_outlasts_a_time_under_another_secret_key(site, new_site, tmp_p
     home.manage("restore", tmp_path / "elsewhere.zip")
 
     assert home.run("result = SiteSettings.load().api_key") == API_KEY
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, lambda file: file.write_bytes(b"Motes")])
+def test_a_backup_that_lacks_an_attachment_says_so_and_replaces_no_good_one(
+    site, new_site, tmp_path, harm
+):
+    server, path = new_site(), tmp_path / "site.zip"
+    server.manage("restore", site.backup)
+    path.write_bytes(site.backup.read_bytes())
+    (file,) = server.data_dir.glob("files/*/*")
+    harm(file)
+
+    done = server.manage("backup", path, check=False)
+
+    assert (done.returncode, done.stdout) == (1, "")
+    assert file.name in done.stderr
+    assert path.read_bytes() == site.backup.read_bytes()
+    rest = new_site().manage("restore", tmp_path / "site.incomplete.zip")
+    assert "2 messages and 0 files" in rest.stdout

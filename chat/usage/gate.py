@@ -1,5 +1,6 @@
 """Every paid call is opened here before it is sent, and closed here when it has ended."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 from uuid import UUID
@@ -11,7 +12,7 @@ from chat.connection import Connection
 from chat.models import Charge
 from chat.refusal import Refusal
 from chat.usage import caps, ledger
-from chat.usage.metering import Part, read_usage
+from chat.usage.metering import Part, read_usage, waive_refusals
 from chat.usage.prices import prices_of
 from chat.usage.tally import COUNTS, Tally
 
@@ -79,14 +80,19 @@ def close_call(
     usage: dict[str, Any] | None,
     model_id: str = "",
     estimated_output: int | None = None,
+    blocks: Sequence[dict[str, Any]] = (),
+    refusal: dict[str, Any] | None = None,
 ) -> Tally:
     """Replace the opening estimate with the API's `usage`, or with nothing if it refused (None).
 
-    A stopped or cut stream reports no output, so its caller gives `estimated_output`.
+    A stopped or cut stream reports no output, so its caller gives `estimated_output`. The
+    response's `blocks`, and its `stop_details` if it ended in a `refusal`, tell what is not billed.
     """
     with transaction.atomic():
         charge = Charge.objects.select_for_update().filter(pk=call.charge_id).first()
-        return _settle(charge, usage, model_id, estimated_output) if charge else {}
+        if charge is None:
+            return {}
+        return _settle(charge, usage, model_id, estimated_output, blocks, refusal)
 
 
 def close_abandoned(
@@ -102,7 +108,12 @@ def close_abandoned(
 
 
 def _settle(
-    charge: Charge, usage: dict[str, Any] | None, model_id: str, estimated_output: int | None
+    charge: Charge,
+    usage: dict[str, Any] | None,
+    model_id: str,
+    estimated_output: int | None,
+    blocks: Sequence[dict[str, Any]] = (),
+    refusal: dict[str, Any] | None = None,
 ) -> Tally:
     if charge.state != Charge.State.OPEN:
         ledger.post(charge, -1)  # It was given up for dead, and now we know better.
@@ -117,7 +128,7 @@ def _settle(
         last, charge.is_estimate = replace(last, input=charge.input), True
     parts = [*earlier, replace(last, output=max(last.output, estimated_output or 0))]
 
-    _price(charge, parts)
+    _price(charge, waive_refusals(parts, blocks, refusal))
     for name in COUNTS:
         setattr(charge, name, sum(getattr(part, name) for part in parts))
     charge.state, charge.reserved = Charge.State.CLOSED, 0

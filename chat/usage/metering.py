@@ -1,7 +1,9 @@
 """From the API's usage report to counts and a cost."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import takewhile
 from typing import Any
 
 from chat.models import Price
@@ -11,6 +13,8 @@ from chat.usage.tally import in_nanodollars
 MILLION = 10**6
 US_ONLY_FACTOR = Decimal("1.1")
 LARGEST_COUNT = 10**9  # Above any real call. A gateway's nonsense must not overflow the totals.
+# Of the refusals that come before any output, Anthropic bills only these.
+BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Part:
     cache_write_hour: int = 0  # The share of `cache_write` that is kept for an hour.
     searches: int = 0
     is_us_only: bool = False
+    is_billed: bool = True
 
     @property
     def prompt(self) -> int:
@@ -32,6 +37,8 @@ class Part:
 
     def cost(self, price: Price) -> int:
         """In nanodollars."""
+        if not self.is_billed:
+            return 0
         minutes, hour = write_rates(price)
         tokens = (
             self.input * price.input
@@ -59,6 +66,26 @@ def read_usage(usage: dict[str, Any], *, asked: str, answered: str) -> list[Part
     parts = parts or [_part(usage, answered)]
     parts[-1] = replace(parts[-1], searches=_count(usage, "server_tool_use", "web_search_requests"))
     return [replace(part, is_us_only=usage.get("inference_geo") == "us") for part in parts]
+
+
+def waive_refusals(
+    parts: list[Part], blocks: Sequence[dict[str, Any]], refusal: dict[str, Any] | None
+) -> list[Part]:
+    """Mark the attempts that were declined before any output, for a reason that is not billed.
+
+    Each attempt but the last ended in a `fallback` block; `refusal` tells of the last.
+    """
+    handovers = list(takewhile(lambda block: block.get("type") == "fallback", blocks))
+    reasons = dict(enumerate(block.get("trigger") for block in handovers))
+    reasons[len(parts) - 1] = refusal if len(handovers) == len(blocks) else None
+    return [
+        replace(part, is_billed=False) if _is_free(reasons.get(number)) else part
+        for number, part in enumerate(parts)
+    ]
+
+
+def _is_free(reason: object) -> bool:
+    return isinstance(reason, dict) and reason.get("category") not in BILLED_REFUSALS
 
 
 def _part(entry: dict[str, Any], model: str) -> Part:

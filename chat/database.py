@@ -1,16 +1,20 @@
-"""Database work for code that runs on the event loop."""
+"""Database work that leaves the event loop, and other people's writes, free to go on."""
 
 import asyncio
 import contextvars
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from time import monotonic, sleep
 from typing import ParamSpec, TypeVar
 
 from django.db import Error, connection
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+BATCH_ROWS = 100
+BATCH_BYTES = 500_000
 
 # Channels' helper puts every socket on one thread, where one slow call would hold up all others,
 # and reconnects for each call. These threads keep their connections.
@@ -37,3 +41,23 @@ async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
     else:
         result = _spare_threads.submit(context.run, run)
     return await asyncio.wrap_future(result)
+
+
+def in_batches(sizes: Iterable[tuple[T, int]]) -> Iterator[list[T]]:
+    """Split a long job's rows, given with their sizes, into batches of one short transaction each.
+
+    SQLite has one writer at a time, and one that waits only looks now and then whether it may
+    go on. So each batch is followed by a rest that is as long as it took.
+    """
+    batch: list[T] = []
+    total = 0
+    for row, size in sizes:
+        if batch and (len(batch) == BATCH_ROWS or total + size > BATCH_BYTES):
+            began = monotonic()
+            yield batch
+            sleep(monotonic() - began)
+            batch, total = [], 0
+        batch.append(row)
+        total += size
+    if batch:
+        yield batch

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db import IntegrityError, transaction
 
 from chat import access, events, search
+from chat.actions import versions
 from chat.actions.conversations import Choices, apply_choices, idle
 from chat.claude.blocks import Block, attachments_of, text_block, well_formed
 from chat.conversations import tree
@@ -76,12 +77,12 @@ def edit(user_id: int, conversation_id: UUID, message_id: int, prompt: Prompt) -
     _check_room(user_id)
     original = _message(conversation, message_id, Message.Role.USER)
     blocks = _blocks(prompt.text, attachments_of(original.blocks))
-    # Not a note: its summary may stand in for this very prompt, and would hide the new version.
-    replies = original.children.filter(role=Message.Role.ASSISTANT).defer("html", "blocks")
+    replies = original.children.filter(role=Message.Role.ASSISTANT).defer("html")
     replaced = replies.filter(pk__in=tree.ancestry(conversation.leaf_id)).first() or replies.last()
+    inherited = versions.inheritance(conversation, original, replaced)
     files = original.files.all()
     edited = turns.add_prompt(conversation, original.parent, prompt.send_id, blocks, files)
-    runner.submit(turns.add_reply(conversation, edited, replacing=replaced))
+    _add_version(conversation, edited, inherited, Offer.RETRY, None)
 
 
 @transaction.atomic
@@ -125,8 +126,9 @@ def compact(user_id: int, conversation_id: UUID) -> None:
     last = tree.leaf(conversation)
     if last is None:
         raise Refusal("There is nothing to summarise yet.")
-    if last.role != Message.Role.USER and last.state != Message.State.DONE and not last.blocks:
-        # A prompt is still waiting for its answer.
+    is_unfinished_note = last.role == Message.Role.NOTE and last.state != Message.State.DONE
+    # After a failure the prompt still waits for its answer. After a Stop it does not.
+    if is_unfinished_note or (last.state == Message.State.FAILED and not last.blocks):
         failure = Failure.from_json(last.failure) if last.failure else None
         _answer_again(conversation, last, Offer.COMPACT, failure)
     else:
@@ -154,13 +156,25 @@ def _answer_again(
     if reply.pk == conversation.leaf_id and not (reply.blocks or reply.is_imported):
         runner.submit(turns.run_again(conversation, reply, offer, failure))
     elif reply.parent:
-        runner.submit(
-            turns.add_reply(
-                conversation, reply.parent, replacing=reply, offer=offer, earlier=failure
-            )
-        )
+        inherited = versions.inheritance(conversation, reply.parent, reply)
+        _add_version(conversation, reply.parent, inherited, offer, failure)
     else:
         raise Refusal("This reply has no prompt to answer again.")
+
+
+def _add_version(
+    conversation: Conversation,
+    prompt: Message,
+    inherited: versions.Inheritance,
+    offer: Offer,
+    failure: Failure | None,
+) -> None:
+    offer = Offer.COMPACT if inherited.needs_summary else offer
+    runner.submit(
+        turns.add_reply(
+            conversation, prompt, repairs=inherited.repairs, offer=offer, earlier=failure
+        )
+    )
 
 
 def _create(user_id: int, new: NewChat, blocks: list[Block]) -> Conversation:

@@ -3,26 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, OuterRef, Subquery
-from django.utils import timezone
+from django.db.models import F
 
 from chat import access, events, search
 from chat.claude.blocks import storable
 from chat.claude.catalog import EFFORTS
 from chat.claude.recovery import remedies
+from chat.claude.turns import Remedy
 from chat.conversations import tree
 from chat.models import Conversation, Message, Preferences, Repair
 from chat.models.conversations import TITLE_LENGTH
 from chat.refusal import Refusal
-from chat.replies import preview, turns
+from chat.replies import preview
 from chat.replies.failure import Decision, Failure, Offer
 
 LONGEST_INSTRUCTIONS = 100_000
 LONGEST_NAME = 200
 MOST_TOOLS = 100
+CHANGED = "The conversation has just changed. Please try again."
 
 
 @dataclass(frozen=True)
@@ -89,66 +90,40 @@ def move_to_project(user_id: int, conversation_id: UUID, project_id: UUID | None
     _update(access.conversation(user_id, conversation_id), project=project)
 
 
-@transaction.atomic
 def switch(user_id: int, conversation_id: UUID, message_id: int) -> int:
     """Show a branch that holds the message. Returns its position."""
-    conversation = access.conversation(user_id, conversation_id, lock=True)
+    conversation = access.conversation(user_id, conversation_id)
     message = access.message(conversation, message_id)
     if not tree.ancestry(conversation.leaf_id).filter(pk=message.pk).exists():
-        tree.move_to(idle(conversation), tree.newest_leaf(message), touch=False)
-        events.conversation_changed(conversation.pk)
+        leaf_id = tree.newest_leaf(message)  # Slow in a large tree, so it comes before the lock.
+        with transaction.atomic():
+            conversation = idle(access.conversation(user_id, conversation_id, lock=True))
+            if conversation.messages.filter(parent=leaf_id).exists():
+                raise Refusal(CHANGED)
+            tree.move_to(conversation, leaf_id, touch=False)
+            events.conversation_changed(conversation.pk)
     return message.position
 
 
-@transaction.atomic
-def fork(user_id: int, conversation_id: UUID, message_id: int) -> Conversation:
-    """Copy the branch up to a message, with all that its requests depend on."""
-    original = access.conversation(user_id, conversation_id)
-    if access.message(original, message_id).state == Message.State.RUNNING:
-        raise Refusal("Wait for this reply to end before forking from it.")
-    copy = access.conversation(user_id, conversation_id)
-    copy.pk, copy.leaf_id, copy.import_key = uuid4(), None, ""
-    copy.is_pinned = copy.is_archived = False
-    copy.title, copy.has_final_title = f"Fork of {original.title}"[:TITLE_LENGTH], True
-    copy.created_at = copy.updated_at = timezone.now()
-    copy.save(force_insert=True)
-    copy.remote_files.add(*original.remote_files.all())
-
-    branch = tree.ancestry(message_id)
-    messages = sorted(branch, key=lambda message: message.position)
-    old_ids = [message.pk for message in messages]
-    for message in messages:
-        message.pk, message.parent_id, message.send_id = None, None, None
-        message.conversation = copy
-    Message.objects.bulk_create(messages)
-    before = Message.objects.filter(conversation=copy, position=OuterRef("position") - 1)
-    copy.messages.update(parent_id=Subquery(before.values("pk")))
-    new_id = dict(zip(old_ids, (message.pk for message in messages), strict=True))
-    repairs = Repair.objects.filter(message__in=branch)
-    turns.carry_over([(repair, new_id[repair.message_id]) for repair in repairs])
-    link = Message.files.through
-    links = link.objects.filter(message__in=branch).values_list("message_id", "attachment_id")
-    link.objects.bulk_create(link(message_id=new_id[m], attachment_id=file) for m, file in links)
-    tree.move_to(copy, messages[-1].pk)
-
-    if not copy.is_temporary:
-        search.index_title(copy)
-        search.index_messages(user_id, messages)
-        events.list_changed(user_id)
-    return copy
-
-
-@transaction.atomic
 def leave_out_thinking(user_id: int, conversation_id: UUID, *, everything: bool) -> None:
     """All thinking, or only that of the last reply which has any."""
-    conversation = idle(access.conversation(user_id, conversation_id, lock=True))
+    conversation = idle(access.conversation(user_id, conversation_id))
     last = tree.leaf(conversation)
-    history = preview.next_request(conversation).history
+    history = preview.next_request(conversation).history  # Slow, so it comes before the lock.
     sent = history.thinking_counts()
     if not (last and sent):
         raise Refusal("No thinking is being sent.")
     remedy = remedies.without_thinking(history, 0 if everything else max(sent), max(sent))
     assert remedy
+    with transaction.atomic():
+        conversation = access.conversation(user_id, conversation_id, lock=True)
+        now = tree.leaf(conversation)
+        if not now or (now.pk, now.revision) != (last.pk, last.revision):
+            raise Refusal(CHANGED)
+        _add_repair(conversation, last, remedy)
+
+
+def _add_repair(conversation: Conversation, last: Message, remedy: Remedy) -> None:
     if last.failure and not last.blocks:
         # The prompt is still waiting, and its card can now simply try again.
         failure = Failure.from_json(last.failure)

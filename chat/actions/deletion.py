@@ -1,21 +1,23 @@
 """Deleting hides a conversation at once. Erasing, a minute later, removes it for good."""
 
 import time
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.db import connection, transaction
-from django.db.models import Count, QuerySet
+from django.db.models import QuerySet, Sum
+from django.db.models.functions import Length
+from django.http import Http404
 from django.utils import timezone
 
 from chat import access, attachments, events
+from chat.database import BATCH_BYTES, in_batches
 from chat.models import Attachment, Conversation, Erasure, Message
 
 UNDO_PERIOD = timedelta(minutes=1)
-# Rows to a transaction, and seconds between two, so that other people's writes never wait long.
-BATCH = 1000
-PAUSE = 0.03
+BEYOND_UNDOING = datetime(1970, 1, 1, tzinfo=UTC)  # As `deleted_at`: erasing has begun.
+ROW_COST = 2000  # Removing a message takes about as long as removing this many bytes of it.
 STOP_WAIT = 5
 
 
@@ -31,7 +33,9 @@ def delete_conversation(user_id: int, conversation_id: UUID) -> None:
 @transaction.atomic
 def undo_delete(user_id: int, conversation_id: UUID) -> None:
     conversation = access.deleted_conversation(user_id, conversation_id)
-    Conversation.objects.filter(pk=conversation.pk).update(deleted_at=None)
+    whole = Conversation.objects.filter(pk=conversation.pk).exclude(deleted_at=BEYOND_UNDOING)
+    if not whole.update(deleted_at=None):
+        raise Http404
     _announce(user_id, conversation_id)
 
 
@@ -73,16 +77,31 @@ def _wait_for(replies: QuerySet[Message]) -> None:
 
 
 def _erase(conversations: QuerySet[Conversation]) -> None:
-    batch, rows = [], 0
-    for pk, length in conversations.values_list("pk").annotate(Count("messages")):
-        batch.append(pk)
-        rows += 1 + length
-        if rows >= BATCH:
-            _erase_batch(conversations.filter(pk__in=batch))
-            batch, rows = [], 0
-            time.sleep(PAUSE)
-    if batch:
+    size = Sum(Length("messages__blocks") + ROW_COST, default=0)
+    small = []
+    for pk, total in conversations.values_list("pk").annotate(total=size):
+        if total > BATCH_BYTES:
+            _erase_in_steps(conversations.filter(pk=pk))
+        else:
+            small.append((pk, total))
+    for batch in in_batches(small):
         _erase_batch(conversations.filter(pk__in=batch))
+
+
+def _erase_in_steps(chosen: QuerySet[Conversation]) -> None:
+    """A large conversation is put beyond undoing, and then taken apart from its end."""
+    with transaction.atomic():
+        large = Conversation.objects.filter(
+            pk__in=list(chosen.select_for_update().values_list("pk", flat=True))
+        )
+        large.update(deleted_at=BEYOND_UNDOING, leaf=None)
+    messages = Message.objects.filter(conversation__in=large)
+    sizes = sorted(messages.values_list("position", "pk", Length("blocks")), reverse=True)
+    for batch in in_batches((pk, size) for _, pk, size in sizes):
+        with transaction.atomic():
+            attachments.release(Attachment.objects.filter(messages__in=batch))
+            Message.objects.filter(pk__in=batch).only("pk").delete()
+    _erase_batch(large)
 
 
 @transaction.atomic

@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from chat import access
-from chat.actions import chatting, conversations
+from chat.actions import chatting, conversations, forking
 from chat.actions.chatting import NewChat, Prompt
 from chat.actions.conversations import Choices
 from chat.claude.blocks import text_of
@@ -65,7 +65,7 @@ def switch(user_id: int, frame: Frame) -> Answer:
 
 
 def fork(user_id: int, frame: Frame) -> Answer:
-    return {"url": conversations.fork(user_id, *_message(frame)).get_absolute_url()}
+    return {"url": forking.fork(user_id, *_message(frame)).get_absolute_url()}
 
 
 def leave_out_thinking(user_id: int, frame: Frame) -> None:

@@ -9,7 +9,6 @@ from django.db.models import F
 
 from chat import events, search
 from chat.claude.blocks import Block
-from chat.claude.turns import Kind
 from chat.conversations import tree
 from chat.models import Attachment, Conversation, Message, Repair
 from chat.replies import storage
@@ -37,17 +36,14 @@ def add_reply(
     conversation: Conversation,
     parent: Message,
     *,
-    replacing: Message | None = None,
+    repairs: Iterable[Repair] = (),
     role: str = Message.Role.ASSISTANT,
     offer: Offer = Offer.RETRY,
     earlier: Failure | None = None,
 ) -> Job:
     lease = uuid4()
     reply = tree.add(conversation, parent, role=role, **_running(lease))
-    if replacing:
-        # They were needed to get an answer here before, and would be needed again.
-        repairs = replacing.repairs.exclude(kind=Kind.MODEL)
-        carry_over([(repair, reply.pk) for repair in repairs])
+    carry_over([(repair, reply.pk) for repair in repairs])
     tree.move_to(conversation, reply.pk)
     events.conversation_changed(conversation.pk)
     return Job(reply.pk, conversation.pk, conversation.owner_id, lease, offer, earlier)

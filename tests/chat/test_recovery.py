@@ -139,7 +139,7 @@ def test_a_new_version_keeps_the_repair_of_the_reply_that_it_replaces(app, tab, 
 
 def test_a_repair_leaves_other_branches_alone(app, tab, simulator):
     numbered_chat(tab, simulator, 2)
-    tab.do("leave_out_thinking", everything=True).edit(tab.branch[2], "Another way")
+    tab.do("leave_out_thinking", everything=True).say("Next").edit(tab.branch[2], "Another way")
     assert thinking_sent(app.sent[-1]) == ["1"]
     assert not tab.notes
 

@@ -9,9 +9,10 @@ from datetime import timedelta
 from functools import partial
 
 from django.contrib.sessions.backends.db import SessionStore
+from django.db.models import Q
 from django.utils import timezone
 
-from chat import attachments, connection, search
+from chat import attachments, connections, search
 from chat.actions import deletion
 from chat.claude.errors import ApiError
 from chat.database import in_thread
@@ -78,11 +79,19 @@ def erase_expired() -> None:
 
 
 async def delete_remote_files() -> None:
-    endpoint = connection.configured(await in_thread(SiteSettings.load)).endpoint
-    # Another server's or account's files wait for the day that it is connected again.
-    unheld = RemoteFile.objects.filter(server=endpoint.fingerprint, conversations=None)
-    for file in await in_thread(lambda: list(unheld)):
-        client = await connection.client_for(endpoint)
+    # The files of a connection that is out of use wait for the day that it is back.
+    for connection in await in_thread(connections.available):
+        if connection.is_set_up:
+            await _delete_remote_files(connection)
+
+
+async def _delete_remote_files(connection: connections.Connection) -> None:
+    fingerprint = connection.endpoint.fingerprint
+    its_own = Q(server=fingerprint) | Q(connection=connection.row)
+    for file in await in_thread(
+        lambda: list(RemoteFile.objects.filter(its_own, conversations=None))
+    ):
+        client = await connections.client_for(connection.endpoint)
         try:
             await client.delete_file(file.file_id)
         except ApiError as error:
@@ -91,4 +100,7 @@ async def delete_remote_files() -> None:
                 if error.status == 400:  # Only this file's trouble; the others may still go.
                     continue
                 return
+            if file.server != fingerprint:  # The new key may be another account's.
+                await in_thread(RemoteFile.objects.filter(pk=file.pk).update, connection=None)
+                continue
         await in_thread(file.delete)

@@ -1,7 +1,6 @@
 from django.db import transaction
 
-from chat import connection as connections
-from chat import search
+from chat import connections, search
 from chat.claude.blocks import text_block
 from chat.conversations import tree
 from chat.models import Conversation, Message
@@ -22,7 +21,7 @@ def open_sample(user_id: int, fault: str) -> Conversation:
     """A new conversation that the simulator will refuse. Nothing that exists is damaged for it."""
     from chat.simulator import sample_conversation
 
-    if connections.current().source != "simulator" or fault not in FAULTS:
+    if not connections.uses_simulator() or fault not in FAULTS:
         raise Refusal("That sample needs the built-in simulator.")
     sample = sample_conversation(fault, model=MODEL)
     conversation = Conversation.objects.create(

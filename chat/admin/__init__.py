@@ -2,9 +2,9 @@ from allauth.account.decorators import secure_admin_login
 from django.contrib import admin
 from django.views.generic import RedirectView
 
-from chat.admin import dashboard, invitations, logs, mcp, prices, settings, users
+from chat.admin import connections, dashboard, invitations, logs, mcp, prices, settings, users
 
-__all__ = ["dashboard", "invitations", "logs", "mcp", "prices", "settings", "users"]
+__all__ = ["connections", "dashboard", "invitations", "logs", "mcp", "prices", "settings", "users"]
 
 admin.site.site_header = admin.site.site_title = "Threadmend"
 admin.site.index_title = "Administration"

@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.urls import URLPattern, path
 from django.utils.http import content_disposition_header
 
-from chat import connection
+from chat import connections
 from chat.admin import charts
 from chat.admin.pages import SinglePageAdmin, render, require_viewer
 from chat.admin.wording import CAUSES, REPAIRS, in_words
@@ -28,14 +28,14 @@ class ReportForm(forms.Form):
     simulated = forms.NullBooleanField()
 
 
-def _asked_for(request: HttpRequest, site: SiteSettings) -> Report:
+def _asked_for(request: HttpRequest) -> Report:
     form = ReportForm(request.GET)
     month = form.is_valid() and (form.cleaned_data["month"] or ledger.this_month())
     if not month or month.year < FIRST_YEAR or month > ledger.this_month():
         raise BadRequest("The month must be written like 2027-01, and have begun.")
     is_simulated = form.cleaned_data["simulated"]
     if is_simulated is None:
-        is_simulated = connection.configured(site).source == "simulator"
+        is_simulated = connections.uses_simulator()
     ledger.settle_overdue()
     return Report(month, is_simulated)
 
@@ -49,7 +49,7 @@ class UsageAdmin(SinglePageAdmin[Charge]):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         require_viewer(self, request)
         site = SiteSettings.load()
-        report = _asked_for(request, site)
+        report = _asked_for(request)
         total, models = report.total(), report.by_model()
         page = Paginator(report.people(), PEOPLE_PER_PAGE).get_page(request.GET.get("page"))
         people = [report.person(row, site) for row in page]
@@ -75,7 +75,7 @@ class UsageAdmin(SinglePageAdmin[Charge]):
 
     def download(self, request: HttpRequest) -> StreamingHttpResponse:
         require_viewer(self, request)
-        report = _asked_for(request, SiteSettings.load())
+        report = _asked_for(request)
         name = f"{'simulated-' if report.is_simulated else ''}usage-{report.month:%Y-%m}.csv"
         return StreamingHttpResponse(
             spreadsheet.lines(report.month, is_simulated=report.is_simulated),

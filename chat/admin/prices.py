@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.forms.models import model_to_dict
 from django.http import HttpRequest, HttpResponse
 
-from chat import connection
+from chat import connections
 from chat.admin.pages import render, require_viewer
 from chat.models import DailyTotal, Price
 from chat.usage import ledger
@@ -27,7 +27,7 @@ class PriceAdmin(admin.ModelAdmin[Price]):
         """Stored and built-in prices in one table, after the models that have neither."""
         require_viewer(self, request)
         used = DailyTotal.objects.filter(day__gte=ledger.this_month(), unpriced__gt=0)
-        wanted = {model.id for model in connection.current().models}
+        wanted = {model.id for each in connections.available() for model in each.models}
         wanted.update(used.values_list("model", flat=True))
         stored = {price.model: price for price in Price.objects.all()}
         return render(

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 
-from chat.actions.site import read_secret
+from chat.admin.readers import read_secret
 from chat.refusal import Refusal
 
 KEPT = "Stored. Leave empty to keep it."

@@ -43,6 +43,9 @@ CAUSES: dict[str, str] = {
     Cause.CONTENT_FILTER: "Blocked by a content filter",
     Cause.MODEL: "Model not available",
     Cause.KEY: "API key refused",
+    Cause.WORKSPACE: "Workspace id missing or wrong",
+    Cause.INFERENCE_GEO: "Workspace has no inference geo",
+    Cause.DATA_RETENTION: "Model needs data retention",
     Cause.PERMISSION: "Not permitted by the provider",
     Cause.SPEND_LIMIT: "Provider’s spend limit or credit",
     Cause.RATE_LIMIT: "Rate limit",
@@ -66,3 +69,13 @@ REPAIRS: dict[str, str] = {
 
 def in_words(name: str, words: dict[str, str]) -> str:
     return words.get(name) or name.replace("_", " ").capitalize()
+
+
+def setting_in_words(setting: str) -> str:
+    """A setting that a server refuses, named as `Model.without` takes it."""
+    match setting.split(":"):
+        case ["effort", level]:
+            return f"The effort level “{level}”"
+        case ["max_tokens", limit]:
+            return f"Answers of more than {int(limit):,} tokens"
+    return in_words(setting, FEATURES)

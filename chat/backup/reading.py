@@ -30,7 +30,7 @@ from chat.backup.format import (
     quoted,
     tables_after,
 )
-from chat.models import McpServer, SiteSettings
+from chat.models import ConnectionSettings, McpServer
 from chat.refusal import Refusal
 
 DAMAGE = (
@@ -164,8 +164,9 @@ def _store_files(archive: ZipFile, manifest: Manifest) -> None:
 def _unreadable_secrets() -> list[str]:
     """A secret that was encrypted under another secret key is stored, but reads as empty."""
     secrets = [
-        ("the API key", SiteSettings, "api_key"),
-        ("the extra headers", SiteSettings, "extra_headers"),
+        ("the API key", ConnectionSettings, "api_key"),
+        ("the extra headers", ConnectionSettings, "extra_headers"),
+        ("the session token", ConnectionSettings, "session_token"),
         ("the tokens of MCP servers", McpServer, "token"),
     ]
     return [

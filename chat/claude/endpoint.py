@@ -1,17 +1,53 @@
+"""Where requests go, and with which credentials."""
+
 import hashlib
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 ANTHROPIC_URL = "https://api.anthropic.com"
+WORKSPACE_HEADER = "anthropic-workspace-id"
 SHORTEST_SECRET = 12  # Local servers take any word for a key; hiding it would garble their errors.
+
+
+class Platform(StrEnum):
+    ANTHROPIC = "anthropic"  # Also any other server that speaks the Messages API as it does.
+    BEDROCK = "bedrock"
+    MANTLE = "bedrock-mantle"
+    VERTEX = "vertex"
+    FOUNDRY = "foundry"
+    SIMULATOR = "simulator"
+
+    @property
+    def label(self) -> str:
+        return LABELS[self]
+
+    @property
+    def is_cloud(self) -> bool:
+        return self not in (Platform.ANTHROPIC, Platform.SIMULATOR)
+
+
+LABELS = {
+    Platform.ANTHROPIC: "Anthropic",
+    Platform.BEDROCK: "Amazon Bedrock",
+    Platform.MANTLE: "Amazon Bedrock Mantle",
+    Platform.VERTEX: "Google Vertex AI",
+    Platform.FOUNDRY: "Microsoft Foundry",
+    Platform.SIMULATOR: "Simulator",
+}
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    """Where requests go, and with which credentials."""
-
     base_url: str
+    # An API key, the secret of `access_key_id`, or a Google service account's key file.
     key: str = field(repr=False)
     headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    platform: Platform = Platform.ANTHROPIC
+    region: str = ""
+    project: str = ""
+    access_key_id: str = ""
+    session_token: str = field(default="", repr=False)
+    uses_chain: bool = False  # Whether the cloud's own library finds the credentials.
 
     @property
     def is_anthropic(self) -> bool:
@@ -19,10 +55,14 @@ class Endpoint:
 
     @property
     def secrets(self) -> list[str]:
-        values = [self.key, *(value for _, value in self.headers)]
+        headers = (value for name, value in self.headers if name != WORKSPACE_HEADER)
+        values = [self.key, self.access_key_id, self.session_token, *headers]
         return [value for value in values if len(value) >= SHORTEST_SECRET]
 
     @property
     def fingerprint(self) -> str:
-        """Names the server and account in what we remember about them."""
-        return hashlib.sha256(repr((self.base_url, self.key, self.headers)).encode()).hexdigest()
+        """Names the server and account in what we remember about them, stored files included."""
+        parts: tuple[object, ...] = (self.base_url, self.key, self.headers)
+        if self.platform.is_cloud:
+            parts += (self.region, self.project, self.access_key_id, self.session_token)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()

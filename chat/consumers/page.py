@@ -15,8 +15,7 @@ from django.contrib import auth
 from django.db import Error
 from django.http import Http404, HttpRequest, parse_cookie
 
-from chat import access
-from chat import connection as connections
+from chat import access, connections
 from chat.accounts.sessions import SignIn
 from chat.consumers import session_watchdog
 from chat.consumers.commands import COMMANDS, Answer

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from chat import attachments, connection
+from chat import attachments, connections
 from chat.claude import strip_thinking_blocks
 from chat.claude.blocks import ATTACHMENT, Block, text_block, well_formed
 from chat.claude.catalog import Feature, Model
@@ -25,7 +25,7 @@ OPTIONS = Options(thinking=False, caching=False, max_tokens=8192)
 
 
 def request_chunks(conversation: Conversation) -> Iterator[str]:
-    current = connection.current()
+    current = connections.current()
     served = current.model(conversation.model) if conversation.model else current.default_model()
     model = Model(served.id, served.name, features=frozenset({Feature.CITATIONS}))
     turns = _turns(conversation)

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from chat import connection
+from chat import connections
 from chat.claude.blocks import storable, text_of
 from chat.claude.catalog import EFFORTS
 from chat.imports import rows
@@ -31,7 +31,7 @@ class Writer:
         self.files = files
         self.report = report
         self.on_written = on_written
-        self.connection = connection.current()
+        self.connection = connections.current()
         self.site = self.connection.site
         self.usual_tools = Preferences.of(self.owner_id).tools
         self.projects: dict[str, Project] = {}

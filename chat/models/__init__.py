@@ -1,3 +1,4 @@
+from chat.models.connections import ConnectionSettings
 from chat.models.conversations import Checkpoint, Conversation, Message, QueuedPrompt, Repair
 from chat.models.files import Attachment, RemoteFile
 from chat.models.imports import ImportJob
@@ -6,20 +7,20 @@ from chat.models.people import Preferences
 from chat.models.projects import Project, SavedPrompt
 from chat.models.search import Erasure, MessageEntry, TitleEntry
 from chat.models.shares import Share
-from chat.models.site import KnownServer, McpServer, SiteSettings
+from chat.models.site import McpServer, SiteSettings
 from chat.models.usage import Charge, DailyTotal, ErrorRecord, PersonalTotal, Price
 
 __all__ = [
     "Attachment",
     "Charge",
     "Checkpoint",
+    "ConnectionSettings",
     "Conversation",
     "DailyTotal",
     "Erasure",
     "ErrorRecord",
     "ImportJob",
     "Invitation",
-    "KnownServer",
     "McpServer",
     "Message",
     "MessageEntry",

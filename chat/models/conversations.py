@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from chat.claude.turns import Remedy
+from chat.models.connections import connection_field
 from chat.models.fields import VerbatimJSONField
 
 TITLE_LENGTH = 200
@@ -31,6 +32,7 @@ class Conversation(models.Model):
     system = VerbatimJSONField(default=str)
 
     # The choices for the next reply.
+    connection = connection_field()  # Empty until the first reply, which takes the default.
     model = models.CharField(max_length=200, blank=True)
     effort = models.CharField(max_length=10, blank=True)
     instructions = models.TextField(blank=True)
@@ -96,6 +98,7 @@ class Message(models.Model):
     import_key = models.CharField(max_length=64, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
+    connection = connection_field()
     model = models.CharField(max_length=200, blank=True)
     stop_reason = models.CharField(max_length=50, blank=True)
     container = models.CharField(max_length=200, blank=True)

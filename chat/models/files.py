@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from chat.claude.blocks import ATTACHMENT, Block
+from chat.models.connections import connection_field
 from chat.models.conversations import Conversation
 
 UNSENT_LIFETIME = timedelta(days=7)
@@ -58,7 +59,8 @@ class RemoteFile(models.Model):
     """A file in the Files API. Once no conversation holds it, it is deleted there too."""
 
     file_id = models.CharField(max_length=200, unique=True)
-    server = models.CharField(max_length=64)  # A `KnownServer` fingerprint.
+    connection = connection_field()
+    server = models.CharField(max_length=64)  # The fingerprint of the endpoint that took it.
     conversations = models.ManyToManyField(Conversation, related_name="remote_files")
 
     def __str__(self) -> str:

@@ -13,13 +13,6 @@ DEFAULT_SYSTEM_PROMPT = (
 class SiteSettings(models.Model):
     """What the administrator chooses. There is one row."""
 
-    use_simulator = models.BooleanField(default=False)
-    api_key = SecretField("API key", blank=True)
-    base_url = models.CharField("base URL", max_length=500, blank=True)
-    extra_headers = SecretField(blank=True)  # One `Name: value` a line.
-    typed_models = models.TextField(blank=True)  # One id a line, for a server that lists none.
-    lacks = models.JSONField(default=list, blank=True)  # Names from `claude.catalog.Feature`.
-
     default_model = models.CharField(max_length=200, blank=True)
     allowed_models = models.JSONField(default=list, blank=True)  # Empty allows every model.
     system_prompt = models.TextField(
@@ -47,18 +40,6 @@ class SiteSettings(models.Model):
     @staticmethod
     def load() -> "SiteSettings":
         return SiteSettings.objects.first() or SiteSettings(pk=1)
-
-
-class KnownServer(models.Model):
-    """What we have learnt about one server and account."""
-
-    fingerprint = models.CharField(max_length=64, primary_key=True)
-    listing = models.TextField(default="[]")  # The Models API's answer, as JSON.
-    listed_at = models.DateTimeField(null=True)
-    lacks = models.JSONField(default=dict)  # Model id to the parameters refused for it.
-
-    def __str__(self) -> str:
-        return self.fingerprint
 
 
 class McpServer(models.Model):

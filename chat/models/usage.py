@@ -13,6 +13,8 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from chat.models.connections import connection_field
+
 
 class Counts(models.Model):
     input = models.BigIntegerField(default=0)
@@ -46,7 +48,9 @@ class Charge(Counts):
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+", db_index=False
     )
     conversation_id = models.UUIDField(null=True, db_index=True)
+    connection = connection_field()
     model = models.CharField(max_length=200)
+    surcharge = models.PositiveSmallIntegerField(default=0)  # Per cent, for a regional endpoint.
     purpose = models.CharField(max_length=7, choices=Purpose)
     state = models.CharField(max_length=6, choices=State, default=State.OPEN)
     reserved = models.BigIntegerField(default=0)

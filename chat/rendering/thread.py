@@ -5,7 +5,7 @@ from typing import Any
 
 from chat import tools, usage
 from chat.claude.blocks import attachments_of, text_of
-from chat.connection import Connection
+from chat.connections import Connection
 from chat.conversations.in_view import PAGE, read_view
 from chat.models import Conversation
 from chat.rendering.messages import render_messages

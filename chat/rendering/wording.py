@@ -11,7 +11,7 @@ from chat.claude.replay import Omission
 from chat.claude.turns import Kind, Remedy
 from chat.models import Repair
 
-ASK_ADMINISTRATOR = "An administrator can put that right in the site settings."
+ASK_ADMINISTRATOR = "An administrator can put that right under Connections."
 CARDS: dict[str, tuple[str, str]] = {
     Cause.THINKING_PREFIX: (
         "Claude’s earlier thinking was refused",
@@ -79,6 +79,18 @@ CARDS: dict[str, tuple[str, str]] = {
         "It may have been retired, or this key may have no access to it.",
     ),
     Cause.KEY: ("The API key was refused", f"It is wrong or has expired. {ASK_ADMINISTRATOR}"),
+    Cause.WORKSPACE: (
+        "The API key needs a workspace id",
+        f"The id is missing or wrong. {ASK_ADMINISTRATOR}",
+    ),
+    Cause.INFERENCE_GEO: (
+        "The workspace does not say where models may run",
+        "An administrator needs to give it a default inference geo in the Claude Console.",
+    ),
+    Cause.DATA_RETENTION: (
+        "This model needs data retention",
+        "Your organisation does not let the provider keep requests, which this model requires.",
+    ),
     Cause.PERMISSION: (
         "The API key has no permission for this",
         "Try another model, or ask an administrator to check the account.",

@@ -2,7 +2,7 @@
 
 import hashlib
 
-from chat import connection as connections
+from chat import connections
 from chat.claude.errors import ApiError
 from chat.claude.estimates import history_tokens
 from chat.claude.history import History

@@ -8,7 +8,7 @@ from chat.claude.estimates import text_tokens
 from chat.claude.recovery.diagnosis import diagnose
 from chat.claude.request import Options, build_request, single_prompt
 from chat.claude.stream import Assembly
-from chat.connection import Connection
+from chat.connections import Connection
 from chat.replies.calls import Caller, Listener, Purpose
 from chat.replies.corrections import Lacks
 

@@ -17,7 +17,7 @@ from chat.claude.recovery.causes import PASSING_CAUSES, Cause
 from chat.claude.recovery.diagnosis import diagnose
 from chat.claude.request import Request
 from chat.claude.stream import Assembly
-from chat.connection import Connection, client_for
+from chat.connections import Connection, client_for
 from chat.database import in_thread
 from chat.replies.job import Job
 from chat.replies.stopping import StopSignal

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from chat import connection as connections
+from chat import connections
 from chat.claude.catalog import Feature
 from chat.claude.recovery.causes import Cause
 from chat.claude.recovery.diagnosis import Diagnosis

@@ -4,8 +4,7 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 
-from chat import connection as connections
-from chat import tools
+from chat import connections, tools
 from chat.claude.blocks import Block, text_of
 from chat.claude.estimates import history_tokens, sent_bytes
 from chat.claude.history import History

@@ -11,7 +11,7 @@ from uuid import UUID
 from django.db import Error, transaction
 from django.utils import timezone
 
-from chat import connection as connections
+from chat import connections
 from chat.database import in_thread
 from chat.events import hub
 from chat.models import Message

@@ -16,7 +16,7 @@ from chat.claude.catalog import Feature
 from chat.claude.errors import ApiError
 from chat.claude.history import History
 from chat.claude.tools import tool_key
-from chat.connection import client_for
+from chat.connections import client_for
 from chat.database import in_thread
 from chat.models import Attachment, RemoteFile
 from chat.replies.broadcast import Broadcast

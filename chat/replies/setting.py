@@ -17,7 +17,7 @@ from chat.claude.recovery.diagnosis import Diagnosis
 from chat.claude.request import Options, Request, build_request
 from chat.claude.tools import tool_key
 from chat.claude.turns import Context, Kind, Remedy, Turn, current_context
-from chat.connection import Connection
+from chat.connections import Connection
 from chat.models import Conversation, Preferences, Repair
 from chat.replies.failure import Decision
 

@@ -211,6 +211,8 @@ def _account(http: web.Request) -> str:
         raise ApiError("invalid x-api-key", 401)
     if "anthropic-version" not in http.headers:
         raise ApiError("anthropic-version: header is required")
+    if "unscoped" in key and "anthropic-workspace-id" not in http.headers:
+        raise ApiError("This key is not scoped to a workspace: send anthropic-workspace-id.")
     return account_of(key)
 
 

@@ -5,8 +5,8 @@ from urllib.parse import urlsplit
 
 from django import template
 
-from chat import connection
-from chat.admin.settings import cautions
+from chat import connections
+from chat.admin.connections import cautions
 from chat.usage import ledger
 from chat.usage.report import Report
 from chat.usage.tally import money
@@ -14,7 +14,8 @@ from chat.usage.tally import money
 register = template.Library()
 
 SECTIONS = {
-    "SiteSettings": "The API key, models, system prompt, tools, caps and retention.",
+    "ConnectionSettings": "API keys, clouds and gateways: where replies come from.",
+    "SiteSettings": "Models, system prompt, tools, caps and retention.",
     "User": "Who can sign in, who administers, and each person’s own cap.",
     "Invitation": "Links that let someone make an account.",
     "Charge": "Spend by day, person and model, and the ledger as CSV.",
@@ -35,11 +36,11 @@ def admin_sections(apps: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 @register.simple_tag
 def site_status() -> dict[str, object]:
-    current, report = connection.current(), Report(ledger.this_month())
+    current, report = connections.current(), Report(ledger.this_month())
     total = report.total()
     return {
         "connection": current,
-        "cautions": cautions(current),
+        "cautions": cautions(),
         "total": total,
         "cap": report.share(total.sums, current.site.site_cap),
     }

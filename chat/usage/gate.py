@@ -8,7 +8,7 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from chat.connection import Connection
+from chat.connections import Connection
 from chat.models import Charge
 from chat.refusal import Refusal
 from chat.usage import caps, ledger
@@ -46,12 +46,13 @@ def open_call(
     charge = Charge(
         user_id=user_id,
         conversation_id=conversation_id,
+        connection_id=connection.id,
         model=model_id[:MODEL_LENGTH],
         purpose=purpose,
         input=input_tokens,
         is_estimate=True,
         is_unpriced=price is None,
-        is_simulated=connection.source == "simulator",
+        is_simulated=connection.is_simulator,
     )
     if price:
         charge.cost = Part(model_id, input=input_tokens).cost(price)

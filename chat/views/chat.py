@@ -11,7 +11,7 @@ from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from chat import access, connection, usage
+from chat import access, connections, usage
 from chat.actions import chatting, sample
 from chat.models import Conversation, Preferences, Project
 from chat.refusal import Refusal
@@ -89,7 +89,7 @@ def open_sample(request: HttpRequest) -> HttpResponse:
 def _page(
     request: HttpRequest, shown: Conversation | None, project: Project | None, *, is_temporary: bool
 ) -> HttpResponse:
-    current = connection.current()
+    current = connections.current()
     if not (current.is_set_up or shown) and request.user.is_superuser:
         return redirect("connect")
     preferences = Preferences.of(user_id(request))
@@ -100,7 +100,7 @@ def _page(
         "is_temporary": is_temporary,
         "is_set_up": current.is_set_up,
         "theme": preferences.theme,
-        "uses_simulator": current.source == "simulator",
+        "uses_simulator": current.is_simulator,
         "first_files": FOR_WRITING + (FOR_READING if shown else []),
         "later_files": FOR_SAVED_PROMPTS + ([] if shown else FOR_READING),
         "sample_faults": sample.FAULTS,

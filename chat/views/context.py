@@ -1,8 +1,8 @@
 from django.http import HttpRequest
 from django.utils.functional import SimpleLazyObject
 
-from chat import connection
-from chat.models import Preferences, SiteSettings
+from chat import connections
+from chat.models import Preferences
 
 
 def site(request: HttpRequest) -> dict[str, object]:
@@ -11,7 +11,7 @@ def site(request: HttpRequest) -> dict[str, object]:
     def theme() -> str:
         return Preferences.of(request.user.pk).theme if request.user.pk else ""
 
-    def uses_simulator() -> bool:
-        return connection.configured(SiteSettings.load()).source == "simulator"
-
-    return {"theme": SimpleLazyObject(theme), "uses_simulator": SimpleLazyObject(uses_simulator)}
+    return {
+        "theme": SimpleLazyObject(theme),
+        "uses_simulator": SimpleLazyObject(connections.uses_simulator),
+    }

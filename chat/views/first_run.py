@@ -2,7 +2,6 @@
 
 from typing import cast
 
-from django import forms
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
@@ -11,48 +10,53 @@ from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
-from chat import connection
-from chat.actions import site
-from chat.models import SiteSettings
+from chat import connections
+from chat.actions import connections as actions
+from chat.admin.connection_form import ConnectionForm
+from chat.admin.connections import PAGE, verdict
+from chat.claude.endpoint import Platform
+from chat.claude.recovery.causes import Cause
+from chat.connections.testing import FailedTest
+from chat.models.fields import Unreadable
 from chat.refusal import Refusal
-
-
-class ConnectForm(forms.Form):
-    key = forms.CharField(
-        label="API key",
-        max_length=2000,
-        widget=forms.PasswordInput({"autocomplete": "off", "autofocus": True}),
-        help_text="From console.anthropic.com. It is checked now and stored encrypted.",
-    )
-    base_url = forms.CharField(
-        label="Base URL",
-        max_length=500,
-        required=False,
-        widget=forms.TextInput({"inputmode": "url", "placeholder": "https://api.anthropic.com"}),
-        help_text="For a gateway or a local server that speaks the Messages API.",
-    )
 
 
 @never_cache
 @sensitive_post_parameters()
 def connect(request: HttpRequest) -> HttpResponse:
+    """After a restore under another secret key, this asks for the stored connection's key."""
     if not cast(User, request.user).is_superuser:
         raise PermissionDenied
-    if connection.configured(SiteSettings.load()).is_set_up:
+    current = connections.current()
+    if current.is_set_up:
         return redirect("/")
     if "simulator" in request.POST:
-        site.use_simulator()
+        actions.use_simulator()
         return redirect("/")
-    form = ConnectForm(request.POST if request.method == "POST" else None)
+    row = current.row
+    if row.platform != Platform.ANTHROPIC:
+        return redirect(PAGE, row.pk)
+    context = {
+        "restored": row.pk and row.base_url,
+        "asks_for_workspace": bool(row.workspace_id or request.POST.get("workspace_id")),
+    }
+    fields = ["key", "base_url", "workspace_id"]
+    if isinstance(row.extra_headers, Unreadable):
+        fields.append("headers")
+    data = {"base_url": row.base_url} | request.POST.dict() if request.method == "POST" else None
+    form = ConnectionForm(data, row, only=tuple(fields))
+    form.fields["key"].required = form.fields["key"].widget.attrs["autofocus"] = True
     if form.is_valid():
         try:
-            count = site.connect(form.cleaned_data["key"], form.cleaned_data["base_url"])
+            tested = actions.test_and_save(form.row())
         except Refusal as refusal:
             form.add_error(None, str(refusal))
+            if isinstance(refusal, FailedTest) and refusal.cause is Cause.WORKSPACE:
+                context["asks_for_workspace"] = True
         else:
-            context = {"verdict": site.verdict(count), "is_checked": count > 0}
-            return render(request, "account/connected.html", context)
-    return render(request, "account/connect.html", {"form": form})
+            done = {"verdict": verdict(tested), "is_checked": bool(tested.all_models)}
+            return render(request, "account/connected.html", done)
+    return render(request, "account/connect.html", {"form": form, **context})
 
 
 urlpatterns = [path("connect/", connect, name="connect")]

@@ -10,7 +10,7 @@ from django.db import connection as database
 from django.test import Client
 from django.utils import timezone
 
-from chat import connection
+from chat import connections
 from chat.accounts import first_run_link
 from chat.actions import accounts
 from chat.models import Invitation
@@ -126,17 +126,17 @@ def test_a_key_is_checked_before_it_is_kept(administrator, browser_of, simulator
     assert (
         "could not be reached" in client.post("/connect/", {"key": KEY, "base_url": nowhere}).text
     )
-    assert not connection.current().is_set_up
+    assert not connections.current().is_set_up
 
     assert "The key works" in client.post("/connect/", {"key": KEY, "base_url": simulator.url}).text
-    assert connection.current().source == "site"
+    assert connections.current().endpoint.key == KEY
 
 
 def test_only_an_administrator_chooses_the_simulator(administrator, owner, browser_of):
     assert browser_of(owner).post("/connect/", {"simulator": ""}).status_code == 403
-    assert not connection.current().is_set_up
+    assert not connections.current().is_set_up
     assert browser_of(administrator).post("/connect/", {"simulator": ""}).url == "/"
-    assert connection.current().source == "simulator"
+    assert connections.uses_simulator()
 
 
 def test_with_a_key_in_the_environment_there_is_nothing_to_set_up(

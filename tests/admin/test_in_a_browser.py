@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 PAGES = [
     "",
     "chat/sitesettings/",
+    "chat/connectionsettings/",
+    "chat/connectionsettings/add/",
     "chat/charge/",
     "chat/price/",
     "chat/price/add/",
@@ -17,10 +19,11 @@ PAGES = [
 ]
 SOME_USE = """
     from chat import usage
-    from tests.usage.calls import configure, pay
+    from chat.actions.connections import use_simulator
+    from tests.usage.calls import pay
 
     user = User.objects.get()
-    configure(use_simulator=True)
+    use_simulator()
     pay(user)
     pay(user, model="llama")
     usage.record_error(user_id=user.pk, model_id="llama", cause="key", request_id="req_" + "1" * 24)
@@ -72,10 +75,9 @@ def test_the_csv_downloads(used_site, new_page):
 def test_an_administrator_tries_the_simulator_and_then_a_key(start_server, simulator, new_page):
     server = start_server(connected=False)
     page = new_page(server.create_user(administrator=True), server=server)
-    page.goto("/admin/chat/sitesettings/")
-    page.get_by_label("Use the simulator").check()
-    page.get_by_role("button", name="Save").click()
-    expect(page.get_by_text("Connected. The server offers")).to_be_visible()
+    page.goto("/admin/chat/connectionsettings/")
+    page.get_by_role("button", name="Use the simulator").click()
+    page.get_by_role("link", name="Add an API key").click()
 
     page.get_by_label("Base URL").fill(simulator.url)
     page.get_by_label("API key").fill("sk-wrong")
@@ -85,5 +87,7 @@ def test_an_administrator_tries_the_simulator_and_then_a_key(start_server, simul
 
     page.get_by_label("API key").fill("sk-right")
     page.get_by_role("button", name="Test connection").click()
-    expect(page.get_by_text(f"Replies come from {simulator.url}")).to_be_visible()
+    expect(
+        page.get_by_text(f"Replies come from {simulator.url.removeprefix('http://')}")
+    ).to_be_visible()
     expect(page.get_by_role("complementary", name="Simulator")).to_have_count(0)

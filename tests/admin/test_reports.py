@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from chat import usage
-from chat.actions.site import use_simulator
+from chat.actions.connections import use_simulator
 from chat.models import Charge, Conversation, Message, Price, Repair
 from chat.usage import spreadsheet
 from tests.usage.calls import OPUS, configure, pay

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from chat.models import KnownServer, Preferences, Repair
+from chat.models import ConnectionSettings, Preferences, Repair
 from chat.simulator import Fault, Script
 from tests.chat.helpers import BAD_SIGNATURE, STRIP, numbered_chat, picture, refusal, text, thinking
 from tests.support.tabs import blocks_sent, error_body, thinking_sent
@@ -89,7 +89,7 @@ def test_a_gateway_that_begins_to_take_them_costs_nothing(app, tab, simulator):
     tab.chat(1).ask("choose", instructions="Be brief.")
     simulator.script(refusal("System messages are not allowed"))
     tab.chat(1)
-    KnownServer.objects.update(lacks={})
+    ConnectionSettings.objects.update(learnt={})
     assert len(thinking_sent(tab.chat(1).app.sent[-1])) == 2
     assert app.statuses == [200, 400, 200, 200]
 

@@ -3,6 +3,7 @@
 import pytest
 
 from chat.actions import sample
+from chat.actions.connections import use_simulator
 from chat.models import Conversation, Message, Preferences, Repair, SiteSettings
 from chat.replies.runner import runner
 from chat.simulator import Fault, Script
@@ -157,8 +158,8 @@ def test_a_person_can_leave_out_thinking_without_an_error(app, tab, simulator, e
 def test_the_sample_shows_the_card_and_recovers(app, tab, monkeypatch, fault):
     monkeypatch.delenv("ANTHROPIC_BASE_URL")
     monkeypatch.delenv("ANTHROPIC_API_KEY")
-    monkeypatch.setattr("chat.connection.SIMULATOR_PACE", 0)
-    SiteSettings(pk=1, use_simulator=True).save()
+    monkeypatch.setattr("chat.connections.clients.SIMULATOR_PACE", 0)
+    use_simulator()
     tab.watch(tab.client.post("/sample/", {"fault": fault}).url.split("/")[2])
     assert tab.settle().click(STRIP).answer
     assert len(tab.notes) == 1

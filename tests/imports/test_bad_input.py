@@ -6,7 +6,7 @@ import zipfile
 import pytest
 from django.core.management import CommandError
 
-from chat import connection
+from chat import connections
 from chat.claude.history import build_history
 from chat.claude.turns import Turn
 from chat.conversations import tree
@@ -147,7 +147,7 @@ def test_a_mutated_sample_gives_a_clear_error_or_a_sound_import(
             turns = tree.turns(conversation)
             assert [turn.position for turn in turns] == list(range(len(turns)))
             pending = Turn(len(turns), "assistant", [])
-            history = build_history("", [*turns, pending], connection.current().default_model())
+            history = build_history("", [*turns, pending], connections.current().default_model())
             sent = {block["type"] for entry in history.entries for block in entry.content}
             assert sent <= {"text", "attachment"}
             assert client.get(conversation.get_absolute_url()).status_code == 200

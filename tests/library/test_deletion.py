@@ -10,7 +10,7 @@ from django.contrib.sessions.models import Session
 from django.http import Http404
 from django.utils import timezone
 
-from chat import attachments, connection, events, search
+from chat import attachments, connections, events, search
 from chat.actions import deletion, housekeeping, projects
 from chat.models import (
     Attachment,
@@ -163,14 +163,14 @@ def test_copies_in_the_files_api_go_with_their_last_conversation(
 ):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", simulator.url)
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
-    endpoint = connection.from_environment()
+    endpoint = connections.from_environment()
 
     @async_to_sync
     async def with_client(work):
         try:
-            return await work(await connection.client_for(endpoint))
+            return await work(await connections.client_for(endpoint))
         finally:
-            await connection.close_clients()
+            await connections.close_clients()
 
     held, unheld = (with_client(lambda c: c.upload("a.txt", "text/plain", b"a")) for _ in "ab")
     for file_id in (held, unheld, "file_expired"):

@@ -20,7 +20,7 @@ THINKING = "  Padded, with a NUL \0 and 漢字 \n"
 CONTENTS = """
     from django.apps import apps
 
-    skipped = (Session, MessageEntry, TitleEntry, Checkpoint, KnownServer, SiteSettings)
+    skipped = (Session, MessageEntry, TitleEntry, Checkpoint, ConnectionSettings, SiteSettings)
     result = {
         model._meta.label: sorted(map(repr, model._base_manager.values_list()))
         for model in apps.get_models(include_auto_created=True)
@@ -37,7 +37,8 @@ def site(make_server, running_simulator, tmp_path_factory):
     path = tmp_path_factory.mktemp("backup") / "site.zip"
     with make_server(DATABASE_URL=None) as server:
         account = server.create_user("ada")
-        server.run("SiteSettings(pk=1, api_key=key, site_cap='12.30').save()", key=API_KEY)
+        server.run("SiteSettings(pk=1, site_cap='12.30').save()")
+        server.run("ConnectionSettings(name='Stored', api_key=key).save()", key=API_KEY)
         with http(server, account) as client, closing(Tab(server, account)) as tab:
             file = client.post("/files/", files={"file": ("notes.txt", b"Notes")}).json()
             tab.send("What digs?", files=[file["id"]])
@@ -105,7 +106,8 @@ def test_thinking_replays_on_a_new_machine_with_another_secret_key(site, new_sit
     assert (
         "enter these again at /admin/: the API key" in server.manage("restore", site.backup).stdout
     )
-    assert server.run("s = SiteSettings.load(); result = [s.api_key, s.site_cap]") == ["", "12.30"]
+    assert server.run("result = SiteSettings.load().site_cap") == "12.30"
+    assert server.run("result = ConnectionSettings.objects.get(name='Stored').api_key") == ""
     goes_on(server)
 
 
@@ -128,7 +130,7 @@ def test_with_the_same_secret_key_nothing_is_asked_again_and_a_site_in_use_is_re
     server = new_site()
 
     assert "again" not in server.manage("restore", site.backup).stdout
-    assert server.run("result = SiteSettings.load().api_key") == API_KEY
+    assert server.run("result = ConnectionSettings.objects.get(name='Stored').api_key") == API_KEY
     again = server.manage("restore", site.backup, check=False)
     assert again.returncode == 1
     assert "already has users" in again.stderr
@@ -262,7 +264,7 @@ def test_a_secret_outlasts_a_time_under_another_secret_key(site, new_site, tmp_p
 
     home.manage("restore", tmp_path / "elsewhere.zip")
 
-    assert home.run("result = SiteSettings.load().api_key") == API_KEY
+    assert home.run("result = ConnectionSettings.objects.get(name='Stored').api_key") == API_KEY
 
 
 @pytest.mark.parametrize("harm", [Path.unlink, lambda file: file.write_bytes(b"Motes")])

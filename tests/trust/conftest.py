@@ -8,7 +8,7 @@ from django.urls import get_resolver, reverse
 
 from chat import attachments
 from chat.actions import sharing
-from chat.models import Invitation, McpServer, Price, Project, SavedPrompt, SiteSettings
+from chat.models import ConnectionSettings, Invitation, McpServer, Price, Project, SavedPrompt
 from chat.simulator import Fault, Script
 from tests.support.tabs import damage
 
@@ -50,9 +50,9 @@ def world(app, tab, simulator, monkeypatch):
     """One person with one of everything, all of it marked private, on a site with secrets."""
     monkeypatch.delenv("ANTHROPIC_BASE_URL")
     monkeypatch.delenv("ANTHROPIC_API_KEY")
-    SiteSettings(
-        pk=1, api_key=API_KEY, base_url=simulator.url, extra_headers=f"X-Team: {HEADER}"
-    ).save()
+    connection = ConnectionSettings.objects.create(
+        api_key=API_KEY, base_url=simulator.url, extra_headers=f"X-Team: {HEADER}"
+    )
     server = McpServer.objects.create(
         name="wiki", url="https://example.com", token=MCP_TOKEN, allowed_tools=["search"]
     )
@@ -91,6 +91,7 @@ def world(app, tab, simulator, monkeypatch):
         "project_file": [project.pk, file.pk],
         "join": ["not-a-token"],
         "account_reset_password_from_key": ["1", "not-a-key"],
+        "admin:chat_connectionsettings_change": [connection.pk],
         "admin:app_list": ["chat"],
         "admin:view_on_site": [1, 1],
     }

@@ -1,6 +1,6 @@
 """Short ways to put calls through the gate."""
 
-from chat import connection, usage
+from chat import connections, usage
 from chat.models import SiteSettings
 
 OPUS = "claude-opus-5-6"
@@ -13,7 +13,7 @@ def configure(**settings):
 
 def start(user, model=OPUS, *, purpose="reply", chat=None, input_tokens=1000, max_tokens=128_000):
     return usage.open_call(
-        connection=connection.current(),
+        connection=connections.current(),
         user_id=user.pk,
         model_id=model,
         purpose=purpose,

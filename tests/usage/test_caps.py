@@ -8,7 +8,8 @@ from django.db import connection as database
 from django.db.models import F
 from django.template.loader import render_to_string
 
-from chat import usage
+from chat import connections, usage
+from chat.actions.connections import remove, use_simulator
 from chat.models import Charge, Preferences, Price, SiteSettings
 from chat.refusal import Refusal
 from tests.usage.calls import A_DOLLAR, OPUS, configure, pay, start
@@ -92,12 +93,13 @@ def test_a_model_with_no_price_cannot_slip_past_a_cap(owner, cap):
 
 
 def test_the_simulator_shows_a_cost_that_counts_for_nothing(owner):
-    configure(personal_cap=1, site_cap=1, use_simulator=True)
+    configure(personal_cap=1, site_cap=1)
+    use_simulator()
     assert [pay(owner)["cost"] for _ in range(3)] == ["1"] * 3
     start(owner)
     month = usage.month(owner.pk)
     assert (month.spend, month.simulated_text, warning(owner)) == (0, "$3.00", "")
-    configure(use_simulator=False)
+    remove(connections.current().id)
     assert pay(owner)["cost"] == "1"
 
 

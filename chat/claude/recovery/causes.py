@@ -25,7 +25,10 @@ class Cause(StrEnum):
     TOOL_SERVER = "tool_server"
     CONTENT_FILTER = "content_filter"
     MODEL = "model"
+    DATA_RETENTION = "data_retention"
     KEY = "key"
+    WORKSPACE = "workspace"
+    INFERENCE_GEO = "inference_geo"
     PERMISSION = "permission"
     SPEND_LIMIT = "spend_limit"
     RATE_LIMIT = "rate_limit"
@@ -82,6 +85,11 @@ CERTAIN: Rules = [
         rf"|{THINKING}.{{0,80}}(be modified|must remain|altered|tampered|corrupt)"
         rf"|(decrypt|encrypted content).{{0,80}}{THINKING}|thinking.{{0,20}}签名",
     ),
+    (
+        Cause.WORKSPACE,
+        r"anthropic-workspace-id|not scoped to a workspace|workspace \S*wrkspc_\w+ not found",
+    ),
+    (Cause.INFERENCE_GEO, r"inference_geo_required"),
     # Passes on whatever that server said, such as a rate limit of its own.
     (Cause.TOOL_SERVER, r"mcp.server|connect\w* to (the )?mcp"),
     (
@@ -99,7 +107,8 @@ CERTAIN: Rules = [
     ),
     # Whatever part of the service these name, it will be back.
     (Cause.SERVER, r"temporarily (not |un)available"),
-    (Cause.PERMISSION, r"data (retention|policy)"),
+    (Cause.DATA_RETENTION, r"data.retention|zero.retention|\bzdr\b"),
+    (Cause.PERMISSION, r"data policy"),
     (Cause.CONTENT_FILTER, r"content.(filter|policy)|guardrail"),
     (Cause.CONTAINER, r"container\b.{0,80}(expired|not found|not exist|invalid)"),
     (

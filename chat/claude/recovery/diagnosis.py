@@ -26,6 +26,7 @@ BY_STATUS = {
 }
 PATH = r"messages[.\[/](\d{1,6})\]?(?:[./]content[.\[/](\d{1,6}))?"
 SERVER_FAULT = r"api_error|overloaded|internal (server )?error|time.?out"
+URL_CREDENTIALS = r"(?<=://)[^/\s]*@"
 OUTAGE = (
     r"overloaded_error|timed? ?out|connection (reset|refused|closed)|unavailable"
     r"|error (while|during)|please (try again|wait)|try again (later|in)|retry after"
@@ -49,6 +50,10 @@ class Diagnosis:
     file_kind: str = ""  # "image" or "pdf", when the error says which.
     token_limit: int | None = None
     output_room: int | None = None  # Tokens left for the answer, when only `max_tokens` is over.
+
+    def __post_init__(self) -> None:
+        # Members see the message, and a proxy's refusal quotes its address with the password.
+        object.__setattr__(self, "message", re.sub(URL_CREDENTIALS, "", self.message))
 
 
 def diagnose(error: ApiError) -> Diagnosis:

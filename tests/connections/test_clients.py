@@ -1,6 +1,6 @@
 import asyncio
 
-from chat import connection
+from chat import connections
 from chat.claude.client import Client
 from chat.claude.endpoint import Endpoint
 
@@ -14,8 +14,8 @@ def test_callers_that_race_for_a_client_share_one_and_leave_none_open(simulator,
 
     async def race():
         endpoint = Endpoint(simulator.url, "key")
-        clients = await asyncio.gather(*(connection.client_for(endpoint) for _ in range(3)))
-        await connection.close_clients()
+        clients = await asyncio.gather(*(connections.client_for(endpoint) for _ in range(3)))
+        await connections.close_clients()
         return clients
 
     monkeypatch.setattr(Client, "__init__", note)

@@ -1,0 +1,73 @@
+"""The open clients, one for each endpoint on each event loop."""
+
+import asyncio
+import contextlib
+import importlib
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from chat.claude.endpoint import Endpoint
+from chat.connections.endpoints import SIMULATOR
+
+if TYPE_CHECKING:
+    from chat.claude.client import Client
+    from chat.simulator import Simulator
+
+SIMULATOR_PACE = 0.015
+
+
+@dataclass
+class _Pool:
+    clients: dict[Endpoint, "Client"] = field(default_factory=dict)
+    simulator: "Simulator | None" = None
+    opening: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+_pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
+
+
+def _pool() -> _Pool:
+    loop = asyncio.get_running_loop()
+    if loop not in _pools:
+        _pools[loop] = _Pool()
+    return _pools[loop]
+
+
+async def client_for(endpoint: Endpoint) -> "Client":
+    """One client for each server, so that replies share its open connections."""
+    clients = _pool().clients
+    if endpoint not in clients:
+        client = await new_client(endpoint)
+        if clients.setdefault(endpoint, client) is not client:  # Another caller was quicker.
+            await client.close()
+    return clients[endpoint]
+
+
+async def new_client(endpoint: Endpoint) -> "Client":
+    # Loading the SDK takes a second, which would stall every socket if it ran on the loop.
+    module = await asyncio.to_thread(importlib.import_module, "chat.claude.client")
+    if endpoint == SIMULATOR:
+        endpoint = Endpoint(await _simulator_url(), endpoint.key)
+    client: Client = module.Client(endpoint)
+    return client
+
+
+async def _simulator_url() -> str:
+    from chat.simulator import Simulator
+
+    pool = _pool()
+    async with pool.opening:
+        if pool.simulator is None:
+            simulator = Simulator(pace=SIMULATOR_PACE)
+            await simulator.start()
+            pool.simulator = simulator
+    return pool.simulator.url
+
+
+async def close_clients() -> None:
+    pool = _pools.pop(asyncio.get_running_loop(), _Pool())
+    for client in pool.clients.values():
+        with contextlib.suppress(OSError):
+            await client.close()
+    if pool.simulator:
+        await pool.simulator.stop()

@@ -1,0 +1,144 @@
+"""A connection as its callers see it: the row, the environment and the site's rules together."""
+
+import functools
+import json
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from django.utils import timezone
+
+from chat.claude.catalog import Model, newest, read_model, read_models
+from chat.claude.endpoint import Endpoint, Platform
+from chat.connections.endpoints import endpoint_of, from_environment, usual_name
+from chat.models import ConnectionSettings, SiteSettings
+
+FALLBACK_MODEL = "claude-opus-5-6"  # Only for a server that lists no models.
+LISTING_LIFETIME = timedelta(hours=1)
+EMPTY_LISTING_LIFETIME = timedelta(seconds=15)
+
+
+@dataclass(frozen=True)
+class Connection:
+    site: SiteSettings
+    row: ConnectionSettings
+
+    @property
+    def id(self) -> int | None:
+        return self.row.pk
+
+    @property
+    def name(self) -> str:
+        return self.row.name or usual_name(self.endpoint)
+
+    @cached_property
+    def endpoint(self) -> Endpoint:
+        return endpoint_of(self.row)
+
+    @property
+    def is_simulator(self) -> bool:
+        return self.endpoint.platform is Platform.SIMULATOR
+
+    @property
+    def is_set_up(self) -> bool:
+        return bool(self.endpoint.key) or self.endpoint.uses_chain
+
+    @cached_property
+    def known(self) -> ConnectionSettings:
+        """The row, for what the server has shown; a blank one if that was with other settings."""
+        is_same = self.row.fingerprint == self.endpoint.fingerprint
+        return self.row if is_same else ConnectionSettings()
+
+    @property
+    def listed(self) -> list[Model]:
+        return _read_listing(self.known.listing)
+
+    @property
+    def listed_at(self) -> datetime | None:
+        return self.known.listed_at
+
+    @property
+    def is_stale(self) -> bool:
+        lifetime = LISTING_LIFETIME if self.listed else EMPTY_LISTING_LIFETIME
+        return self.is_set_up and (not self.listed_at or timezone.now() - self.listed_at > lifetime)
+
+    def learnt(self, model_id: str) -> dict[str, datetime]:
+        """The settings that the server has refused for a model, and when each is tried again."""
+        stored = self.known.learnt.get(model_id, {})
+        expiries = {name: datetime.fromisoformat(until) for name, until in stored.items()}
+        return {name: until for name, until in expiries.items() if until > timezone.now()}
+
+    @cached_property
+    def all_models(self) -> list[Model]:
+        known = {model.id for model in self.listed}
+        typed = [read_model({"id": i}) for i in self.row.typed_models.split() if i not in known]
+        return [self._as_served(model) for model in [*self.listed, *typed]]
+
+    @property
+    def models(self) -> list[Model]:
+        """The ones that people may choose."""
+        return [model for model in self.all_models if self.allows(model.id)]
+
+    def allows(self, model_id: str) -> bool:
+        return not self.site.allowed_models or model_id in self.site.allowed_models
+
+    def model(self, model_id: str) -> Model:
+        """Any id gives a model: whether it still exists is for the server to say."""
+        found = next((model for model in self.all_models if model.id == model_id), None)
+        return found or self._as_served(read_model({"id": model_id}))
+
+    def default_model(self, other_than: str = "") -> Model:
+        models = [model for model in self.models if model.id != other_than]
+        chosen = next((model for model in models if model.id == self.site.default_model), None)
+        if best := chosen or newest(models, "opus") or next(iter(models), None):
+            return best
+        return self.model(self.site.default_model or FALLBACK_MODEL)
+
+    def _as_served(self, model: Model) -> Model:
+        return model.without([*self.row.unsupported, *self.learnt(model.id)])
+
+
+def available() -> list[Connection]:
+    """The connections that people may use, the default first."""
+    return _available(SiteSettings.load())
+
+
+def current() -> Connection:
+    """The connection that new chats start on. On a site with none, it is not set up."""
+    site = SiteSettings.load()
+    return next(iter(_available(site)), None) or Connection(site, ConnectionSettings())
+
+
+def named(connection_id: int | None) -> Connection | None:
+    """The connection that a row names, or the default for a row that names none yet.
+
+    None if it is out of use. What was said to one provider never goes to another unasked, so the
+    default stands in only for the simulator, and where the environment has come or gone.
+    """
+    if connection_id is None:
+        return current()
+    if found := next((each for each in available() if each.id == connection_id), None):
+        return found
+    default, old = current(), ConnectionSettings.objects.filter(pk=connection_id).first()
+    if not (old and default.is_set_up) or old.platform == Platform.SIMULATOR:
+        return default
+    is_overridden = old.from_environment != default.row.from_environment
+    return default if is_overridden and old.platform == default.row.platform else None
+
+
+def uses_simulator() -> bool:
+    return not from_environment() and current().is_simulator
+
+
+def _available(site: SiteSettings) -> list[Connection]:
+    rows = ConnectionSettings.objects
+    if endpoint := from_environment():
+        row, _ = rows.get_or_create(from_environment=True, platform=endpoint.platform)
+        return [Connection(site, row)]
+    enabled = (Connection(site, r) for r in rows.filter(is_enabled=True, from_environment=False))
+    return sorted(enabled, key=lambda connection: not connection.is_set_up)
+
+
+@functools.lru_cache(maxsize=16)
+def _read_listing(listing: str) -> list[Model]:
+    return read_models(json.loads(listing))

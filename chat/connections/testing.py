@@ -1,0 +1,88 @@
+"""“Test connection”: whether a server takes the credentials and speaks the Messages API."""
+
+import asyncio
+from typing import Any
+
+from chat.claude.errors import ApiError
+from chat.claude.recovery.causes import Cause
+from chat.claude.recovery.diagnosis import diagnose
+from chat.claude.request import Request
+from chat.claude.stream import Assembly
+from chat.connections.clients import new_client
+from chat.connections.connection import Connection
+from chat.refusal import Refusal
+
+LONGEST_WAIT = 60  # Seconds. A local server may have to load its model first.
+QUOTED_LENGTH = 300
+NO_MODELS_API = (404, 405, 501)
+ADVICE = {
+    Cause.UNREACHABLE: "{} could not be reached. Check the address and the network.",
+    Cause.KEY: "{} refused this API key. Check that it is whole and has not expired.",
+    Cause.WORKSPACE: "{} needs to know which workspace this key acts in. Enter its workspace id, "
+    "from Settings → Workspaces in the Claude Console.",
+    Cause.INFERENCE_GEO: "{} needs to know where to run the model. Give the workspace a default "
+    "inference geo in the Claude Console.",
+    Cause.PERMISSION: "{} does not permit this API key to do that. Check its permissions.",
+    Cause.MODEL: "{} does not offer the first of the models. Check its id.",
+    Cause.SPEND_LIMIT: "The account behind this API key has no credit left. Check its billing.",
+} | dict.fromkeys(
+    (Cause.RATE_LIMIT, Cause.OVERLOADED, Cause.SERVER),
+    "{} is busy or failing (status {status}). Try again in a minute.",
+)
+UNEXPECTED = "{} does not answer as the Messages API does (status {status}). Check the address."
+
+
+class FailedTest(Refusal):
+    def __init__(self, error: ApiError, connection: Connection) -> None:
+        found = diagnose(error)
+        server = "Anthropic" if connection.endpoint.is_anthropic else "The server"
+        advice = ADVICE.get(found.cause, UNEXPECTED).format(server, status=error.status)
+        if 300 <= error.status < 400:
+            advice = "The server redirects to another address. Enter that one as the base URL."
+        elif found.message and not found.message.startswith("<"):
+            advice += f" ({found.message[:QUOTED_LENGTH]})"
+        super().__init__(advice)
+        self.cause = found.cause
+
+
+async def test(connection: Connection) -> list[dict[str, Any]]:
+    """Returns the server's list of models, which may be empty. Raises `FailedTest`."""
+    try:
+        async with asyncio.timeout(LONGEST_WAIT):
+            return await _listing(connection) or await _ask_for_one_token(connection)
+    except TimeoutError:
+        raise FailedTest(ApiError.unreachable("No answer came in time."), connection) from None
+    except ApiError as error:
+        raise FailedTest(error, connection) from None
+
+
+async def _listing(connection: Connection) -> list[dict[str, Any]]:
+    client = await new_client(connection.endpoint)
+    try:
+        return await client.list_models()
+    except ApiError as error:
+        if error.status not in NO_MODELS_API or connection.endpoint.is_anthropic:
+            raise
+        return []
+    finally:
+        await client.close()
+
+
+async def _ask_for_one_token(connection: Connection) -> list[dict[str, Any]]:
+    """Any web server can answer 404, so one that lists no models has to answer a message."""
+    model = next(iter(connection.all_models), None) or connection.default_model()
+    messages = [{"role": "user", "content": "Hi"}]
+    body = {"model": model.id, "max_tokens": 1, "stream": True, "messages": messages}
+    client, assembly = await new_client(connection.endpoint), Assembly()
+    try:
+        async with client.stream(Request(body, ())) as response:
+            while not assembly.ended:
+                assembly.take(await response.read())
+    except ApiError as error:
+        # With no model typed yet, we could only guess one.
+        is_json = error.body.lstrip().startswith("{")
+        if connection.all_models or not (is_json and diagnose(error).cause is Cause.MODEL):
+            raise
+    finally:
+        await client.close()
+    return []

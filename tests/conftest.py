@@ -176,12 +176,12 @@ def pytest_runtest_call(item):
 
 @pytest.fixture
 def app(transactional_db, simulator, monkeypatch):
-    from chat.replies import calls
+    from chat.claude import exchange
     from tests.support.tabs import App
 
     monkeypatch.setenv("ANTHROPIC_BASE_URL", simulator.url)
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
-    monkeypatch.setattr(calls, "RETRY_WAITS", [wait / 1000 for wait in calls.RETRY_WAITS])
+    monkeypatch.setattr(exchange, "RETRY_WAITS", [wait / 1000 for wait in exchange.RETRY_WAITS])
     with App(simulator).running() as app:
         yield app
 

@@ -10,11 +10,11 @@ from chat import access, events, search
 from chat.actions import versions
 from chat.actions.conversations import Choices, apply_choices, idle
 from chat.claude.blocks import Block, attachments_of, text_block, well_formed
+from chat.claude.recovery.failure import Failure, Offer
 from chat.conversations import tree
 from chat.models import Attachment, Conversation, Message, QueuedPrompt, SiteSettings
 from chat.refusal import Refusal
 from chat.replies import storage, titles, turns
-from chat.replies.failure import Failure, Offer
 from chat.replies.runner import runner
 
 LONGEST_PROMPT = 500_000  # Characters.

@@ -1,7 +1,7 @@
 """Changes to a conversation that start no reply."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 from uuid import UUID
 
@@ -12,13 +12,13 @@ from chat import access, events, search
 from chat.claude.blocks import storable
 from chat.claude.catalog import EFFORTS
 from chat.claude.recovery import remedies
-from chat.claude.turns import Remedy
+from chat.claude.recovery.failure import Failure, Offer
+from chat.claude.turns import Asker, Remedy
 from chat.conversations import tree
 from chat.models import Conversation, Message, Preferences, Repair
 from chat.models.conversations import TITLE_LENGTH
 from chat.refusal import Refusal
 from chat.replies import preview
-from chat.replies.failure import Decision, Failure, Offer
 
 LONGEST_INSTRUCTIONS = 100_000
 LONGEST_NAME = 200
@@ -133,7 +133,7 @@ def _add_repair(conversation: Conversation, last: Message, remedy: Remedy) -> No
     else:
         last = tree.add(conversation, last, role=Message.Role.NOTE)
         tree.move_to(conversation, last.pk, touch=False)
-    Decision(remedy, Repair.Asker.PERSON).as_repair(last.pk).save()
+    Repair.of(replace(remedy, asked_by=Asker.PERSON), last.pk).save()
     events.conversation_changed(conversation.pk)
 
 

@@ -31,7 +31,7 @@ def inheritance(conversation: Conversation, prompt: Message, reply: Message | No
         if remedy.kind is Kind.SUMMARY and remedy.turns and remedy.turns[1] >= prompt.position:
             found.needs_summary = True
         elif earlier := _before(remedy, prompt.position, lost):
-            repair.details = earlier.to_json()
+            repair.details = Repair.of(earlier, repair.message_id).details
             found.repairs.append(repair)
         lost = 0  # Only the first of them counted that reply's thinking.
     return found

@@ -9,6 +9,9 @@ import contextlib
 import hashlib
 import re
 import threading
+from collections.abc import Callable
+from functools import partial
+from typing import IO
 
 from django.contrib.auth import get_user_model
 from django.core.files.base import ContentFile
@@ -37,6 +40,16 @@ def read(owner_id: int, sha256: str) -> bytes:
     if content is None or digest(content) != sha256:
         raise FileNotFoundError(sha256)
     return content
+
+
+def opener(owner_id: int, sha256: str) -> Callable[[], IO[bytes]]:
+    """Check a file as `read` does, without holding it in memory, and return a way to open it."""
+    open_file = partial(default_storage.open, f"{owner_id}/{sha256}")
+    if HASH.fullmatch(sha256):
+        with open_file() as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() == sha256:
+                return open_file
+    raise FileNotFoundError(sha256)
 
 
 def exists(owner_id: int, sha256: str) -> bool:

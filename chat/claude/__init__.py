@@ -1,4 +1,4 @@
-"""The Messages API without Django. Everything here is pure, except `client`."""
+"""The Messages API without Django. Everything here is pure, except `providers`."""
 
 from chat.claude.blocks import strip_thinking_blocks
 

@@ -35,6 +35,7 @@ SUMMARY = "This conversation began earlier. A summary of it so far:\n\n<summary>
 CUT = "(The earlier part of this conversation is not available.)"
 FILE_LEFT_OUT = "[The file {} was attached here and is no longer available.]"
 FILES_WITHDRAWN = "[These project files were removed or replaced; stop relying on them: {}]"
+FILES_RENEWED = "[Rely only on the versions of these project files that follow: {}]"
 NEW_INSTRUCTIONS = "The user's standing instructions are now, in full:\n\n{}"
 NO_INSTRUCTIONS = "The user has withdrawn their standing instructions."
 DATE = "[Today's date is {}.]"
@@ -125,9 +126,9 @@ class _Builder:
         self.history.summary = next(reversed(of(Kind.SUMMARY, Kind.CUT)), None)
         self.had_tools = any("tools" in turn.context for turn in turns)
         self.final_tools = set(map(tool_key, current_context(turns).get("tools", [])))
-        self.tools_replaced_at = max(
-            (turn.position for turn in turns if turn.context.get("replaces_tools")), default=0
-        )
+        replaced = [turn.position for turn in turns if turn.context.get("replaces_tools")]
+        replaced += [remedy.turns[1] for remedy in of(Kind.TOOL_LIST) if remedy.turns]
+        self.tools_replaced_at = max(replaced, default=0)
 
     def build(self) -> History:
         summary = self.history.summary
@@ -217,7 +218,7 @@ class _Builder:
             return False
         if turn.position < self.tools_replaced_at:
             return True
-        is_active = MCP_PREFIX + block["mcp_server_name"] in self.final_tools
+        is_active = f"{MCP_PREFIX}{block.get('mcp_server_name')}" in self.final_tools
         return not (is_active or self.model.has(Feature.INLINE_TOOLS))
 
     def _add_uploads(self, turn: Turn, prompt: Entry) -> None:
@@ -232,7 +233,7 @@ class _Builder:
         context, history = turn.context, self.history
         announced: list[Block] = []
         if "files" in context:
-            prompt.content += self._changed_files(context["files"])
+            prompt.content += self._changed_files(context["files"], context.get("renewed", []))
         if "date" in context:
             prompt.content.append(text_block(DATE.format(context["date"])))
         if "instructions" in context:
@@ -247,10 +248,12 @@ class _Builder:
         if announced:
             history.entries.append(Entry(turn.position, "system", announced))
 
-    def _changed_files(self, files: list[Block]) -> list[Block]:
+    def _changed_files(self, files: list[Block], renewed: list[str]) -> list[Block]:
         before, self.history.project_files = self.history.project_files, files
-        blocks = [self._file(file, None) for file in files if file not in before]
-        if withdrawn := [file["name"] for file in before if file not in files]:
+        blocks = [self._file(f, None) for f in files if f not in before or f["name"] in renewed]
+        if renewed:
+            blocks.insert(0, text_block(FILES_RENEWED.format(", ".join(renewed))))
+        if withdrawn := [f["name"] for f in before if f not in files and f["name"] not in renewed]:
             blocks.insert(0, text_block(FILES_WITHDRAWN.format(", ".join(withdrawn))))
         return blocks
 
@@ -264,4 +267,4 @@ class _Builder:
 
 
 def _without_document_citations(block: Block) -> Block:
-    return text_block(block["text"]) if cites_with(block, "document_index") else block
+    return text_block(block.get("text", "")) if cites_with(block, "document_index") else block

@@ -1,11 +1,13 @@
 """The one function that builds a request, whether for a reply, a summary or a title."""
 
 import base64
+import io
 import json
-from collections.abc import Callable, Sequence
+import secrets
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import IO, Any
 
 from chat.claude.blocks import ATTACHMENT, Block, is_thinking, text_block
 from chat.claude.catalog import Feature, Model
@@ -24,7 +26,11 @@ CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 CACHE_LOOKBACK = 15  # The API looks for an earlier cache entry only 20 blocks back.
 CACHEABLE_SYSTEM = 2000  # Characters; a shorter prompt is below every model's minimum.
 
-ReadFile = Callable[[Block], bytes]
+PIECE = 3 * 2**18  # Bytes. Base64 of a multiple of three needs no padding.
+
+# A file's content, or a way to open one that is too large to hold in memory.
+FileContent = bytes | Callable[[], IO[bytes]]
+ReadFile = Callable[[Block], FileContent]
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,26 @@ class Options:
 
 
 @dataclass(frozen=True)
+class StreamedFile:
+    """A string in a request's body that is read from a file as the request goes out."""
+
+    open: Callable[[], IO[bytes]]
+    is_text: bool
+    before: str = ""
+    after: str = ""
+
+    def texts(self) -> Iterator[str]:
+        yield self.before
+        with self.open() as file:
+            if self.is_text:
+                text = io.TextIOWrapper(file, "utf-8", newline="")
+                yield from iter(lambda: text.read(PIECE), "")
+            else:
+                yield from iter(lambda: base64.b64encode(file.read(PIECE)).decode(), "")
+        yield self.after
+
+
+@dataclass(frozen=True)
 class Request:
     body: dict[str, Any]
     betas: tuple[str, ...]
@@ -47,10 +73,39 @@ class Request:
         servers = self.body.get("mcp_servers", [])
         return [token for server in servers if (token := server.get("authorization_token"))]
 
-    @cached_property
+    @property
     def payload(self) -> bytes:
+        return b"".join(self.pieces())
+
+    @property
+    def has_streamed_files(self) -> bool:
+        return len(self._parts) > 1
+
+    @cached_property
+    def size(self) -> int:
+        return sum(map(len, self.pieces()))
+
+    def pieces(self) -> Iterator[bytes]:
+        """Yield the body as JSON, never holding more than a piece of a streamed file."""
+        for part in self._parts:
+            if isinstance(part, bytes):
+                yield part
+            else:
+                yield from (json.dumps(text)[1:-1].encode() for text in part.texts() if text)
+
+    @cached_property
+    def _parts(self) -> list[bytes | StreamedFile]:
+        files: list[StreamedFile] = []
+        gap = secrets.token_hex()
+
+        def leave_gap(file: StreamedFile) -> str:
+            files.append(file)
+            return gap
+
         # Escaped to ASCII, as stored, so that any text at all survives the trip.
-        return json.dumps(self.body, separators=(",", ":")).encode()
+        encoded = json.dumps(self.body, separators=(",", ":"), default=leave_gap).encode()
+        first, *rest = encoded.split(gap.encode(), len(files))
+        return [first, *(part for pair in zip(files, rest, strict=True) for part in pair)]
 
 
 def _no_files(file: Block) -> bytes:
@@ -104,7 +159,7 @@ def _thinking(model: Model, max_tokens: int, last: Entry) -> dict[str, Any]:
         thinking = {"type": "adaptive"}
         if model.has(Feature.THINKING_DISPLAY):
             thinking["display"] = "summarized"
-    elif last.role == "assistant" and not is_thinking(last.content[0]):
+    elif last.role == "assistant" and not _opens_with_thinking(last):
         return {}  # With a budget, a paused turn must have opened with thinking.
     elif model.has(Feature.THINKING_BUDGET) and budget >= SMALLEST_THINKING_BUDGET:
         thinking = {"type": "enabled", "budget_tokens": budget}
@@ -114,6 +169,11 @@ def _thinking(model: Model, max_tokens: int, last: Entry) -> dict[str, Any]:
         # Left unset, some models would drop reasoning behind our back.
         thinking["block_binding"] = {"prefix_mismatch_behavior": "error"}
     return thinking
+
+
+def _opens_with_thinking(reply: Entry) -> bool:
+    content = (block for block in reply.content if block.get("type") != "mcp_tool_listing")
+    return is_thinking(next(content, None))
 
 
 def _message(entry: Entry, model: Model, read_file: ReadFile) -> dict[str, Any]:
@@ -126,17 +186,25 @@ def _message(entry: Entry, model: Model, read_file: ReadFile) -> dict[str, Any]:
     return {"role": entry.role, "content": content}
 
 
-def _file_block(file: Block, model: Model, content: bytes) -> Block:
+def _file_block(file: Block, model: Model, content: FileContent) -> Block:
+    def data(before: str = "", after: str = "") -> str | StreamedFile:
+        is_text = file["kind"] == "text"
+        if callable(content):
+            return StreamedFile(content, is_text, before, after)
+        return before + (content if is_text else base64.b64encode(content)).decode() + after
+
     if file["kind"] != "text":
-        data = base64.b64encode(content).decode()
-        source = {"type": "base64", "media_type": file["media_type"], "data": data}
+        source = {"type": "base64", "media_type": file["media_type"], "data": data()}
         if file["kind"] == "image":
             return {"type": "image", "source": source}
     elif model.has(Feature.CITATIONS):
-        source = {"type": "text", "media_type": "text/plain", "data": content.decode()}
+        source = {"type": "text", "media_type": "text/plain", "data": data()}
     else:
         # Servers without citations tend to drop documents without a word.
-        return text_block(f"<file name={json.dumps(file['name'])}>\n{content.decode()}\n</file>")
+        return {
+            "type": "text",
+            "text": data(f"<file name={json.dumps(file['name'])}>\n", "\n</file>"),
+        }
     document = {"type": "document", "source": source, "title": file["name"]}
     return document | ({"citations": {"enabled": True}} if model.has(Feature.CITATIONS) else {})
 

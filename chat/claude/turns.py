@@ -19,12 +19,19 @@ class Kind(StrEnum):
     SUMMARY = "summary"  # Send `summary` in place of `turns`.
     CUT = "cut"  # Send nothing of `turns`.
     CONTAINER = "container"  # Stop asking for the earlier sandbox.
+    TOOL_LIST = "tool_list"  # List the tools afresh at the top, as they are at the end of `turns`.
     MODEL = "model"  # Another model took over. Nothing is left out.
+
+
+class Asker(StrEnum):
+    PERSON = "person"
+    PREFERENCE = "preference"
+    SITE = "site"  # It followed from a change of tools or a lost sandbox.
 
 
 @dataclass(frozen=True)
 class Remedy:
-    """What later requests leave out.
+    """What later requests leave out, and why. Once it is stored, it is called a repair.
 
     It names turns by their position in the branch, which a fork or an edit does not change, and
     only ever turns before the place where it was decided.
@@ -39,6 +46,10 @@ class Remedy:
     # For the note only.
     thinking_blocks: int = 0
     names: tuple[str, ...] = ()
+    asked_by: str = ""  # An `Asker`.
+    cause: str = ""  # Empty when no error led to it.
+    api_error: str = ""
+    request_id: str = ""
 
     def to_json(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value}
@@ -61,6 +72,7 @@ class Context(TypedDict, total=False):
     in_prompt: bool  # They were first sent where no system message was taken, and must stay there.
     date: str
     files: list[Block]  # The project's files: all of them, as they now are.
+    renewed: list[str]  # The names of files that went while another of that name came or stayed.
     tools: list[Block]  # Tool definitions: all of them, as they now are.
     replaces_tools: bool  # The list itself was rewritten, at the cost of earlier thinking.
     uploads: dict[str, str]  # Files handed to the sandbox: content hash to file id.

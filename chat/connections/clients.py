@@ -10,7 +10,7 @@ from chat.claude.endpoint import Endpoint
 from chat.connections.endpoints import SIMULATOR
 
 if TYPE_CHECKING:
-    from chat.claude.client import Client
+    from chat.claude.providers.messages import MessagesProvider
     from chat.simulator import Simulator
 
 SIMULATOR_PACE = 0.015
@@ -18,7 +18,7 @@ SIMULATOR_PACE = 0.015
 
 @dataclass
 class _Pool:
-    clients: dict[Endpoint, "Client"] = field(default_factory=dict)
+    clients: dict[Endpoint, "MessagesProvider"] = field(default_factory=dict)
     simulator: "Simulator | None" = None
     opening: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -33,7 +33,7 @@ def _pool() -> _Pool:
     return _pools[loop]
 
 
-async def client_for(endpoint: Endpoint) -> "Client":
+async def client_for(endpoint: Endpoint) -> "MessagesProvider":
     """One client for each server, so that replies share its open connections."""
     clients = _pool().clients
     if endpoint not in clients:
@@ -43,12 +43,12 @@ async def client_for(endpoint: Endpoint) -> "Client":
     return clients[endpoint]
 
 
-async def new_client(endpoint: Endpoint) -> "Client":
+async def new_client(endpoint: Endpoint) -> "MessagesProvider":
     # Loading the SDK takes a second, which would stall every socket if it ran on the loop.
-    module = await asyncio.to_thread(importlib.import_module, "chat.claude.client")
+    module = await asyncio.to_thread(importlib.import_module, "chat.claude.providers.messages")
     if endpoint == SIMULATOR:
         endpoint = Endpoint(await _simulator_url(), endpoint.key)
-    client: Client = module.Client(endpoint)
+    client: MessagesProvider = module.MessagesProvider(endpoint)
     return client
 
 

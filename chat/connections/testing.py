@@ -7,7 +7,6 @@ from chat.claude.errors import ApiError
 from chat.claude.recovery.causes import Cause
 from chat.claude.recovery.diagnosis import diagnose
 from chat.claude.request import Request
-from chat.claude.stream import Assembly
 from chat.connections.clients import new_client
 from chat.connections.connection import Connection
 from chat.refusal import Refusal
@@ -73,11 +72,10 @@ async def _ask_for_one_token(connection: Connection) -> list[dict[str, Any]]:
     model = next(iter(connection.all_models), None) or connection.default_model()
     messages = [{"role": "user", "content": "Hi"}]
     body = {"model": model.id, "max_tokens": 1, "stream": True, "messages": messages}
-    client, assembly = await new_client(connection.endpoint), Assembly()
+    client = await new_client(connection.endpoint)
     try:
-        async with client.stream(Request(body, ())) as response:
-            while not assembly.ended:
-                assembly.take(await response.read())
+        async for _ in client.stream(Request(body, ())):
+            pass
     except ApiError as error:
         # With no model typed yet, we could only guess one.
         is_json = error.body.lstrip().startswith("{")

@@ -9,9 +9,9 @@ from chat.actions import chatting, conversations, forking
 from chat.actions.chatting import NewChat, Prompt
 from chat.actions.conversations import Choices
 from chat.claude.blocks import text_of
+from chat.claude.recovery.failure import Offer
 from chat.consumers.frames import Frame
 from chat.rendering.body import reply_markdown
-from chat.replies.failure import Offer
 
 Answer = dict[str, Any] | None
 

@@ -16,6 +16,7 @@ from django.utils import timezone
 
 from chat import access, attachments
 from chat.claude.blocks import attachments_of
+from chat.conversations.notices import worded
 from chat.imports.identity import Stamp, identity_of
 from chat.imports.readers.threadmend import FORMAT, VERSION
 from chat.json_fields import Json
@@ -115,6 +116,7 @@ def _conversation(conversation: Conversation, hashes: set[str]) -> Json:
         prompt_files = attachments_of(row["blocks"]) if row["role"] == Message.Role.USER else []
         hashes.update(map(_hash_of, [*prompt_files, *generated.values()]))
         links = {"key": keys[row["pk"]], "parent": keys.get(row["parent_id"])}
+        row["notices"] = list(map(worded, row["notices"]))
         more = {"generated": generated, "repairs": repairs[row["pk"]]}
         messages.append(links | {name: row[name] for name in MESSAGE} | more)
     return {

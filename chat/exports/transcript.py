@@ -12,6 +12,7 @@ from django.template.loader import render_to_string
 from chat import attachments
 from chat.claude.blocks import attachments_of, storable, text_of
 from chat.conversations import tree
+from chat.conversations.notices import worded
 from chat.json_fields import text
 from chat.models import Attachment, Conversation, Message, Repair
 from chat.rendering.body import FileLink, render_body, reply_markdown
@@ -57,7 +58,8 @@ def _entries(conversation: Conversation) -> Iterator[Entry]:
     for start in range(0, len(ids), BATCH):
         batch = Message.objects.filter(pk__in=ids[start : start + BATCH]).defer("html")
         for message in sorted(batch.prefetch_related("files"), key=lambda row: row.position):
-            notes = [*map(repair_note, repairs[message.pk]), *message.notices]
+            notes = [repair_note(repair.remedy) for repair in repairs[message.pk]]
+            notes += map(worded, message.notices)
             if message.role == Message.Role.ASSISTANT and message.state != Message.State.DONE:
                 notes.append(UNFINISHED)
             summary = "\n\n".join(filter(None, (r.remedy.summary for r in repairs[message.pk])))

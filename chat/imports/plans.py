@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from chat.claude.blocks import is_thinking, storable, well_formed
 from chat.claude.estimates import block_tokens, text_tokens
-from chat.claude.turns import Kind
+from chat.claude.turns import Asker, Kind
+from chat.conversations.notices import notice
 from chat.imports.files import FileKeeper
 from chat.imports.identity import Stamp
 from chat.imports.limits import LONGEST_NOTICE, MOST_NOTICES
@@ -126,7 +127,7 @@ class Planner:
         if len(node.notices) > MOST_NOTICES:
             notices.append(f"{len(node.notices) - MOST_NOTICES:,} more notes were left out.")
         self._attach(row, node, notices)
-        message.notices = [_shortened(notice) for notice in notices]
+        message.notices = [notice("quoted", text=_shortened(text)) for text in notices]
         row.repairs = [self._repair(mend, message) for mend in node.mends]
         message.context_tokens = min(self._tokens(row, node), MOST_TOKENS)
         return row
@@ -149,7 +150,7 @@ class Planner:
             kind=remedy.kind,
             details=remedy.to_json(),
             cause=mend.cause,
-            asked_by=mend.asked_by if mend.asked_by in Repair.Asker.values else Repair.Asker.SITE,
+            asked_by=mend.asked_by if mend.asked_by in list(Asker) else Asker.SITE,
             api_error=mend.api_error,
             request_id=storable(mend.request_id[:100]),
             is_carried_over=True,

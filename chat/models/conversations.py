@@ -8,11 +8,12 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from chat.claude.turns import Remedy
+from chat.claude.turns import Asker, Remedy
 from chat.models.connections import connection_field
 from chat.models.fields import VerbatimJSONField
 
 TITLE_LENGTH = 200
+REASON = ("asked_by", "cause", "api_error", "request_id")  # The part of a remedy that has columns.
 
 
 class Conversation(models.Model):
@@ -110,8 +111,8 @@ class Message(models.Model):
 
     # The large columns come last, so that SQLite can read the others without passing them.
     context = VerbatimJSONField(default=dict)  # A `claude.turns.Context`.
-    notices = VerbatimJSONField(default=list)  # Sentences about what Claude was or wasn't given.
-    failure = VerbatimJSONField(null=True)  # A `replies.failure.Failure`.
+    notices = VerbatimJSONField(default=list)  # See `conversations.notices`.
+    failure = VerbatimJSONField(null=True)  # A `claude.recovery.failure.Failure`.
     usage = VerbatimJSONField(default=dict)  # A `usage.Tally`, summed over the reply's calls.
     generated = VerbatimJSONField(default=dict)  # The sandbox's file ids to our attachment ids.
     blocks = VerbatimJSONField(default=list)
@@ -144,17 +145,12 @@ class Checkpoint(models.Model):
 
 
 class Repair(models.Model):
-    """What the requests for this message and its descendants leave out, and why."""
-
-    class Asker(models.TextChoices):
-        PERSON = "person"
-        PREFERENCE = "preference"
-        SITE = "site"  # It followed from a change of tools or a lost sandbox.
+    """A stored remedy. It holds for the requests of its message, and of all after it."""
 
     message = models.ForeignKey(Message, models.CASCADE, related_name="repairs")
     kind = models.CharField(max_length=20)  # A `claude.turns.Kind`.
     cause = models.CharField(max_length=30, blank=True)  # Empty when no error led to it.
-    asked_by = models.CharField(max_length=10, choices=Asker)
+    asked_by = models.CharField(max_length=10, choices={a.value: a.title() for a in Asker})
     request_id = models.CharField(max_length=100, blank=True)
     is_carried_over = models.BooleanField(default=False)  # Copied by a new version or a fork.
     created_at = models.DateTimeField(default=timezone.now)
@@ -170,7 +166,13 @@ class Repair(models.Model):
 
     @property
     def remedy(self) -> Remedy:
-        return Remedy.from_json(self.details)
+        return Remedy.from_json(self.details | {name: getattr(self, name) for name in REASON})
+
+    @staticmethod
+    def of(remedy: Remedy, message_id: int) -> "Repair":
+        details = remedy.to_json()
+        reason = {name: details.pop(name, "") for name in REASON}
+        return Repair(message_id=message_id, kind=remedy.kind, details=details, **reason)
 
 
 class QueuedPrompt(models.Model):

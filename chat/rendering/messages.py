@@ -12,6 +12,7 @@ from django.utils.safestring import SafeString
 from chat import usage
 from chat.claude.blocks import attachments_of, is_thinking, storable, text_of
 from chat.conversations.in_view import Place, View
+from chat.conversations.notices import is_routine, worded
 from chat.models import Conversation, Message, Repair
 from chat.rendering import wording
 from chat.rendering.body import VERSION, FileLink, render_body
@@ -90,15 +91,15 @@ def _render(
 ) -> SafeString:
     index = place.versions.index(place.id)
     # What is left out of an unfinished reply as a matter of course is no repair, so it is quiet.
-    asides = [notice for notice in message.notices if notice in wording.OMISSIONS.values()]
+    asides = [notice for notice in message.notices if is_routine(notice)]
     notices = [notice for notice in message.notices if notice not in asides]
     if place.ends_import:
-        notices.append(wording.imported(conversation.imported_from))
+        notices.append({"kind": "imported", "source": conversation.imported_from})
     context = {
         "message": message,
         "place": place,
-        "notices": notices,
-        "asides": asides,
+        "notices": list(map(worded, notices)),
+        "asides": list(map(worded, asides)),
         "version": index + 1,
         "previous": place.versions[index - 1] if index else None,
         "next": place.versions[index + 1] if index + 1 < len(place.versions) else None,
@@ -116,7 +117,7 @@ def _render(
         context |= {
             "body": SafeString(message.html if message.blocks else ""),
             "has_text": bool(text_of(message.blocks).strip()),
-            "repairs": [(wording.repair_note(r), r.remedy.summary) for r in repairs],
+            "repairs": [(wording.repair_note(r.remedy), r.remedy.summary) for r in repairs],
             "is_thinking_unsent": place.is_thinking_unsent
             and any(map(is_thinking, message.blocks)),
             "ending": _ending(message, is_last=place.is_last),
@@ -138,7 +139,7 @@ def _ending(message: Message, *, is_last: bool) -> Ending | None:
             title,
             is_error=True,
             buttons=buttons(failure["offers"], failure["names"]),
-            explanation=f"{failure['detail']} {explanation}".strip(),
+            explanation=f"{failure['detail'] or wording.reason(failure)} {explanation}".strip(),
             files=failure["names"] if lists_files else (),
             api=failure["diagnosis"],
         )

@@ -1,15 +1,10 @@
 """The words on error cards and notes: what happened, what was left out, and why."""
 
-from collections import Counter
 from typing import Any
 
-from django.template.defaultfilters import pluralize
-
-from chat.claude.catalog import Feature
 from chat.claude.recovery.causes import Cause
-from chat.claude.replay import Omission
-from chat.claude.turns import Kind, Remedy
-from chat.models import Repair
+from chat.claude.turns import Asker, Kind, Remedy
+from chat.conversations.notices import thinking_blocks
 
 ASK_ADMINISTRATOR = "An administrator can put that right under Connections."
 CARDS: dict[str, tuple[str, str]] = {
@@ -34,6 +29,10 @@ CARDS: dict[str, tuple[str, str]] = {
     Cause.MALFORMED_TURN: (
         "The API refused the form of an earlier turn",
         "Something in the history, such as a tool call or an empty block, is not as it expects.",
+    ),
+    Cause.TOOL_CHANGE: (
+        "The API refused an earlier change of tools",
+        "The tools can be listed afresh instead. That leaves out Claude’s earlier thinking.",
     ),
     Cause.SEARCH_RESULTS: (
         "Earlier search results were refused",
@@ -135,6 +134,8 @@ BUTTONS = {
     "plain": "Retry as plain text",
     "attachments": "Retry without {}",
     "uploads": "Retry with a fresh copy",
+    "container": "Retry in a new sandbox",
+    "tool_list": "Retry with a fresh list of tools",
     "compact": "Compact and retry",
     "cut": "Carry on without older turns",
     "model": "Retry with {}",
@@ -149,27 +150,6 @@ ENDINGS = {
     "pause_turn": "Claude paused after many rounds of tools.",
     "tool_use": "Claude asked for a tool that is not available here.",
 }
-OMISSIONS = {
-    Omission.UNSIGNED_THINKING: "Thinking here is unfinished or unsigned, so it is not sent back.",
-    Omission.UNANSWERED_CALL: "A tool call here has no result, so it is not sent back.",
-    Omission.BEFORE_FALLBACK: "The first model’s thinking and open tool calls are not sent back.",
-    Omission.REFUSED_REPLY: "What Claude wrote before it declined is not sent back.",
-}
-THINKING_OFF = "The API would go on only with thinking off for this reply."
-UNFINISHED_SUMMARY = "The summary reached its length limit, so it may lack some of the turns."
-TOOLS: dict[str, str] = {
-    Feature.WEB_SEARCH: "web search",
-    Feature.WEB_FETCH: "web fetch",
-    Feature.CODE_EXECUTION: "code execution",
-    Feature.MCP: "MCP",
-}
-DROPPED = "The API itself left out"
-DROPPED_BECAUSE = {
-    "model_binding_mismatch": "another model made",
-    "organization_binding_mismatch": "another account made",
-    "end_user_binding_mismatch": "another person’s conversation made",
-    "prefix_binding_mismatch": "the conversation no longer matches",
-}
 REASONS = {
     "": "as you asked",
     "tools_changed": "because the list of tools had to change",
@@ -179,6 +159,7 @@ REASONS = {
     Cause.UNREADABLE_ATTACHMENT: "because the model cannot read it",
     Cause.TOO_MANY_BYTES: "because the request was too large",
     Cause.TOO_MANY_TOKENS: "because the conversation was too long for the model",
+    Cause.SERVER: "because the API kept failing",
     Cause.SANDBOX_FILE: "because the API had lost one",
 }
 
@@ -188,14 +169,13 @@ def button(offer: str, names: list[str]) -> str:
     return BUTTONS[offer].format(f"{len(names)} files" if several else next(iter(names), "it"))
 
 
-def repair_note(repair: Repair) -> str:
-    remedy = repair.remedy
-    reason = REASONS.get(repair.cause, "because the API refused the request")
-    thinking = _blocks(remedy.thinking_blocks)
+def repair_note(remedy: Remedy) -> str:
+    reason = REASONS.get(remedy.cause, "because the API refused the request")
+    thinking = thinking_blocks(remedy.thinking_blocks)
     sentences = [_what_changed(remedy, reason, thinking)]
     if remedy.kind is not Kind.THINKING and remedy.thinking_blocks:
         sentences.append(f"That also leaves out {thinking} made after the change.")
-    if repair.asked_by == Repair.Asker.PREFERENCE:
+    if remedy.asked_by == Asker.PREFERENCE:
         sentences.append("This was automatic, as “Strip thinking on error” is on.")
     return " ".join(sentences)
 
@@ -222,38 +202,19 @@ def _what_changed(remedy: Remedy, reason: str, thinking: str) -> str:
             return f"Older turns are no longer sent. Claude gets a summary of them instead.{files}"
         case Kind.CUT:
             return f"Older turns are no longer sent, and there is no summary of them.{files}"
+        case Kind.TOOL_LIST:
+            return f"The tools are now listed afresh, without their earlier changes, {reason}."
         case Kind.CONTAINER:
             return "The earlier sandbox is gone, with its files. Claude went on in a new one."
         case Kind.MODEL:
             return f"The earlier model is not available, so {names} answers from here on."
 
 
-def imported(source: str) -> str:
-    return (
-        f"The earlier turns were imported from {source or 'another tool'}. Claude gets their text "
-        "and files, with tool activity described in words. Their thinking is not sent, because it "
-        "was signed for another setting."
-    )
-
-
-def refused_tools(lacks: list[str]) -> list[str]:
-    refused = (TOOLS[lack] for lack in lacks if lack in TOOLS)
-    return [f"The API refused {tool}, so Claude was asked without it." for tool in refused]
-
-
 def headline(cause: str) -> str:
-    """A cause as one sentence, for a card that is about its consequence."""
     return f"{CARDS[cause][0]}."
 
 
-def dropped_thinking(transformations: list[dict[str, Any]]) -> list[str]:
-    """What the API reports that it passed over by itself."""
-    dropped = (change for change in transformations if change.get("type") == "thinking_dropped")
-    return [
-        f"{DROPPED} {_blocks(count)} that {DROPPED_BECAUSE.get(reason, 'it cannot use')}."
-        for reason, count in Counter(str(change.get("reason")) for change in dropped).items()
-    ]
-
-
-def _blocks(count: int) -> str:
-    return f"{count} thinking block{pluralize(count)}"
+def reason(failure: dict[str, Any]) -> str:
+    """Name the API's error, on a card that is about its consequence."""
+    is_consequence = failure["cause"] in ("cut", "summary") and failure["diagnosis"]
+    return headline(failure["diagnosis"]["cause"]) if is_consequence else ""

@@ -4,20 +4,26 @@ import asyncio
 import json
 from typing import Any
 
-from chat.claude.stream import Assembly
+from chat.claude.exchange import Accepted, Repaired, Retrying, Step, Waiting
+from chat.claude.turns import Kind, Remedy
 from chat.events import Event, conversation_topic, hub
+from chat.rendering import wording
 from chat.rendering.live import LiveBody
 from chat.replies.job import Job
 from chat.replies.pacing import TIMER_PRECISION, Pacing
+from chat.replies.partial import PartialReply
+
+LONG_SILENCE = 15  # Seconds. A healthy stream sends pings while Claude works.
+SILENT = "Nothing has come from the API for a while. Still waiting…"
 
 encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Broadcast:
-    def __init__(self, job: Job, assembly: Assembly, pacing: Pacing) -> None:
+    def __init__(self, job: Job, partial: PartialReply, pacing: Pacing) -> None:
         self._topic = conversation_topic(job.conversation_id)
         self._name = {"reply": job.message_id, "run": job.lease.hex[:8]}
-        self._assembly = assembly
+        self._partial = partial
         self._pacing = pacing
         self._loop = asyncio.get_running_loop()
         self._body = LiveBody()
@@ -27,15 +33,30 @@ class Broadcast:
         self._timer: asyncio.TimerHandle | None = None
         self._next_frame = 0.0
         self._has_shown_content = False
+        self._heard_at = self._loop.time()
 
-    def touch(self) -> float | None:
-        """More of the reply has arrived. Under load, returns when the next frame is due."""
+    def touch(self) -> None:
+        """Show what has arrived, now or with the next frame."""
+        self._heard_at = now = self._loop.time()
+        if self._status and self._status["text"] == SILENT:
+            self.show_status()
         if not self._timer:
-            if self._next_frame - self._loop.time() > TIMER_PRECISION:
+            if self._next_frame - now > TIMER_PRECISION:
                 self._timer = self._loop.call_at(self._next_frame, self._flush)
             else:
                 self._flush()
-        return self._next_frame if self._has_shown_content and self._pacing.is_batching else None
+
+    def show_step(self, step: Step) -> None:
+        """Tell what an exchange is doing, if it is anything but receiving."""
+        match step:
+            case Waiting(cause, seconds):
+                self.show_status(wording.headline(cause), wait=seconds)
+            case Retrying():
+                self.show_status("Trying again…")
+            case Repaired(Remedy(kind=Kind.THINKING)):
+                self.show_status("The API refused earlier thinking. Retrying without it…")
+            case Accepted():
+                self.show_status()
 
     def show_status(self, text: str = "", *, wait: float = 0, is_alarm: bool = False) -> None:
         status = {"text": text, "alarm": is_alarm} if text else None
@@ -48,13 +69,15 @@ class Broadcast:
         self._publish(kind, ops=self._body.snapshot(), status=self._current_status())
 
     def heartbeat(self) -> None:
-        """An empty frame, by whose number a page notices that it missed the one before."""
+        """Send an empty frame, by whose number a page notices that it missed the one before."""
+        if not self._status and self._loop.time() > self._heard_at + LONG_SILENCE:
+            self.show_status(SILENT)
         if self._loop.time() > self._next_frame + 1:
             self._publish("frame", ops=[])
 
     def restart(self) -> None:
         self._body = LiveBody()
-        self._body.update(self._assembly.blocks, self._assembly.open_blocks, flush=True)
+        self._body.update(self._partial.blocks, self._partial.open_blocks, flush=True)
         self.snapshot("restart")
 
     def close(self) -> None:
@@ -64,12 +87,12 @@ class Broadcast:
 
     def _flush(self) -> None:
         self._timer = None
-        assembly = self._assembly
+        partial = self._partial
         self._body.markdown.colours = not self._pacing.is_busy  # They come at the end in any case.
-        if ops := self._body.update(assembly.blocks, assembly.open_blocks):
+        if ops := self._body.update(partial.blocks, partial.open_blocks):
             self._publish("frame", ops=ops)
         # Until the first words are out, nothing waits.
-        self._has_shown_content = self._has_shown_content or assembly.response_has_content
+        self._has_shown_content = self._has_shown_content or partial.response.has_content
         due = self._pacing.next_frame(self._loop.time())
         if self._has_shown_content:
             self._next_frame = due

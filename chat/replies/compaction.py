@@ -9,23 +9,22 @@ from dataclasses import replace
 
 from chat import attachments
 from chat.claude.as_text import plain_text
+from chat.claude.assembly import Assembly
 from chat.claude.blocks import ATTACHMENT, Block, attachments_of, text_block, text_of, well_formed
-from chat.claude.errors import ApiError
+from chat.claude.catalog import Model
 from chat.claude.estimates import block_tokens, text_tokens
+from chat.claude.exchange import Accepted, Policy
 from chat.claude.history import Entry, History
 from chat.claude.recovery import remedies
-from chat.claude.recovery.diagnosis import diagnose
-from chat.claude.stream import Assembly
+from chat.claude.recovery.failure import Failure, Offer
+from chat.claude.recovery.ladder import TOO_LARGE
 from chat.claude.turns import Kind, Remedy
+from chat.conversations.notices import Notice, notice
 from chat.database import in_thread
-from chat.rendering import wording
-from chat.replies.aside import Aside
 from chat.replies.broadcast import Broadcast
-from chat.replies.calls import Caller
-from chat.replies.countdown import Countdown
-from chat.replies.failure import Failure, Offer
-from chat.replies.ladder import TOO_LARGE
-from chat.replies.setting import Setting, next_exchange
+from chat.replies.inputs import ReplyInputs, next_exchange
+from chat.replies.meter import Meter
+from chat.replies.questions import Question
 
 SYSTEM = (
     "You write summaries of conversations, so that they can go on without their full transcript. "
@@ -43,12 +42,12 @@ SMALLEST_WINDOW = 400
 KEPT_SHARE = 0.25
 
 
-def history_to_compact(setting: Setting, pending: Sequence[Remedy] = ()) -> History:
+def history_to_compact(inputs: ReplyInputs, pending: Sequence[Remedy] = ()) -> History:
     """A note has no request of its own, so it compacts that of the next prompt."""
-    if setting.reply.role == "note":
-        following = next_exchange(setting.reply.position + 1)
-        setting = replace(setting, turns=[*setting.turns, *following])
-    return setting.history(pending)
+    if inputs.reply.role == "note":
+        following = next_exchange(inputs.reply.position + 1)
+        inputs = replace(inputs, turns=[*inputs.turns, *following])
+    return inputs.history(pending)
 
 
 def boundary(history: History, window: int | None, *, keep_recent: bool) -> int | None:
@@ -83,50 +82,55 @@ def remedy(history: History, last: int, decided_at: int, summary: str) -> Remedy
 
 class Summariser:
     def __init__(
-        self, setting: Setting, caller: Caller, broadcast: Broadcast, window: int | None
+        self, model: Model, meter: Meter, broadcast: Broadcast, window: int | None
     ) -> None:
-        listener = Countdown(broadcast)
-        self.aside = Aside(caller, setting.connection, setting.model, "summary", listener)
-        self.owner_id, self.report = setting.conversation.owner_id, broadcast.show_status
+        self.model, self.meter, self.broadcast = model, meter, broadcast
         self.window = window or ASSUMED_WINDOW
-        self.notices: set[str] = set()
+        self.notices: list[Notice] = []
+        self._policy = Policy()
 
     async def summarise(self, history: History, last: int) -> str:
-        transcript = await in_thread(_transcript, history, last, self.owner_id)
+        transcript = await in_thread(_transcript, history, last, self.meter.user_id)
         summary, done = "", 0
         while done < len(transcript):
             share = f" {done * 100 // len(transcript)}%" if done else ""
-            self.report(f"Summarising older turns…{share}")
             piece = _next_piece(transcript, done, self.window // 2)
             try:
-                summary = await self._ask(summary, piece)
-            except ApiError as error:
-                diagnosis = diagnose(error)
-                if diagnosis.cause not in TOO_LARGE or self.window <= SMALLEST_WINDOW:
-                    offers = [Offer.COMPACT, Offer.CUT]
-                    detail = wording.headline(diagnosis.cause)
-                    raise Failure("summary", offers, diagnosis, detail) from None
+                answer = await self._summary_of(summary, piece, f"Summarising older turns…{share}")
+            except Failure as failure:
+                diagnosis = failure.diagnosis
+                if (
+                    not diagnosis
+                    or failure.cause not in TOO_LARGE
+                    or self.window <= SMALLEST_WINDOW
+                ):
+                    raise Failure("summary", [Offer.COMPACT, Offer.CUT], diagnosis) from None
                 sent = text_tokens(piece) * 2
                 self.window = min(self.window // 2, sent // 2, diagnosis.token_limit or sent)
-            else:
-                done += len(piece)
+                continue
+            summary, done = well_formed(text_of(answer.blocks)).strip(), done + len(piece)
+            if not summary or answer.stop_reason == "refusal":
+                detail = "The model declined to write one."
+                raise Failure("summary", [Offer.COMPACT, Offer.CUT], detail=detail)
         return summary
 
-    async def _ask(self, summary: str, piece: str) -> str:
+    async def _summary_of(self, summary: str, piece: str, status: str) -> Assembly:
         length = max(min(LONGEST_SUMMARY, self.window // 6), 64)
         prompt = (SO_FAR.format(summary) if summary else "") + PIECE.format(piece)
         for allowance in (length, 2 * length):  # Some models spend the first on thinking.
-            assembly = Assembly()
-            await self.aside.ask(SYSTEM.format(words=length // 3), prompt, allowance, assembly)
-            if assembly.stop_reason != "max_tokens":
-                break
-        else:
-            self.notices.add(wording.UNFINISHED_SUMMARY)
-        text = well_formed(text_of(assembly.blocks)).strip()
-        if not text or assembly.stop_reason == "refusal":
-            detail = "The model declined to write one."
-            raise Failure("summary", [Offer.COMPACT, Offer.CUT], detail=detail)
-        return text
+            self.broadcast.show_status(status)
+            question = Question(self.model, SYSTEM.format(words=length // 3), prompt, allowance)
+            async with question.asked(self.meter, self._policy) as steps:
+                async for step in steps:
+                    if isinstance(step, Accepted):
+                        answer, self._policy = step.response, Policy(changes=step.changes)
+                        self.broadcast.show_status(status)
+                    else:
+                        self.broadcast.show_step(step)
+            if answer.stop_reason != "max_tokens":
+                return answer
+        self.notices = [notice("summary_unfinished")]
+        return answer
 
 
 def _own_blocks(history: History, entry: Entry) -> list[Block]:

@@ -1,7 +1,8 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from chat.replies.failure import Failure, Offer
+from chat.claude.recovery.changes import Changes
+from chat.claude.recovery.failure import Failure, Offer
 
 
 @dataclass(frozen=True)
@@ -15,3 +16,9 @@ class Job:
     # The button that was clicked, and the card that it was on.
     offer: Offer = Offer.RETRY
     earlier: Failure | None = None
+
+    @property
+    def changes(self) -> Changes:
+        """What had got past errors before that card."""
+        earlier = self.earlier
+        return Changes(tuple(earlier.pending), tuple(earlier.corrections)) if earlier else Changes()

@@ -9,11 +9,10 @@ from chat.claude.blocks import Block, text_of
 from chat.claude.estimates import history_tokens, sent_bytes
 from chat.claude.history import History
 from chat.claude.tools import tool_key
-from chat.conversations import tree
+from chat.conversations import notices, tree
 from chat.models import Conversation, Repair
 from chat.rendering import wording
-from chat.replies import setting as settings
-from chat.replies.setting import Setting, next_exchange
+from chat.replies.inputs import ReplyInputs, next_exchange, read_inputs
 
 MESSAGES_LISTED = 40
 EXCERPT = 90
@@ -21,7 +20,7 @@ EXCERPT = 90
 
 @dataclass(frozen=True)
 class Preview:
-    setting: Setting
+    inputs: ReplyInputs
     history: History
 
     @cached_property
@@ -68,26 +67,28 @@ class Preview:
 
     @property
     def left_out(self) -> list[str]:
-        conversation = self.setting.conversation
+        conversation = self.inputs.conversation
         branch = tree.ancestry(conversation.leaf_id)
-        stored = Repair.objects.filter(message__in=branch)
-        coming = [decision.as_repair(0) for decision in self.setting.decisions]
-        reasons = [wording.repair_note(repair) for repair in [*stored, *coming]]
-        if any(turn.imported for turn in self.setting.turns):
-            reasons.insert(0, wording.imported(conversation.imported_from))
-        replies = [turn.position for turn in self.setting.turns if turn.role == "assistant"]
+        stored = [repair.remedy for repair in Repair.objects.filter(message__in=branch)]
+        reasons = [wording.repair_note(remedy) for remedy in [*stored, *self.inputs.new_remedies]]
+        if any(turn.imported for turn in self.inputs.turns):
+            reasons.insert(
+                0, notices.worded(notices.notice("imported", source=conversation.imported_from))
+            )
+        replies = [turn.position for turn in self.inputs.turns if turn.role == "assistant"]
         numbers = {position: number for number, position in enumerate(replies, 1)}
         for position, omissions in self.history.omissions.items():
             reasons += [
-                f"Reply {numbers[position]}: {wording.OMISSIONS[o]}" for o in sorted(omissions)
+                f"Reply {numbers[position]}: {notices.worded(notices.notice(o))}"
+                for o in sorted(omissions)
             ]
         latest = branch.filter(position=replies[-2]) if len(replies) > 1 else branch.none()
-        notices = latest.values_list("notices", flat=True).first() or []
-        return reasons + [notice for notice in notices if notice.startswith(wording.DROPPED)]
+        given = latest.values_list("notices", flat=True).first() or []
+        return reasons + [notices.worded(n) for n in given if n["kind"] == "thinking_dropped"]
 
 
 def next_request(conversation: Conversation) -> Preview:
     turns = tree.turns(conversation)
     turns += next_exchange(len(turns))
-    setting = settings.load(conversation, connections.current(), turns)
-    return Preview(setting, setting.history())
+    inputs = read_inputs(conversation, connections.current(), turns)
+    return Preview(inputs, inputs.history())

@@ -18,7 +18,7 @@ from chat.models import Message
 from chat.replies import storage, titles, turns
 from chat.replies.job import Job
 from chat.replies.pacing import TITLE, Pacing
-from chat.replies.run import Run
+from chat.replies.running import RunningReply
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ WARM_UP_DELAY = 0.3  # Lets the first page out before the SDK loads.
 
 class Runner:
     def __init__(self) -> None:
-        self.runs: dict[UUID, Run] = {}  # By lease.
+        self.runs: dict[UUID, RunningReply] = {}  # By lease.
         self._loop: asyncio.AbstractEventLoop | None = None
         self._upkeep: list[asyncio.Task[None]] = []
         self._tasks: set[asyncio.Task[None]] = set()
@@ -79,7 +79,7 @@ class Runner:
 
     async def checkpoint(self) -> None:
         runs = list(self.runs.values())
-        journals = [(run.job, list(run.assembly.journal)) for run in runs]
+        journals = [(run.job, list(run.partial.journal)) for run in runs]
         if not journals:
             return
         try:
@@ -92,7 +92,7 @@ class Runner:
                 continue
             run.report_saving(works=held is not None)
             if held is not None:
-                del run.assembly.journal[: len(saved)]
+                del run.partial.journal[: len(saved)]
                 if job.lease not in held:
                     run.stop.request(Message.State.INTERRUPTED)
                 elif held[job.lease]:
@@ -111,21 +111,21 @@ class Runner:
             self._begin(following)
 
     def _begin(self, job: Job) -> None:
-        run = self.runs[job.lease] = Run(job, self.pacing)
+        run = self.runs[job.lease] = RunningReply(job, self.pacing)
         if self._is_closing:
             run.stop.request(Message.State.INTERRUPTED)
         self._spawn(self._see_through(run))
 
-    async def _see_through(self, run: Run) -> None:
+    async def _see_through(self, run: RunningReply) -> None:
         try:
             following = await run.complete()
         finally:
             self.runs.pop(run.job.lease, None)
         if following:
             self._begin(following)
-        if setting := run.untitled:
+        if inputs := run.untitled:
             await self.pacing.make_way(TITLE)
-            await titles.name_conversation(run.job, setting)
+            await titles.name_conversation(inputs)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         # A fresh context, so that the task outlives the request or socket that led to it.

@@ -17,10 +17,11 @@ from chat.claude.errors import ApiError
 from chat.claude.history import History
 from chat.claude.tools import tool_key
 from chat.connections import client_for
+from chat.conversations.notices import Notice, notice
 from chat.database import in_thread
 from chat.models import Attachment, RemoteFile
 from chat.replies.broadcast import Broadcast
-from chat.replies.setting import Setting
+from chat.replies.inputs import ReplyInputs
 from chat.replies.stopping import StopSignal
 
 logger = logging.getLogger(__name__)
@@ -37,22 +38,20 @@ class Uploader:
     failed: dict[str, str] = field(default_factory=dict)  # The name for each content hash.
 
     @property
-    def notices(self) -> list[str]:
-        return [f"{name} could not be handed to the sandbox." for name in self.failed.values()]
+    def notices(self) -> list[Notice]:
+        return [notice("upload_failed", name=name) for name in self.failed.values()]
 
-    async def fill(self, setting: Setting, history: History) -> bool:
-        """Hand over the files that the sandbox lacks. Returns whether there were any."""
-        files = [file for file in _missing(history) if file["sha256"] not in self.failed]
-        for file in files:
+    async def fill(self, inputs: ReplyInputs, history: History) -> dict[str, str]:
+        """Hand over the files that the sandbox lacks. Returns the new id for each content hash."""
+        uploads = {}
+        for file in [file for file in _missing(history) if file["sha256"] not in self.failed]:
             self.broadcast.show_status(f"Handing {file['name']} to the sandbox…")
             try:
                 with self.stop.allowed():
-                    file_id = await _upload(setting, file)
+                    uploads[file["sha256"]] = await _upload(inputs, file)
             except (ApiError, FileNotFoundError):
                 self.failed[file["sha256"]] = file["name"]
-            else:
-                setting.reply.context.setdefault("uploads", {})[file["sha256"]] = file_id
-        return bool(files)
+        return uploads
 
 
 def _missing(history: History) -> list[Block]:
@@ -62,41 +61,40 @@ def _missing(history: History) -> list[Block]:
     return [file for sha256, file in files.items() if sha256 not in history.uploads]
 
 
-async def _upload(setting: Setting, file: Block) -> str:
+async def _upload(inputs: ReplyInputs, file: Block) -> str:
     """Returns the file's id at the API. A spreadsheet goes as it was uploaded, not as its text."""
     sha256 = file.get("original_sha256") or file["sha256"]
-    content = await in_thread(attachments.read, setting.conversation.owner_id, sha256)
+    content = await in_thread(attachments.read, inputs.conversation.owner_id, sha256)
     media_type = mimetypes.guess_type(file["name"])[0] or file["media_type"]
-    client = await client_for(setting.connection.endpoint)
+    client = await client_for(inputs.connection.endpoint)
     file_id = await client.upload(file["name"], media_type, content)
-    await in_thread(_remember, setting, file_id)
+    await in_thread(_remember, inputs, file_id)
     return file_id
 
 
 async def download(
-    setting: Setting, message_id: int, blocks: list[Block]
-) -> tuple[dict[str, str], list[str]]:
+    inputs: ReplyInputs, message_id: int, blocks: list[Block]
+) -> tuple[dict[str, str], list[Notice]]:
     """Keep the files that the sandbox made. Returns our id for each, and notices for the rest."""
     kept, lost = {}, 0
     deadline = time.monotonic() + DOWNLOAD_WAIT
     for number, file_id in enumerate(dict.fromkeys(_file_ids(blocks))):
         try:
-            await in_thread(_remember, setting, file_id)
-            client = await client_for(setting.connection.endpoint)
+            await in_thread(_remember, inputs, file_id)
+            client = await client_for(inputs.connection.endpoint)
             limit = LARGEST_DOWNLOAD if number < MOST_DOWNLOADS else -1
             async with asyncio.timeout(deadline - time.monotonic()):
                 made = await client.download(file_id, limit)
             if made.content is not None:
-                owner_id = setting.conversation.owner_id
+                owner_id = inputs.conversation.owner_id
                 stored = await in_thread(_keep, owner_id, message_id, made.name, made.content)
                 kept[file_id] = str(stored.pk)
         except Exception:
             # The reply itself must still be saved.
             logger.exception("A file from the sandbox could not be kept")
         lost += file_id not in kept
-    limits = f"at most {MOST_DOWNLOADS} files of {LARGEST_DOWNLOAD // 1_000_000} MB each are kept"
-    notice = f"{lost} of the files that the sandbox made could not be fetched ({limits})."
-    return kept, [notice] if lost else []
+    limits = {"most": MOST_DOWNLOADS, "megabytes": LARGEST_DOWNLOAD // 1_000_000}
+    return kept, [notice("downloads_failed", count=lost, **limits)] if lost else []
 
 
 def _file_ids(blocks: list[Block]) -> Iterator[str]:
@@ -108,12 +106,12 @@ def _file_ids(blocks: list[Block]) -> Iterator[str]:
                 yield output["file_id"]
 
 
-def _remember(setting: Setting, file_id: str) -> None:
+def _remember(inputs: ReplyInputs, file_id: str) -> None:
     """So that deleting the conversation deletes the copy at the API."""
-    server = setting.connection.endpoint.fingerprint
+    server = inputs.connection.endpoint.fingerprint
     with transaction.atomic():
         remote, _ = RemoteFile.objects.get_or_create({"server": server}, file_id=file_id)
-        remote.conversations.add(setting.conversation)
+        remote.conversations.add(inputs.conversation)
 
 
 def _keep(owner_id: int, message_id: int, name: str, content: bytes) -> Attachment:

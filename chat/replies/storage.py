@@ -1,6 +1,5 @@
 """Every write to a running reply. Each holds only while the writer's lease does."""
 
-import contextlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -13,15 +12,15 @@ from django.utils import timezone
 
 from chat import events, search, usage
 from chat.claude.blocks import Block
-from chat.claude.errors import ApiError
+from chat.claude.recovery.failure import Failure
 from chat.claude.replay import replay
-from chat.claude.stream import Assembly
+from chat.claude.turns import Remedy
+from chat.conversations.notices import Notice, notice
 from chat.models import Checkpoint, Conversation, Message, Repair
-from chat.rendering import wording
 from chat.rendering.messages import cached_body
-from chat.replies.calls import estimated
-from chat.replies.failure import Decision, Failure
 from chat.replies.job import Job
+from chat.replies.meter import estimated
+from chat.replies.partial import PartialReply
 
 LEASE = timedelta(seconds=20)
 UNWANTED = ExpressionWrapper(
@@ -46,7 +45,7 @@ class Outcome:
     context_tokens: int = 0
     tally: usage.Tally = field(default_factory=lambda: usage.Tally())
     failure: Failure | None = None
-    notices: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
     generated: dict[str, str] = field(default_factory=dict)
 
 
@@ -59,9 +58,9 @@ def _leased(job: Job) -> QuerySet[Message]:
 
 
 @transaction.atomic
-def record(job: Job, decisions: Iterable[Decision] = (), **fields: Any) -> None:
+def record(job: Job, remedies: Iterable[Remedy] = (), **fields: Any) -> None:
     """Store what a reply was asked with. That comes before any block made under those terms."""
-    repairs = [decision.as_repair(job.message_id) for decision in decisions]
+    repairs = [Repair.of(remedy, job.message_id) for remedy in remedies]
     is_visible = bool(repairs or fields.get("notices"))
     if not _leased(job).update(revision=F("revision") + int(is_visible), **fields):
         raise LeaseLost
@@ -118,10 +117,7 @@ def finished_fields(job: Job, outcome: Outcome) -> dict[str, Any]:
         "context_tokens": outcome.context_tokens,
         "usage": outcome.tally,
         "failure": outcome.failure and outcome.failure.to_json(),
-        "notices": [
-            *outcome.notices,
-            *(wording.OMISSIONS[name] for name in sorted(sent.omissions)),
-        ],
+        "notices": [*outcome.notices, *map(notice, sorted(sent.omissions))],
         "generated": outcome.generated,
     } | ({"model": outcome.model[:200]} if outcome.model else {})
     return fields | cached_body(Message(pk=job.message_id, **fields))
@@ -156,18 +152,18 @@ def abandoned(before: datetime) -> list[Job]:
 
 def salvage(job: Job) -> Outcome:
     """What the checkpoints hold of a reply whose runner is gone."""
-    assembly = Assembly()
     saved = Checkpoint.objects.filter(message_id=job.message_id).order_by("pk")
-    with contextlib.suppress(ApiError):
-        for lines in saved.values_list("events", flat=True):
-            assembly.feed(bytes(lines) + b"\n")
-    counts, output = estimated(assembly)
+    journal = saved.values_list("events", flat=True)
+    partial = PartialReply.from_journal(
+        line for lines in journal for line in bytes(lines).split(b"\n")
+    )
+    counts, output = estimated(partial.response)
     tally = usage.close_abandoned(job.conversation_id, usage=counts, estimated_output=output)
     return Outcome(
         Message.State.INTERRUPTED,
-        assembly.blocks,
-        model=assembly.model,
-        container=assembly.container,
+        partial.blocks,
+        model=partial.response.model,
+        container=partial.container,
         tally=tally,
         notices=_leased(job).values_list("notices", flat=True).first() or [],
     )

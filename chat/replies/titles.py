@@ -6,17 +6,15 @@ from django.db import transaction
 
 from chat import events, search
 from chat.claude.blocks import Block, attachments_of, storable, text_of
-from chat.claude.catalog import Model, newest
-from chat.claude.errors import ApiError
-from chat.claude.stream import Assembly
+from chat.claude.catalog import newest
+from chat.claude.exchange import Policy, Progress
+from chat.claude.recovery.failure import Failure
 from chat.database import in_thread
 from chat.models import Conversation
 from chat.refusal import Refusal
-from chat.replies.aside import Aside
-from chat.replies.calls import Caller, Enough, Listener
-from chat.replies.job import Job
-from chat.replies.setting import Setting
-from chat.replies.stopping import StopSignal
+from chat.replies.inputs import ReplyInputs
+from chat.replies.meter import Meter
+from chat.replies.questions import Question
 
 logger = logging.getLogger(__name__)
 
@@ -35,30 +33,30 @@ def first_words(blocks: list[Block]) -> str:
     return _one_line(_gist(blocks)) or "New chat"
 
 
-async def name_conversation(job: Job, setting: Setting) -> None:
-    prompt = next(turn for turn in setting.turns if turn.role == "user")
-    haiku = newest(setting.connection.all_models, "haiku")
+async def name_conversation(inputs: ReplyInputs) -> None:
+    conversation = inputs.conversation
+    meter = Meter(inputs.connection, conversation.owner_id, conversation.pk, "title")
+    prompt = f"<message>{_gist(next(t for t in inputs.turns if t.role == 'user').blocks)}</message>"
+    haiku = newest(inputs.connection.all_models, "haiku")
     title = ""
-    for model in dict.fromkeys([haiku or setting.model, setting.model]):
+    for model in dict.fromkeys([haiku or inputs.model, inputs.model]):
         try:
-            title = await _ask(job, setting, model, _gist(prompt.blocks))
+            title = await _ask(Question(model, SYSTEM, prompt, MAX_TOKENS), meter)
             break
-        except (ApiError, Refusal):
+        except (Failure, Refusal):
             logger.info("%s gave no title", model.id)
-    await in_thread(_store, setting.conversation, title)
+    await in_thread(_store, conversation, title)
 
 
-async def _ask(job: Job, setting: Setting, model: Model, gist: str) -> str:
-    assembly = Assembly()
-
-    class Impatient(Listener):
-        def arrived(self) -> None:
-            if not assembly.ended and len(text_of(assembly.blocks)) > LONGEST_TITLE * 3:
-                raise Enough
-
-    aside = Aside(Caller(job, StopSignal()), setting.connection, model, "title", Impatient())
-    await aside.ask(SYSTEM, f"<message>{gist}</message>", MAX_TOKENS, assembly)
-    lines = [] if assembly.stop_reason == "refusal" else text_of(assembly.blocks).split("\n")
+async def _ask(question: Question, meter: Meter) -> str:
+    # Nobody waits for a title, so it is not worth a second try.
+    async with question.asked(meter, Policy(waits=False)) as steps:
+        async for step in steps:
+            if isinstance(step, Progress):
+                answer, text = step.response, text_of(step.response.blocks)
+                if not answer.ended and len(text) > LONGEST_TITLE * 3:
+                    break
+    lines = [] if answer.stop_reason == "refusal" else text.split("\n")
     return next(filter(None, (_one_line(line.strip(' #*"“”.')) for line in lines)), "")
 
 

@@ -9,10 +9,10 @@ from django.db.models import F
 
 from chat import events, search
 from chat.claude.blocks import Block
+from chat.claude.recovery.failure import Failure, Offer
 from chat.conversations import tree
 from chat.models import Attachment, Conversation, Message, Repair
 from chat.replies import storage
-from chat.replies.failure import Failure, Offer
 from chat.replies.job import Job
 
 

@@ -8,8 +8,9 @@ import pytest
 from django.db import OperationalError
 from django.utils import timezone
 
+from chat.claude import exchange
 from chat.models import Message, Preferences, Repair
-from chat.replies import calls, pacing, storage
+from chat.replies import pacing, storage
 from chat.replies.runner import runner
 from chat.simulator import Fault, Script
 from tests.support.tabs import Refused, error_body, thinking_sent
@@ -40,7 +41,7 @@ def test_a_passing_failure_is_retried_with_a_countdown(app, tab, simulator, fail
 
 
 def test_the_retries_take_about_half_a_minute():
-    assert 25 <= sum(calls.RETRY_WAITS) <= 35
+    assert 25 <= sum(exchange.RETRY_WAITS) <= 35
 
 
 def test_a_failure_that_does_not_pass_ends_on_a_card(app, tab, simulator):
@@ -164,7 +165,7 @@ def test_a_reply_whose_runner_died_is_interrupted_with_its_text(app, tab, simula
     tab.send("Count")
     tab.wait_for("alpha")
     ((lease, run),) = runner.runs.items()
-    wait_until(lambda: not run.assembly.journal)  # It has been checkpointed.
+    wait_until(lambda: not run.partial.journal)  # It has been checkpointed.
     del runner.runs[lease]
     while tab.last.state == Message.State.RUNNING:  # A checkpoint under way renews the lease.
         Message.objects.filter(lease=lease).update(lease_until=timezone.now())
@@ -174,7 +175,7 @@ def test_a_reply_whose_runner_died_is_interrupted_with_its_text(app, tab, simula
     assert "interrupted" in tab.settle().text
     assert tab.last.blocks == salvaged
     assert salvaged[-1]["text"].startswith("alpha")
-    assert run.assembly.blocks[-1]["text"].endswith("delta")
+    assert run.partial.blocks[-1]["text"].endswith("delta")
     assert tab.say("Next").answer
 
 
@@ -193,7 +194,7 @@ def disk_is_full(*_, **__):
 
 
 def test_a_reply_that_cannot_be_saved_says_so_and_is_saved_once_it_can_be(tab, monkeypatch):
-    monkeypatch.setattr("chat.replies.run.SAVE_RETRY_WAIT", 0.01)
+    monkeypatch.setattr("chat.replies.running.SAVE_RETRY_WAIT", 0.01)
     with monkeypatch.context() as outage:
         outage.setattr(storage, "finish", disk_is_full)
         tab.send("Hello")
@@ -211,7 +212,7 @@ def test_a_prompt_that_cannot_be_saved_is_refused(tab, monkeypatch):
 def test_a_reply_ends_and_is_named_however_long_a_heavy_load_lasts(tab, monkeypatch):
     endless = pacing.SlowWork(spacing=3600, longest_wait=0.01)
     monkeypatch.setattr("chat.replies.pacing.HEAVY_LOAD", -1)
-    monkeypatch.setattr("chat.replies.run.ENDING", endless)
+    monkeypatch.setattr("chat.replies.running.ENDING", endless)
     monkeypatch.setattr("chat.replies.runner.TITLE", endless)
     assert tab.say("Hello").last.state == "done"
     assert tab.conversation.has_final_title

@@ -175,6 +175,6 @@ def test_a_repair_that_the_api_accepted_survives_a_stop_before_the_first_word(ap
     card = tab.say("And now?").last
     simulator.script(Script(hold_after="start"))
     tab.ask("retry", message=card.pk, offer="thinking")
-    wait_until(lambda: any(run.assembly.started for run in list(runner.runs.values())))
+    wait_until(lambda: any(run.partial.response.started for run in list(runner.runs.values())))
     assert tab.stop().say("Later").answer
     assert app.statuses == [200, 200, 400, 200, 200]

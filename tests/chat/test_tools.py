@@ -6,7 +6,7 @@ from chat import attachments
 from chat.actions import deletion, housekeeping
 from chat.claude.tools import tool_key
 from chat.models import McpServer, Message, Preferences, RemoteFile, SiteSettings
-from chat.replies import answer
+from chat.replies import loop
 from chat.simulator import Script
 from tests.support.tabs import blocks_sent, thinking_sent
 
@@ -104,7 +104,7 @@ def test_a_paused_turn_that_opened_without_thinking_goes_on_without_it(app, tab,
 
 
 def test_pauses_are_capped(app, tab, monkeypatch):
-    monkeypatch.setattr(answer, "MOST_PAUSES", 0)
+    monkeypatch.setattr(loop, "MOST_PAUSES", 0)
     assert tab.say("Search and pause", tools=["web_search"]).buttons == ["Continue"]
     assert tab.click("Continue").app.statuses == [200] * 2
 

@@ -1,12 +1,12 @@
 import asyncio
 
 from chat import connections
-from chat.claude.client import Client
 from chat.claude.endpoint import Endpoint
+from chat.claude.providers.messages import MessagesProvider
 
 
 def test_callers_that_race_for_a_client_share_one_and_leave_none_open(simulator, monkeypatch):
-    made, create = [], Client.__init__
+    made, create = [], MessagesProvider.__init__
 
     def note(client, endpoint):
         create(client, endpoint)
@@ -18,6 +18,6 @@ def test_callers_that_race_for_a_client_share_one_and_leave_none_open(simulator,
         await connections.close_clients()
         return clients
 
-    monkeypatch.setattr(Client, "__init__", note)
+    monkeypatch.setattr(MessagesProvider, "__init__", note)
     assert len(set(asyncio.run(race()))) == 1
     assert all(client._sdk.is_closed() for client in made)

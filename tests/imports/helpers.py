@@ -11,6 +11,7 @@ from django.core.management import call_command
 
 from chat.claude.blocks import text_of
 from chat.conversations import tree
+from chat.conversations.notices import worded
 from chat.models import Conversation
 from chat.simulator import KEY
 
@@ -71,7 +72,7 @@ def blocks(conversation, kind):
 
 
 def notices(conversation):
-    return [notice for message in conversation.messages.all() for notice in message.notices]
+    return [worded(notice) for message in conversation.messages.all() for notice in message.notices]
 
 
 def outline(conversation):

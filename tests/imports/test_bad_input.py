@@ -116,7 +116,7 @@ def test_a_broken_image_is_left_out_with_a_note(bring):
     request["messages"][0]["content"][1]["source"]["data"] = "iVBORw0KGgoAAAANSUhE"
     imported = bring(request)
     assert "Files that were refused" in imported.report
-    assert "image.png was left out" in tree.branch(imported.one)[0].notices[0]
+    assert "image.png was left out" in tree.branch(imported.one)[0].notices[0]["text"]
 
 
 @pytest.mark.parametrize("name", [*TEXTS, "our own"])

@@ -182,7 +182,7 @@ def test_copies_in_the_files_api_go_with_their_last_conversation(
         raise housekeeping.ApiError(529, "Overloaded")
 
     with monkeypatch.context() as outage:
-        outage.setattr("chat.claude.client.Client.delete_file", refuse)
+        outage.setattr("chat.claude.providers.messages.MessagesProvider.delete_file", refuse)
         with_client(lambda _: housekeeping.delete_remote_files())
     assert RemoteFile.objects.count() == 4
 

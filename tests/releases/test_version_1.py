@@ -11,6 +11,7 @@ from zipfile import ZipFile
 import pytest
 
 from chat import attachments
+from chat.conversations.notices import worded
 from chat.models import Preferences, Project
 from chat.simulator import Script
 from chat.simulator.signing import account_of
@@ -150,7 +151,7 @@ def test_the_export_imports_whole(owner):
     records = json.loads(read("export.zip", "threadmend.json"))
     for record in (record for record in records if "messages" in record):
         messages = copies[record["title"]].messages.order_by("pk")
-        assert [essence(m.role, m.blocks, m.notices) for m in messages] == [
+        assert [essence(m.role, m.blocks, list(map(worded, m.notices))) for m in messages] == [
             essence(m["role"], m["blocks"], m["notices"]) for m in record["messages"]
         ]
         repairs = [len(message["repairs"]) for message in record["messages"]]

@@ -13,6 +13,7 @@ class Cause(StrEnum):
     THINKING_DAMAGED = "thinking_damaged"
     THINKING_REQUIRED = "thinking_required"
     MALFORMED_TURN = "malformed_turn"
+    TOOL_CHANGE = "tool_change"
     SEARCH_RESULTS = "search_results"
     ATTACHMENT = "attachment"
     MISSING_ATTACHMENT = "missing_attachment"

@@ -13,6 +13,7 @@ from chat.claude.estimates import sent_bytes
 from chat.claude.history import Entry, History
 from chat.claude.recovery.causes import Cause
 from chat.claude.recovery.diagnosis import Diagnosis
+from chat.claude.tools import uses_sandbox
 from chat.claude.turns import Kind, Remedy
 
 KIND_FOR_CAUSE = {
@@ -21,6 +22,7 @@ KIND_FOR_CAUSE = {
     Cause.UNPLACED: Kind.THINKING,
     Cause.MALFORMED_TURN: Kind.PLAIN,
     Cause.SEARCH_RESULTS: Kind.PLAIN,
+    Cause.TOOL_CHANGE: Kind.TOOL_LIST,
     Cause.ATTACHMENT: Kind.ATTACHMENTS,
     Cause.MISSING_ATTACHMENT: Kind.ATTACHMENTS,
     Cause.UNREADABLE_ATTACHMENT: Kind.ATTACHMENTS,
@@ -28,6 +30,7 @@ KIND_FOR_CAUSE = {
     Cause.TOO_MANY_TOKENS: Kind.ATTACHMENTS,
     Cause.SANDBOX_FILE: Kind.UPLOADS,
 }
+VAGUE = (Cause.UNPLACED, Cause.MALFORMED_TURN, Cause.PARAMETER, Cause.TOOL_SERVER)
 
 
 def placed(diagnosis: Diagnosis, history: History) -> Diagnosis:
@@ -38,6 +41,8 @@ def placed(diagnosis: Diagnosis, history: History) -> Diagnosis:
             return replace(diagnosis, cause=Cause.CONTAINER)
         if any(file_id in words for file_id in history.uploads.values()):
             return replace(diagnosis, cause=Cause.SANDBOX_FILE)
+    if cause in VAGUE and not diagnosis.lack and _names_tool_change(diagnosis, history):
+        return replace(diagnosis, cause=Cause.TOOL_CHANGE)
     index = diagnosis.paths[0][1] if diagnosis.paths else None
     is_open = cause in (Cause.UNPLACED, Cause.ATTACHMENT)
     # Sending a prompt as plain text would leave its files as they are.
@@ -65,6 +70,9 @@ def propose(diagnosis: Diagnosis, history: History, tried: int = 0) -> Remedy | 
             return _fewer_files(diagnosis, history, tried)
         case Kind.UPLOADS:
             return without_uploads(history)
+        case Kind.TOOL_LIST if history.tool_changes():
+            remedy = changing(history, Kind.TOOL_LIST, 0, history.position - 1)
+            return replace(remedy, turns=(0, history.position))
     return None
 
 
@@ -80,6 +88,16 @@ def without_uploads(history: History) -> Remedy | None:
         return None
     first = next(filter(_has_upload, history.entries), history.entries[0]).position
     return changing(history, Kind.UPLOADS, first, history.position - 1)
+
+
+def without_container(history: History) -> Remedy | None:
+    return Remedy(Kind.CONTAINER, turns=(0, history.position - 1)) if history.container else None
+
+
+def without_sandbox_state(history: History) -> Remedy | None:
+    """Leave out what the API must restore before it can answer, if the request names any."""
+    uses_container = any(map(uses_sandbox, history.active_tools))
+    return (without_container(history) if uses_container else None) or without_uploads(history)
 
 
 def changing(history: History, kind: Kind, first: int, last: int) -> Remedy:
@@ -114,6 +132,15 @@ def _named(diagnosis: Diagnosis, history: History, role: str = "assistant") -> l
         for entries in (history.entries, folded)
         if index < len(entries) and entries[index].role == role
     ]
+
+
+def _names_tool_change(diagnosis: Diagnosis, history: History) -> bool:
+    """Whether the error points into a system message of ours, and at no reply that could be it."""
+    announcements = _named(diagnosis, history, role="system")
+    could_be_reply = diagnosis.cause is Cause.MALFORMED_TURN and any(
+        map(_is_intricate, _named(diagnosis, history))
+    )
+    return not could_be_reply and any("tool" in b for e in announcements for b in e.content)
 
 
 def _plainer(diagnosis: Diagnosis, history: History, tried: int) -> Remedy | None:

@@ -9,6 +9,7 @@ import re
 from chat.claude.blocks import ATTACHMENT, well_formed
 from chat.claude.recovery.causes import Cause
 from chat.claude.recovery.diagnosis import Diagnosis
+from chat.claude.recovery.failure import Failure, Offer
 from chat.claude.turns import Kind, Remedy, Span
 from chat.imports.parsed import (
     OUR_TOOL,
@@ -26,7 +27,6 @@ from chat.imports.readers import content
 from chat.imports.tree import shape
 from chat.json_fields import Json, items, key, moment, record, records, text
 from chat.refusal import Refusal
-from chat.replies.failure import Failure, Offer
 
 FORMAT = "threadmend"
 VERSION = 1

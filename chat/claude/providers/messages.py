@@ -1,8 +1,9 @@
-"""The one place that talks to the API. Importing it loads the SDK, which takes a second."""
+"""The provider for Anthropic's API, and for any other server that speaks the Messages API."""
 
+import asyncio
 import contextlib
 import math
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,11 +14,13 @@ import httpx2
 
 from chat.claude.endpoint import Endpoint
 from chat.claude.errors import ApiError
+from chat.claude.providers import Chunk
 from chat.claude.request import Request
-from chat.claude.transport import Body, Transport
+from chat.claude.sse import EventReader
 
 TIMEOUT = httpx2.Timeout(300, connect=10)
 LISTING_TIMEOUT = httpx2.Timeout(10, connect=5)
+END_OF_BODY_WAIT = 0.5
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
@@ -27,7 +30,7 @@ class Download:
     content: bytes | None  # None when the file is over the limit.
 
 
-class Client:
+class MessagesProvider:
     """Belongs to the event loop on which it is first used."""
 
     def __init__(self, endpoint: Endpoint) -> None:
@@ -41,20 +44,17 @@ class Client:
             base_url=endpoint.base_url,
             default_headers=headers,
             timeout=TIMEOUT,
-            max_retries=0,  # The runner retries, in sight of the person who waits.
+            max_retries=0,  # The exchange retries, in sight of the person who waits.
             open_telemetry=False,
-            http_client=httpx2.AsyncClient(
-                transport=Transport(
-                    use_proxies=urlsplit(endpoint.base_url).hostname not in LOOPBACK
-                ),
+            http_client=anthropic.DefaultAioHttpClient(
+                trust_env=urlsplit(endpoint.base_url).hostname not in LOOPBACK,  # For proxies.
+                limits=httpx2.Limits(max_connections=0, keepalive_expiry=15),  # Any number.
                 follow_redirects=False,  # A redirect would carry the key to another host.
             ),
         )
 
-    @contextlib.asynccontextmanager
-    async def stream(self, request: Request) -> AsyncIterator[Body]:
-        """Send a request exactly as built. Leaving the block closes the connection."""
-        headers = {"Content-Type": "application/json"}
+    async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        headers = {"Content-Type": "application/json", "Content-Length": str(request.size)}
         if request.betas:
             headers["anthropic-beta"] = ",".join(request.betas)
         request_id = ""
@@ -63,16 +63,20 @@ class Client:
                 response = await self._sdk.post(
                     "/v1/messages",
                     cast_to=httpx2.Response,
-                    content=request.payload,
+                    content=_uploaded(request) if request.has_streamed_files else request.payload,
                     options={"headers": headers},
                     stream=True,
                 )
-                assert isinstance(response, httpx2.Response)
                 request_id = response.headers.get("request-id", "")
-                try:
-                    yield response.extensions["body"]
-                finally:
-                    await response.aclose()
+                async with contextlib.aclosing(response):
+                    reader, body = EventReader(), response.aiter_bytes()
+                    while not reader.has_ended:
+                        data = await anext(body, b"")
+                        events = reader.feed(data) if data else reader.close()
+                        yield Chunk(data, events, response.headers)
+                        if reader.error:
+                            raise reader.error
+                    await _read_to_end(body)
         except ApiError as error:
             error.request_id = error.request_id or request_id
             error.body = self._without_secrets(error.body, *request.secrets)
@@ -127,6 +131,20 @@ class Client:
         for secret in (*self._secrets, *more):
             text = text.replace(secret, "[hidden]")
         return text
+
+
+async def _uploaded(request: Request) -> AsyncIterator[bytes]:
+    pieces = request.pieces()
+    while (piece := await asyncio.to_thread(next, pieces, None)) is not None:
+        yield piece
+
+
+async def _read_to_end(body: AsyncIterator[bytes]) -> None:
+    """Only a body that was read to its end leaves a connection that can be used again."""
+    with contextlib.suppress(Exception):
+        async with asyncio.timeout(END_OF_BODY_WAIT):
+            async for _ in body:
+                pass
 
 
 def _seconds(header: str) -> float | None:

@@ -2,25 +2,28 @@
 
 import asyncio
 import logging
+from functools import reduce
 
 from django.db import Error
 
+from chat import usage
 from chat.claude.blocks import is_blank_text, is_thinking
 from chat.claude.estimates import block_tokens, context_tokens
 from chat.claude.recovery.causes import Cause
-from chat.claude.stream import Assembly
+from chat.claude.recovery.failure import Failure, Offer
 from chat.database import in_thread
 from chat.events import Event, hub, runner_topic, user_topic
 from chat.models import Message
 from chat.refusal import Refusal
 from chat.replies import sandbox, turns
-from chat.replies.answer import Answer
 from chat.replies.broadcast import Broadcast
-from chat.replies.calls import Caller
-from chat.replies.failure import Failure, Offer
+from chat.replies.inputs import ReplyInputs
 from chat.replies.job import Job
+from chat.replies.loop import ReplyLoop
+from chat.replies.meter import Meter
 from chat.replies.pacing import ENDING, Pacing
-from chat.replies.setting import Setting
+from chat.replies.partial import PartialReply
+from chat.replies.source import ReplySource
 from chat.replies.stopping import Stopped, StopSignal
 from chat.replies.storage import LeaseLost, Outcome
 
@@ -34,15 +37,15 @@ NOT_SAVED = (
 )
 
 
-class Run:
+class RunningReply:
     def __init__(self, job: Job, pacing: Pacing) -> None:
         self.job = job
         self._pacing = pacing
         self.stop = StopSignal()
-        self.assembly = Assembly()
-        self.broadcast = Broadcast(job, self.assembly, pacing)
-        self.caller = Caller(job, self.stop)
-        self.answer = Answer(job, self.caller, self.assembly, self.broadcast)
+        self.partial = PartialReply()
+        self.broadcast = Broadcast(job, self.partial, pacing)
+        self.source = ReplySource(job, self.stop, self.broadcast)
+        self.charges: list[usage.Tally] = []
         self.is_answered = False
         self._is_unsaved = False
         self._topics = (runner_topic(job.conversation_id), user_topic(job.owner_id))
@@ -81,46 +84,50 @@ class Run:
                 hub.unsubscribe(topic, self._hear)
 
     @property
-    def untitled(self) -> Setting | None:
+    def untitled(self) -> ReplyInputs | None:
         """Set if this reply has given its conversation something to be named after."""
-        setting = self.answer.setting
-        is_due = self.is_answered and setting and not setting.conversation.has_final_title
-        return setting if is_due else None
+        inputs = self.source.inputs
+        is_due = self.is_answered and inputs and not inputs.conversation.has_final_title
+        return inputs if is_due else None
 
     async def _outcome(self) -> Outcome:
         state, failure = await self._answer()
-        assembly, setting = self.assembly, self.answer.setting
+        partial, inputs = self.partial, self.source.inputs
         outcome = Outcome(
             state,
-            assembly.blocks,
-            model=assembly.model,
-            stop_reason=assembly.stop_reason if state == State.DONE else "",
-            container=assembly.container,
+            partial.blocks,
+            model=partial.response.model,
+            stop_reason=partial.response.stop_reason if state == State.DONE else "",
+            container=partial.container,
             context_tokens=self._context_tokens(),
-            tally=self.caller.tally,
+            tally=reduce(usage.add, self.charges, usage.Tally()),
             failure=failure,
-            notices=self.answer.all_notices,
+            notices=self.source.notices,
         )
-        if setting and state != State.INTERRUPTED:
+        if inputs and state != State.INTERRUPTED:
             outcome.generated, lost = await sandbox.download(
-                setting, self.job.message_id, outcome.blocks
+                inputs, self.job.message_id, outcome.blocks
             )
             outcome.notices += lost
         return outcome
 
     async def _answer(self) -> tuple[str, Failure | None]:
+        job = self.job
         try:
-            await self.answer.get()
+            connection = (await self.source.load(job.changes.unsupported)).connection
+            meter = Meter(
+                connection, job.owner_id, job.conversation_id, "reply", self.stop, self.charges
+            )
+            await ReplyLoop(job, self.source, meter, self.partial, self.broadcast).run()
             return State.DONE, self._shortfall()
         except (Stopped, LeaseLost):
             return self.stop.state or State.INTERRUPTED, None
         except Failure as failure:
             return State.FAILED, failure
         except Refusal as refusal:
-            offers = [Offer.CONTINUE] if self.assembly.blocks else [self._same_again()]
-            return State.FAILED, Failure(
-                "gate", offers, detail=str(refusal), pending=self.answer.ladder.pending
-            )
+            offers = [Offer.CONTINUE] if self.partial.blocks else [self._same_again()]
+            pending = [] if self.partial.blocks else list(self.source.changes.remedies)
+            return State.FAILED, Failure("gate", offers, detail=str(refusal), pending=pending)
         except Exception as error:
             logger.exception("Reply %s failed", self.job.message_id)
             cause = "storage" if isinstance(error, Error | OSError) else "internal"
@@ -130,28 +137,29 @@ class Run:
         return Offer.COMPACT if self.job.offer is Offer.COMPACT else Offer.RETRY
 
     def _shortfall(self) -> Failure | None:
-        """A response can be a success to the API and still hold no answer."""
-        assembly = self.assembly
-        if not assembly.started:  # A compaction asks for no reply.
+        """Return a card if the API counts the response a success, yet it holds no answer."""
+        response = self.partial.response
+        if not response.started:  # A compaction asks for no reply.
             return None
-        if assembly.stop_reason == "refusal":
-            detail = str(assembly.stop_details.get("explanation") or "")
+        if response.stop_reason == "refusal":
+            detail = str(response.stop_details.get("explanation") or "")
             return Failure("refusal", [Offer.EDIT, Offer.RETRY], detail=detail)
-        is_empty = all(is_thinking(block) or is_blank_text(block) for block in assembly.blocks)
-        if is_empty and assembly.stop_reason == "model_context_window_exceeded":
+        said = [block for block in self.partial.blocks if block["type"] != "mcp_tool_listing"]
+        is_empty = all(is_thinking(block) or is_blank_text(block) for block in said)
+        if is_empty and response.stop_reason == "model_context_window_exceeded":
             return Failure(Cause.TOO_MANY_TOKENS, [Offer.COMPACT, Offer.RETRY])
-        if is_empty and assembly.stop_reason != "max_tokens":
+        if is_empty and response.stop_reason != "max_tokens":
             return Failure("empty", [Offer.RETRY])
         self.is_answered = True
         return None
 
     def _context_tokens(self) -> int:
-        assembly = self.assembly
-        if not assembly.started:
-            return self.answer.input_tokens
-        used_tools = any("tool_use_id" in block for block in assembly.blocks)
-        if assembly.ended and not used_tools and (counted := context_tokens(assembly.usage)):
+        response = self.partial.response
+        if not response.started:
+            return self.source.input_tokens
+        used_tools = any("tool_use_id" in block for block in response.blocks)
+        if response.ended and not used_tools and (counted := context_tokens(response.usage)):
             return counted
         # With tools the API adds up the input of every round, which measures cost and not size.
-        opening = context_tokens(assembly.opening_usage) or self.answer.input_tokens
-        return opening + block_tokens(assembly.blocks[assembly.first_block :])
+        opening = context_tokens(response.opening_usage) or self.source.input_tokens
+        return opening + block_tokens(response.blocks)

@@ -1,0 +1,98 @@
+"""What Claude was or was not given, stored as a kind and its values, and worded when shown."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from django.template.defaultfilters import pluralize
+
+from chat.claude.catalog import Feature
+from chat.claude.recovery.causes import Cause
+from chat.claude.recovery.diagnosis import Diagnosis
+from chat.claude.replay import Omission
+
+Notice = dict[str, Any]
+
+# What each feature gave a person. The others change nothing that a person would miss.
+COSTS: dict[str, str] = {
+    Feature.WEB_SEARCH: "web search",
+    Feature.WEB_FETCH: "web fetch",
+    Feature.CODE_EXECUTION: "code execution",
+    Feature.MCP: "MCP",
+}
+DROPPED_BECAUSE = {
+    "model_binding_mismatch": "another model made",
+    "organization_binding_mismatch": "another account made",
+    "end_user_binding_mismatch": "another person’s conversation made",
+    "prefix_binding_mismatch": "the conversation no longer matches",
+}
+WORDING: dict[str, str | Callable[..., str]] = {
+    "quoted": "{text}",  # A sentence that came in an import.
+    "instructions_changed": "The instructions changed. Claude has the new ones from here on.",
+    "project_files_changed": lambda names: (
+        f"The project’s files changed. From here on they are: {', '.join(names) or 'none'}."
+    ),
+    "tool_withdrawn": (
+        "{label} is no longer available: the administrator withdrew it, or this model lacks it."
+    ),
+    "feature_refused": lambda feature: (
+        f"The API refused {COSTS.get(feature, feature)}, so Claude was asked without it."
+    ),
+    "thinking_off": "The API would go on only with thinking off for this reply.",
+    "thinking_dropped": lambda count, reason: (
+        f"The API itself left out {thinking_blocks(count)} that "
+        f"{DROPPED_BECAUSE.get(reason, 'it cannot use')}."
+    ),
+    "upload_failed": "{name} could not be handed to the sandbox.",
+    "downloads_failed": (
+        "{count} of the files that the sandbox made could not be fetched "
+        "(at most {most} files of {megabytes} MB each are kept)."
+    ),
+    "nothing_to_summarise": "There is nothing new to summarise.",
+    "summary_unfinished": "The summary reached its length limit, so it may lack some of the turns.",
+    "imported": lambda source: (
+        f"The earlier turns were imported from {source or 'another tool'}. Claude gets their text "
+        "and files, with tool activity described in words. Their thinking is not sent, because it "
+        "was signed for another setting."
+    ),
+    Omission.UNSIGNED_THINKING: "Thinking here is unfinished or unsigned, so it is not sent back.",
+    Omission.UNANSWERED_CALL: "A tool call here has no result, so it is not sent back.",
+    Omission.BEFORE_FALLBACK: "The first model’s thinking and open tool calls are not sent back.",
+    Omission.REFUSED_REPLY: "What Claude wrote before it declined is not sent back.",
+}
+
+
+def notice(kind: str, **values: Any) -> Notice:
+    assert kind in WORDING, kind
+    return {"kind": kind, **values}
+
+
+def worded(notice: Notice) -> str:
+    wording = WORDING[notice["kind"]]
+    values = {name: value for name, value in notice.items() if name != "kind"}
+    return wording.format(**values) if isinstance(wording, str) else wording(**values)
+
+
+def is_routine(notice: Notice) -> bool:
+    """Whether it tells what is always left out of an unfinished reply, which needs no alarm."""
+    return notice["kind"] in list(Omission)
+
+
+def corrected(corrections: Iterable[Diagnosis]) -> list[Notice]:
+    """Return a notice for each correction that cost the person something."""
+    return [
+        notice("feature_refused", feature=found.lack) if found.lack else notice("thinking_off")
+        for found in corrections
+        if found.lack in COSTS or found.cause is Cause.THINKING_REQUIRED
+    ]
+
+
+def dropped_thinking(transformations: list[dict[str, Any]]) -> list[Notice]:
+    """Return notices for the thinking that the API reports having passed over by itself."""
+    dropped = (change for change in transformations if change.get("type") == "thinking_dropped")
+    reasons = Counter(str(change.get("reason"))[:100] for change in dropped)
+    return [notice("thinking_dropped", count=n, reason=reason) for reason, n in reasons.items()]
+
+
+def thinking_blocks(count: int) -> str:
+    return f"{count} thinking block{pluralize(count)}"

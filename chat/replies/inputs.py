@@ -1,0 +1,184 @@
+"""Everything that a reply's requests are built from, and what changed since the reply before."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
+
+from django.utils import timezone
+
+from chat import accounts, attachments, tools
+from chat.claude.blocks import ATTACHMENT, Block
+from chat.claude.catalog import Feature, Model
+from chat.claude.estimates import REQUEST_BYTE_LIMIT, sent_bytes
+from chat.claude.history import History, build_history
+from chat.claude.recovery import remedies
+from chat.claude.recovery.causes import Cause
+from chat.claude.recovery.diagnosis import Diagnosis
+from chat.claude.request import FileContent, Options, Request, build_request
+from chat.claude.tools import tool_key
+from chat.claude.turns import Asker, Context, Remedy, Turn, current_context
+from chat.connections import Connection
+from chat.conversations.notices import Notice, notice
+from chat.models import Conversation, Preferences
+
+NEEDED_FOR = {"image": Feature.IMAGES, "pdf": Feature.PDFS}
+MOST_BYTES_HELD = 2_000_000  # A request's further files are read from the disk as it goes out.
+
+
+@dataclass(frozen=True)
+class ReplyInputs:
+    conversation: Conversation
+    connection: Connection
+    model: Model
+    turns: list[Turn]  # The last one is the reply that is being asked for.
+    options: Options
+    strips_thinking: bool
+    unsupported: tuple[str, ...] = ()  # What the server refused while this reply was asked for.
+    # What the changes since the last reply cost, and how the page tells of them.
+    new_remedies: tuple[Remedy, ...] = ()
+    notices: tuple[Notice, ...] = ()
+
+    @property
+    def reply(self) -> Turn:
+        return self.turns[-1]
+
+    def with_reply(self, reply: Turn) -> Self:
+        return replace(self, turns=[*self.turns[:-1], reply])
+
+    def with_context(self, changed: Context, notices: Iterable[Notice]) -> Self:
+        reply = replace(self.reply, context=self.reply.context | changed)
+        return replace(self.with_reply(reply), notices=(*self.notices, *notices))
+
+    def history(self, pending: Iterable[Remedy] = ()) -> History:
+        return build_history(self.conversation.system, self.turns, self.model, pending)
+
+    def request(self, history: History, options: Options) -> Request | Diagnosis:
+        """Build the request, or say why it would be refused or lose a file without a word."""
+        files: dict[tuple[int, int | None], Block] = {
+            (m, b): block
+            for m, entry in enumerate(history.entries)
+            if entry.role == "user"
+            for b, block in enumerate(entry.content)
+            if block["type"] == ATTACHMENT
+        }
+        if unreadable := [at for at, file in files.items() if not self._can_read(file)]:
+            return Diagnosis(Cause.UNREADABLE_ATTACHMENT, paths=unreadable)
+        if sum(map(sent_bytes, files.values())) > REQUEST_BYTE_LIMIT:
+            return Diagnosis(Cause.TOO_MANY_BYTES)
+        contents: dict[str, FileContent] = {}
+        missing, total = [], 0
+        for at, file in files.items():
+            total += file["size"]
+            read = attachments.read if total <= MOST_BYTES_HELD else attachments.opener
+            try:
+                contents[file["sha256"]] = read(self.conversation.owner_id, file["sha256"])
+            except FileNotFoundError:
+                missing.append(at)
+        if missing:
+            return Diagnosis(Cause.MISSING_ATTACHMENT, paths=missing)
+        return build_request(history, self.model, options, lambda file: contents[file["sha256"]])
+
+    def _can_read(self, file: Block) -> bool:
+        return file["kind"] == "text" or (
+            file["kind"] in NEEDED_FOR and self.model.has(NEEDED_FOR[file["kind"]])
+        )
+
+
+def read_inputs(
+    conversation: Conversation,
+    connection: Connection,
+    turns: list[Turn],
+    unsupported: tuple[str, ...] = (),
+) -> ReplyInputs:
+    """Gather a reply's inputs. It writes nothing, so the page can show them beforehand."""
+    preferences = Preferences.of(conversation.owner_id)
+    model = connection.model(conversation.model) if conversation.model else None
+    inputs = ReplyInputs(
+        conversation,
+        connection,
+        (model or connection.default_model()).without(unsupported),
+        [*turns[:-1], replace(turns[-1], context=Context())],
+        Options(effort=conversation.effort, fallbacks=connection.site.fallback_on_refusal),
+        accounts.strips_thinking(preferences, connection.site),
+        unsupported,
+    )
+    if inputs.reply.role != "assistant":
+        return inputs
+    before = current_context(inputs.turns)
+    inputs = _follow_tools(_follow_instructions(inputs, before, preferences), before)
+    # At the start there is nothing to have changed from.
+    is_first = not any(turn.role == "assistant" and not turn.imported for turn in turns[:-1])
+    return replace(inputs, notices=()) if is_first else inputs
+
+
+def next_exchange(position: int) -> list[Turn]:
+    """Return stand-ins for a prompt that is not written yet, and its reply."""
+    return [Turn(position, "user", []), Turn(position + 1, "assistant", [])]
+
+
+def _follow_instructions(
+    inputs: ReplyInputs, before: Context, preferences: Preferences
+) -> ReplyInputs:
+    conversation, project = inputs.conversation, inputs.conversation.project
+    context, notices = Context(), []
+    today = timezone.now().date().isoformat()
+    if today != before.get("date"):
+        context["date"] = today
+    parts = (preferences.instructions, project and project.instructions, conversation.instructions)
+    instructions = "\n\n".join(part.strip() for part in parts if part and part.strip())
+    if instructions != before.get("instructions", ""):
+        context["instructions"] = instructions
+        if not inputs.model.has(Feature.SYSTEM_MESSAGES):
+            context["in_prompt"] = True
+        notices.append(notice("instructions_changed"))
+    owned = project.files.order_by("created_at", "pk") if project else []
+    files, old_files = [attachment.as_block() for attachment in owned], before.get("files", [])
+    if files != old_files:
+        context["files"] = files
+        names = [file["name"] for file in files]
+        if renewed := [f["name"] for f in old_files if f not in files and f["name"] in names]:
+            context["renewed"] = renewed
+        notices.append(notice("project_files_changed", names=names))
+    return inputs.with_context(context, notices)
+
+
+def _follow_tools(inputs: ReplyInputs, before: Context) -> ReplyInputs:
+    conversation, model, site = inputs.conversation, inputs.model, inputs.connection.site
+    if not (conversation.tools or "tools" in before):
+        return inputs
+    servers = tools.mcp_servers()
+    details = [tools.connection_details(server) for server in servers]
+    inputs = replace(inputs, options=replace(inputs.options, mcp_servers=details))
+    offered = [tool.definition for tool in tools.offered(site, model, servers)]
+    wanted = [definition for definition in offered if tool_key(definition) in conversation.tools]
+    changed = wanted != before.get("tools", [])
+    keys = {tool_key(definition) for definition in offered}
+    notices = [
+        notice("tool_withdrawn", label=tools.label(key))
+        for key in map(tool_key, before.get("tools", []))
+        if key in conversation.tools and key not in keys
+    ]
+    inputs = inputs.with_context({"tools": wanted} if changed else {}, notices)
+
+    history = inputs.history()
+    # A tool that was withdrawn must leave the request altogether, not merely be switched off.
+    # What a visit to an older model left behind, a web tool in its plainer form, suits any model.
+    plainer = tools.offered(site, model.without([Feature.DYNAMIC_FILTERING]), [])
+    usable = [*offered, *(tool.definition for tool in plainer)]
+    must_rewrite = any(definition not in usable for definition in history.declared_tools()) or (
+        changed and model.checks_prefix and not model.has(Feature.INLINE_TOOLS)
+    )
+    if must_rewrite:
+        inputs = inputs.with_context({"tools": wanted, "replaces_tools": True}, [])
+        inputs = _with_remedy(inputs, remedies.without_thinking(history), "tools_changed")
+    if history.uploads and Feature.CODE_EXECUTION not in map(tool_key, wanted):
+        inputs = _with_remedy(inputs, remedies.without_uploads(inputs.history()), "sandbox_off")
+    return inputs
+
+
+def _with_remedy(inputs: ReplyInputs, remedy: Remedy | None, cause: str) -> ReplyInputs:
+    if remedy is None:
+        return inputs
+    remedy = replace(remedy, asked_by=Asker.SITE, cause=cause)
+    inputs = inputs.with_reply(replace(inputs.reply, remedies=[*inputs.reply.remedies, remedy]))
+    return replace(inputs, new_remedies=(*inputs.new_remedies, remedy))

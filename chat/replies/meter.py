@@ -1,0 +1,84 @@
+"""The exchange's meter: every call passes the gate before it is sent, and is charged afterwards."""
+
+import contextlib
+import logging
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+from uuid import UUID
+
+from django.db import DatabaseError
+
+from chat import usage
+from chat.claude.assembly import Assembly
+from chat.claude.errors import ApiError
+from chat.claude.estimates import block_tokens
+from chat.claude.request import Request
+from chat.connections import Connection
+from chat.database import in_thread
+from chat.replies.stopping import StopSignal
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Meter:
+    connection: Connection
+    user_id: int
+    conversation_id: UUID
+    purpose: Literal["reply", "title", "summary"]
+    stop: StopSignal = field(default_factory=StopSignal)
+    charges: list[usage.Tally] = field(default_factory=list)  # One for each call so far.
+
+    @contextlib.asynccontextmanager
+    async def call(
+        self, request: Request, input_tokens: int, response: Assembly
+    ) -> AsyncIterator[None]:
+        """Raises the gate's `Refusal`."""
+        with self.stop.deferred():
+            call = await in_thread(
+                usage.open_call,
+                connection=self.connection,
+                user_id=self.user_id,
+                model_id=request.body["model"],
+                purpose=self.purpose,
+                conversation_id=self.conversation_id,
+                input_tokens=input_tokens,
+                max_tokens=request.body["max_tokens"],
+            )
+        is_charged = False
+        try:
+            self.stop.check()
+            is_charged = True
+            yield
+        except ApiError:
+            is_charged = response.started
+            raise
+        finally:
+            with self.stop.deferred():
+                await self._settle(call, response, is_charged)
+
+    async def _settle(self, call: usage.Call, response: Assembly, is_charged: bool) -> None:
+        counts, estimate = (response.usage, None) if response.stop_reason else estimated(response)
+        try:
+            tally = await in_thread(
+                usage.close_call,
+                call,
+                usage=counts if is_charged else None,
+                model_id=response.model,
+                estimated_output=estimate if is_charged else None,
+            )
+        except DatabaseError:
+            # The ledger keeps its opening estimate, and the reply must still be saved.
+            logger.exception("A call could not be settled")
+        else:
+            self.charges.append(tally)
+
+
+def estimated(response: Assembly) -> tuple[dict[str, Any], int]:
+    """Return the usage and output tokens of a stopped or cut response, which reports neither."""
+    searches = sum(block["type"] == "web_search_tool_result" for block in response.blocks)
+    counts = response.usage | (
+        {"server_tool_use": {"web_search_requests": searches}} if searches else {}
+    )
+    return counts, block_tokens(block for block in response.blocks if "tool_use_id" not in block)

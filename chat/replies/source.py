@@ -1,0 +1,108 @@
+"""The exchange's source for a reply: its inputs, read from the database, turned into requests."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from chat import connections
+from chat.claude.estimates import history_tokens
+from chat.claude.exchange import Draft
+from chat.claude.recovery.changes import Changes
+from chat.claude.recovery.failure import Failure, Offer
+from chat.claude.request import Request
+from chat.claude.turns import Kind, Remedy
+from chat.conversations import tree
+from chat.conversations.notices import Notice
+from chat.database import in_thread
+from chat.models import Conversation, Message
+from chat.replies import sandbox, storage
+from chat.replies.broadcast import Broadcast
+from chat.replies.inputs import ReplyInputs, read_inputs
+from chat.replies.job import Job
+from chat.replies.stopping import StopSignal
+
+
+class ReplySource:
+    """Stores the terms of a request before it is sent, since signatures will bind them."""
+
+    def __init__(self, job: Job, stop: StopSignal, broadcast: Broadcast) -> None:
+        self._job, self._stop = job, stop
+        self._uploader = sandbox.Uploader(stop, broadcast)
+        self._notices: list[Notice] = []
+        self.inputs: ReplyInputs | None = None
+        # Of the last request.
+        self.changes = job.changes
+        self.input_tokens = 0
+
+    @property
+    def notices(self) -> list[Notice]:
+        changed = self.inputs.notices if self.inputs else ()
+        return [*changed, *self._uploader.notices, *self._notices]
+
+    async def load(self, unsupported: tuple[str, ...]) -> ReplyInputs:
+        while (inputs := await in_thread(self._read, unsupported)) is None:
+            connection = await in_thread(connections.current)
+            with self._stop.allowed():
+                await connections.refreshed(connection)
+        self.inputs = inputs
+        return inputs
+
+    async def draft(self, changes: Changes) -> Draft:
+        assert self.inputs
+        with self._stop.deferred():
+            if changes.unsupported != self.inputs.unsupported:
+                await self.load(changes.unsupported)  # The tools and instructions depend on it.
+            if any(remedy.kind is Kind.CONTAINER for remedy in changes.remedies):
+                self.update(container="")  # A paused turn's own.
+            draft = await in_thread(self._build, self.inputs, changes)
+            is_first_send = isinstance(draft.request, Request) and not self.inputs.reply.blocks
+            if is_first_send and (uploads := await self._uploader.fill(self.inputs, draft.history)):
+                context = self.inputs.reply.context
+                self.update(context=context | {"uploads": context.get("uploads", {}) | uploads})
+                await self.record()
+                draft = await in_thread(self._build, self.inputs, changes)
+        self.changes, self.input_tokens = changes, draft.input_tokens
+        return draft
+
+    def update(self, **fields: Any) -> None:
+        """Change the reply's own turn for the requests to come."""
+        assert self.inputs
+        self.inputs = self.inputs.with_reply(replace(self.inputs.reply, **fields))
+
+    async def record(self, remedies: Sequence[Remedy] = (), notices: Iterable[Notice] = ()) -> None:
+        """Store the reply's context, with any remedies and notices that are new."""
+        assert self.inputs
+        reply = self.inputs.reply
+        self._notices += [notice for notice in notices if notice not in self._notices]
+        with self._stop.deferred():
+            terms = {"context": reply.context, "notices": self.notices}
+            await in_thread(storage.record, self._job, remedies, **terms)
+        self.update(remedies=[*reply.remedies, *remedies])
+
+    def _read(self, unsupported: tuple[str, ...]) -> ReplyInputs | None:
+        """Returns None if the server's models must be listed first."""
+        connection = connections.current()
+        if not connection.is_set_up:
+            raise Failure("not_set_up", [Offer.RETRY])
+        if connection.is_stale and not connection.all_models:
+            return None
+        conversations = Conversation.objects.filter(pk=self._job.conversation_id)
+        conversation = conversations.filter(leaf=self._job.message_id).first()
+        if conversation is None:
+            raise storage.LeaseLost
+        if conversation.deleted_at:
+            self._stop.state = Message.State.STOPPED
+        inputs = read_inputs(conversation, connection, tree.turns(conversation), unsupported)
+        if not conversation.model:
+            conversations.filter(model="").update(model=inputs.model.id)
+        terms = {"context": inputs.reply.context, "notices": [*inputs.notices, *self._notices]}
+        storage.record(self._job, inputs.new_remedies, model=inputs.model.id, **terms)
+        return inputs
+
+    @staticmethod
+    def _build(inputs: ReplyInputs, changes: Changes) -> Draft:
+        history = inputs.history(changes.remedies)
+        request = inputs.request(history, changes.applied_to(inputs.options))
+        if isinstance(request, Request):
+            _ = request.size  # Encoding a long history is slow, so it happens in this thread.
+        return Draft(request, history, history_tokens(history))

@@ -2,16 +2,17 @@
 
 import contextlib
 import re
+import textwrap
 from pathlib import PureWindowsPath
 
 from django.db import transaction
 
 from chat.attachments import storage, worker
-from chat.attachments.conversion import Converted, text
+from chat.attachments.conversion import Converted, as_other, text
 from chat.attachments.conversion.formats import is_web_image, job_for
-from chat.claude.blocks import well_formed
+from chat.claude.blocks import storable, well_formed
 from chat.models import Attachment
-from chat.models.files import NAME_LENGTH
+from chat.models.files import NAME_LENGTH, NOTE_LENGTH
 from chat.refusal import Refusal
 
 UPLOAD_LIMIT = 50 * 1024 * 1024
@@ -29,22 +30,27 @@ def store(owner_id: int, name: str, content: bytes) -> Attachment:
     """Raises `Refusal`, with the reason and the way out, for a file that Claude could not read."""
     check_size(len(content))
     job = job_for(name, content)
-    converted = text.convert(content) if job == "text" else worker.run(job, content)
+    is_light = job == "text" and text.is_utf8(content)
+    converted = text.convert(content) if is_light else worker.run(owner_id, job, name, content)
+    if converted.kind == Attachment.Kind.OTHER:
+        raise Refusal("Claude cannot read this kind of file: it holds binary data.")
     # An image's original would keep the place and the time that converting took out.
-    keeps_original = converted.kind == Attachment.Kind.TEXT and converted.content != content
-    return _keep(owner_id, name, converted, content if keeps_original else b"")
+    if converted.kind in (Attachment.Kind.TEXT, Attachment.Kind.PDF) and not converted.original:
+        converted = converted._replace(original=content if content != converted.content else b"")
+    return _keep(owner_id, name, converted)
 
 
 def store_generated(owner_id: int, name: str, content: bytes) -> Attachment:
     """For what the sandbox made or an export holds: kept exactly, and never refused."""
-    converted = Converted(Attachment.Kind.OTHER, "application/octet-stream", content)
+    converted = as_other(content)
     if is_web_image(content):
         with contextlib.suppress(Refusal):
-            converted = worker.run("preview", content)
+            converted = worker.run(owner_id, "preview", name, content)
     return _keep(owner_id, name, converted)
 
 
-def _keep(owner_id: int, name: str, converted: Converted, original: bytes = b"") -> Attachment:
+def _keep(owner_id: int, name: str, converted: Converted) -> Attachment:
+    original = converted.original
     # Each upload has its own row, so deleting a conversation never takes a file from a draft.
     attachment = Attachment(
         owner_id=owner_id,
@@ -55,7 +61,7 @@ def _keep(owner_id: int, name: str, converted: Converted, original: bytes = b"")
         size=len(converted.content),
         pages=converted.pages,
         original_sha256=storage.digest(original) if original else "",
-        note=converted.note,
+        note=textwrap.shorten(storable(converted.note), NOTE_LENGTH, placeholder="…"),
     )
     with transaction.atomic():
         storage.lock_files(owner_id)

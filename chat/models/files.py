@@ -12,6 +12,7 @@ from chat.models.conversations import Conversation
 
 UNSENT_LIFETIME = timedelta(days=7)
 NAME_LENGTH = 200
+NOTE_LENGTH = 200
 
 
 def next_review() -> datetime:
@@ -38,7 +39,7 @@ class Attachment(models.Model):
     pages = models.PositiveIntegerField(default=1)
     # A spreadsheet or document as it was uploaded, for the sandbox and for download.
     original_sha256 = models.CharField(max_length=64, blank=True, db_index=True)
-    note = models.CharField(max_length=200, blank=True)  # What Claude will not get of it.
+    note = models.CharField(max_length=NOTE_LENGTH, blank=True)  # What Claude will not get of it.
     created_at = models.DateTimeField(default=timezone.now)
     # Housekeeping then removes it if nothing refers to it, and otherwise sets a later date.
     review_at = models.DateTimeField(default=next_review, db_index=True)

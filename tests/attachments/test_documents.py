@@ -1,7 +1,8 @@
-"""Word and Excel files, as the text that Claude gets."""
+"""Documents, slides and workbooks, as the text that Claude gets."""
 
 import io
 from datetime import date, datetime, time, timedelta
+from pathlib import Path
 
 import docx
 import openpyxl
@@ -12,6 +13,7 @@ from chat import attachments
 from tests.library import samples
 
 SHEET = "xl/worksheets/sheet1.xml"
+SAMPLES = Path(__file__).parent / "samples"
 
 
 @pytest.fixture
@@ -60,12 +62,13 @@ def test_text_that_is_easily_missed_is_there_once(text_of):
         <w:p>{run("Pay ")}<w:del><w:r><w:delText>5</w:delText></w:r></w:del>
             <w:ins>{run("10")}</w:ins>{run("3", raised)}</w:p>
         <w:sdt><w:sdtContent><w:p>{run("In a control")}</w:p></w:sdtContent></w:sdt>
-        <w:p><w:r><mc:AlternateContent><mc:Choice>{box}</mc:Choice>
-            <mc:Fallback>{box}</mc:Fallback></mc:AlternateContent></w:r></w:p>
+        <w:p><w:r><mc:AlternateContent><mc:Choice Requires="wps"><w:drawing>{box}</w:drawing>
+            </mc:Choice>
+            <mc:Fallback><w:pict>{box}</w:pict></mc:Fallback></mc:AlternateContent></w:r></w:p>
         <w:p><m:oMath><m:f><m:num><m:r><m:t>a</m:t></m:r></m:num>
             <m:den><m:r><m:t>b</m:t></m:r></m:den></m:f></m:oMath></w:p>
     """
-    assert text_of(with_body(xml)) == "Pay 10^3\n\nIn a control\n\nBoxed\n\n(a)/(b)\n"
+    assert text_of(with_body(xml)) == "Pay 10^3\n\nIn a control\n\nBoxed\n\n$\\frac{a}{b}$\n"
 
 
 def test_footnotes_and_struck_out_text_keep_their_meaning(text_of):
@@ -77,7 +80,7 @@ def test_footnotes_and_struck_out_text_keep_their_meaning(text_of):
     notes = f"""<w:footnotes {nsdecls("w")}><w:footnote w:id="0"><w:p/></w:footnote>
         <w:footnote w:id="2"><w:p>{run("At the latest.")}</w:p></w:footnote></w:footnotes>"""
     content = samples.archive(samples.unpacked(content) | {"word/footnotes.xml": notes})
-    assert text_of(content) == "~~May~~ June[^2]\n\n[^2]: At the latest.\n"
+    assert text_of(content) == "~~May~~ June[^fn2]\n\n[^fn2]: At the latest.\n"
 
 
 def test_symbols_and_ticked_boxes_are_not_lost(text_of):
@@ -86,7 +89,8 @@ def test_symbols_and_ticked_boxes_are_not_lost(text_of):
 
     def box(state):
         field = f'<w:ffData><w:checkBox><w:default w:val="0"/>{state}</w:checkBox></w:ffData>'
-        return f'<w:r><w:fldChar w:fldCharType="begin">{field}</w:fldChar></w:r>'
+        end = '<w:r><w:fldChar w:fldCharType="end"/></w:r>'
+        return f'<w:r><w:fldChar w:fldCharType="begin">{field}</w:fldChar></w:r>{end}'
 
     dose = symbol("Symbol", "F0A3") + run("5 ") + symbol("Symbol", "F06D") + run("g")
     marks = box("<w:checked/>") + box("") + symbol("Wingdings", "F0FC") + symbol("Other", "F021")
@@ -109,11 +113,11 @@ def test_clauses_have_the_numbers_that_word_shows(text_of):
     body = "".join(
         f'<w:p><w:pPr><w:numPr><w:ilvl w:val="{depth}"/><w:numId w:val="{number}"/></w:numPr>'
         f"</w:pPr>{run('x')}</w:p>"
-        for number, depth in [(90, 0), (90, 1), (90, 1), (90, 0), (90, 1), (91, 0), (91, 0)]
+        for number, depth in [(90, 0), (90, 1), (90, 1), (90, 0), (90, 1), (91, 0), (90, 0)]
     )
     end = "</w:numbering>"
     content = samples.edited(with_body(body), "word/numbering.xml", end, numbering + end)
-    assert text_of(content) == "I. x\n    I(a) x\n    I(b) x\nII. x\n    II(a) x\nIX. x\nX. x\n"
+    assert text_of(content) == "I. x\n    I(a) x\n    I(b) x\nII. x\n    II(a) x\n\nIX. x\nX. x\n"
 
 
 def test_a_picture_in_a_document_is_not_left_out_silently(owner, disk):
@@ -151,6 +155,11 @@ def test_formats_that_change_a_numbers_meaning_are_kept(text_of):
         ("#,##0.00\\ [$€-407]", "12.5 €"),
         ("[$CHF] 0.00", "12.5 CHF"),
         ('"R$" 0.00', "12.5 R$"),
+        ('0 "CHF"', "12.5 CHF"),
+        ('General" kg"', "12.5 kg"),
+        ('0.0,,"M"', "12.5"),
+        ("#,##0.00_);[Red](#,##0.00)", "12.5"),
+        ("0.00E+00", "12.5"),
         ("[$-409]0.00", "12.5"),
         ("#,##0.00\\ _€", "12.5"),  # Only as much space as the sign would take.
     ],
@@ -177,3 +186,68 @@ def test_cells_outside_the_declared_extent_are_read(text_of):
 def test_a_long_gap_is_counted_and_not_spelt_out(text_of):
     content = samples.workbook(S=[[1], *[[]] * 500, [2]])
     assert text_of(content) == "## Sheet: S\n1\n[500 empty rows]\n2\n"
+
+
+SLIDES = "[Slide 1]\n\nSpring\n\nArea 40 m^2\n\n> Notes: Mention the rent\n\n[Slide 2]"
+MEANINGS = {
+    "word-equation.docx": r"$\sqrt[3]{27}$",
+    "word-superscript.docx": "10^(-6) mol",
+    "word-dropdown.docx": "Status: Rejected",
+    "word-field-link.docx": "[our page](https://example.org/booking)",
+    "xlsx-textbox.xlsx": "[Text box in Data: All figures are in thousands]",
+    "xlsx-link.xlsx": "[Link in Data!B2: <https://example.org/quote-17>]",
+    "xlsx-format.xlsx": "02134-0012\ninvoice,INV-0042\nfee,30 CHF",
+    "xlsx-escape.xlsx": '"4 Mill Lane\nOakhollow"',
+    "xlsx-styles.xlsx": "lanterns,14",
+    "xlsx-strict.xlsx": "barley,88",
+    "slides.pptx": SLIDES,
+    "slides.odp": SLIDES,
+    "text.odt": "10^(-6) of H_(2)O on the 1st",
+    "text.rtf": "10^(-6) of H_(2)O on the 1st",
+    "commented.odt": "[Comment by Rev: And snow?]Rain",
+    "book.ods": "13 (exactly 12.5),2023-03-15",
+}
+
+
+@pytest.mark.parametrize("name", MEANINGS)
+def test_a_document_keeps_its_meaning(text_of, name):
+    text = text_of((SAMPLES / name).read_bytes())
+    assert MEANINGS[name] in text
+    assert "Also in the document" not in text
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "loss"),
+    [("text.doc", "1. One\n    - Inner", "page headers"), ("book.xls", "Item,Cost", "hidden rows")],
+)
+def test_an_old_format_is_read_and_its_note_says_what_it_loses(accepted, name, text, loss):
+    file, content = accepted(name, (SAMPLES / name).read_bytes())
+    assert text in content.decode()
+    assert loss in file.note
+
+
+def test_a_book_keeps_its_exponents(text_of):
+    package = """<package xmlns="http://www.idpf.org/2007/opf"><manifest>
+        <item id="a" href="a.xhtml" media-type="application/xhtml+xml"/></manifest>
+        <spine><itemref idref="a"/></spine></package>"""
+    parts = {
+        "mimetype": "application/epub+zip",
+        "META-INF/container.xml": '<container><rootfile full-path="book.opf"/></container>',
+        "book.opf": package,
+        "a.xhtml": "<html><body><p>E = mc<sup>2</sup></p></body></html>",
+    }
+    assert text_of(samples.archive(parts)) == "E = mc^2\n"
+
+
+def test_text_that_the_converter_passes_over_is_added(text_of):
+    content = with_body(f"<w:p>{run('Seen')}</w:p><w:novelty><w:p>{run('Not')}</w:p></w:novelty>")
+    assert text_of(content) == "Seen\n\n[Also in the document: Not]\n"
+
+
+def test_a_sheets_comments_and_hidden_rows_reach_claude(text_of):
+    book = openpyxl.Workbook()
+    book.active.append([7])
+    book.active.row_dimensions[1].hidden = True
+    book.active["A1"].comment = openpyxl.comments.Comment("An estimate", "Reviewer")
+    expected = "## Sheet: Sheet\n7\n\n[Comment in Sheet!A1: An estimate]\n"
+    assert text_of(samples.saved(book.save)) == expected

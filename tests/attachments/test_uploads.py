@@ -5,8 +5,10 @@ import subprocess
 import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from email.message import EmailMessage
 
 import pillow_heif
+import pypdf
 import pytest
 from PIL import Image, ImageCms
 
@@ -16,19 +18,6 @@ from chat.models import Attachment
 from tests.library import samples
 
 TABLE = "name;price\nCafé;3,50 €\n"
-
-
-@pytest.fixture
-def accepted(upload):
-    """Uploads a file, and gives its attachment and what Claude would get."""
-
-    def accepted(name, content):
-        response = upload(name, content)
-        assert response.status_code == 201, response.json()
-        file = Attachment.objects.get(pk=response.json()["id"])
-        return file, attachments.read(file.owner_id, file.sha256)
-
-    return accepted
 
 
 def opened(content):
@@ -103,6 +92,46 @@ def test_text_as_windows_saves_it_reads_like_a_clean_file(accepted, signed_in, e
     assert signed_in.get(file.get_absolute_url()).content == original
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (TABLE, "cp1252"),
+        ("item,cost\n" + "water,free\n" * 30_000 + "tea,£3\n", "cp1252"),
+        ("名前,値段\nりんご,100\n", "cp932"),
+        ("имя;цена\nчай;5\n", "cp1251"),
+    ],
+    ids=["western", "late", "japanese", "cyrillic"],
+)
+def test_a_code_page_is_guessed_and_the_note_shows_how_it_reads(accepted, text, encoding):
+    file, content = accepted("prices.csv", text.encode(encoding))
+    assert content.decode() == text
+    assert "guessed" in file.note
+    assert next(line for line in text.splitlines() if not line.isascii()) in file.note
+
+
+def test_a_pdf_that_opens_without_a_password_is_sent_unlocked(accepted):
+    _, content = accepted("statement.pdf", samples.pdf(2, user_password="", owner_password="x"))
+    reader = pypdf.PdfReader(io.BytesIO(content))
+    assert (reader.is_encrypted, len(reader.pages)) == (False, 2)
+
+
+def test_an_email_gives_its_headers_its_body_and_its_attachments(accepted):
+    mail = EmailMessage()
+    mail["From"], mail["Subject"] = "ann@example.org", "Café"
+    mail.set_content("View this in your browser.")
+    body = '<style>p{}</style><p>Thursday, <a class="x" href="https://example.org">here</a></p>'
+    mail.add_alternative(body, subtype="html", cte="base64")
+    for name, content in [("menu.docx", samples.word("Soup")), ("map.png", samples.picture())]:
+        mail.add_attachment(content, "application", "octet-stream", filename=name)
+    file, content = accepted("booking.eml", mail.as_bytes())
+    assert content.decode() == (
+        "From: ann@example.org\nSubject: Café\n\n"
+        '<p>Thursday, <a href="https://example.org">here</a></p>\n\n'
+        '<file path="menu.docx">\nSoup\n</file>\n\n[Attached and left out: map.png]\n'
+    )
+    assert file.note == "Left out: map.png."
+
+
 @pytest.mark.parametrize("text", ["BMW,Audi\n", "A PDF starts with %PDF-1.7\n", "\x1b[31mred\n"])
 def test_text_that_resembles_something_else_is_text(accepted, text):
     assert accepted("notes", text.encode())[1].decode() == text
@@ -124,10 +153,8 @@ OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 REFUSED = {
     "empty.txt": (lambda: b"", "empty"),
     "blank.txt": (lambda: b"\xef\xbb\xbf \r\n", "no text"),
-    "ansi.csv": (lambda: TABLE.encode("cp1252"), "Line 2 is in an older encoding"),
-    "unmarked.txt": (lambda: TABLE.encode("utf-16-le"), "UTF-16"),
+    "mixed.csv": (lambda: TABLE.encode() * 20 + b"caf\xe9\n", "Line 41 is damaged"),
     "cut.txt": (lambda: TABLE.encode("utf-16")[:-1], "damaged"),
-    "stray.csv": (lambda: b"a,b\r\n1,\0", "Line 2 holds a NUL"),
     "long.log": (lambda: b"line\n" * 1_100_000, "5 MB of text"),
     "program.txt": (lambda: b"\x7fELF\2\1\1\0\0\0", "binary data"),
     "page.pdf": (lambda: b"<html>Please sign in</html>", "not a real .pdf"),
@@ -135,7 +162,6 @@ REFUSED = {
     "bomb.png": (pixel_bomb, "60,000 × 60,000"),
     "fax.tiff": (two_page_tiff, "several pages"),
     "locked.pdf": (lambda: samples.pdf(user_password="x"), "encrypted"),
-    "restricted.pdf": (lambda: samples.pdf(user_password="", owner_password="x"), "encrypted"),
     "cut.pdf": (lambda: samples.pdf(3)[:400], "damaged"),
     "holed.pdf": (lambda: samples.pdf(3).replace(b"5 0 obj", b"       "), "damaged"),
     "thick.pdf": (lambda: samples.pdf(601), "601 pages"),
@@ -143,9 +169,8 @@ REFUSED = {
     "blank.xlsx": (lambda: samples.workbook(Empty=[]), "no text"),
     "bomb.docx": (lambda: samples.archive({"word/document.xml": bytes(90 << 20)}), "unpacks to"),
     "locked.docx": (lambda: OLE + "EncryptedPackage".encode("utf-16-le"), "encrypted"),
-    "old.xls": (lambda: OLE + bytes(500), "old Office format"),
-    "slides.pptx": (lambda: samples.archive({"ppt/presentation.xml": ""}), "as a PDF"),
-    "files.zip": (lambda: samples.archive({"a.txt": "a"}), "Unpack it"),
+    "slides.pptx": (lambda: samples.archive({"ppt/presentation.xml": ""}), "damaged"),
+    "hollow.docx": (lambda: samples.archive({"a.txt": "a"}), "damaged"),
 }
 
 
@@ -270,6 +295,6 @@ def test_a_hash_cannot_name_another_owners_file(owner, stranger, disk):
 def test_the_server_does_not_load_the_converters_libraries():
     code = (
         "import django, sys; django.setup(); import chat.views.files;"
-        "print(*{'PIL', 'pypdf', 'docx', 'openpyxl'} & set(sys.modules))"
+        "print(*{'PIL', 'pypdf', 'anydoc', 'chardet', 'pathspec', 'openpyxl'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -1,9 +1,10 @@
-"""Files as people have them, to files as Claude takes them.
+"""Converts files as people have them to files as Claude takes them.
 
 This package also runs alone (see `attachments.worker`), so it imports its own modules relatively
 and nothing of Django.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 
@@ -14,3 +15,14 @@ class Converted(NamedTuple):
     pages: int = 1
     note: str = ""  # A sentence on what the file had and this has not.
     preview: bytes = b""
+    original: bytes = b""  # What to keep in place of the upload, if that holds secrets.
+
+
+def as_other(content: bytes) -> Converted:
+    """A file that only the sandbox can open."""
+    return Converted("other", "application/octet-stream", content)
+
+
+def listed(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,25 +1,18 @@
-"""Reads a file from standard input, and writes a line of JSON, the preview and the content."""
+"""Does one job. Input and output are each a line of JSON, followed by the bytes it describes."""
 
 import contextlib
-import importlib
 import json
 import os
 import sys
 
 from chat.refusal import Refusal
 
-from . import Converted
+from . import Converted, formats
 
 MEMORY_LIMIT = 2 * 1024**3
-JOBS = {
-    "image": ("images", "convert", "image"),
-    "preview": ("images", "describe", "image"),
-    "pdf": ("pdfs", "convert", "PDF"),
-    "office": ("office", "convert", "document"),
-}
 
 
-def hold_back() -> None:
+def limit_resources() -> None:
     if sys.platform != "win32":
         import resource
 
@@ -28,29 +21,17 @@ def hold_back() -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
 
 
-def convert(job: str, content: bytes) -> Converted:
-    module, function, noun = JOBS[job]
-    converter = getattr(importlib.import_module(f".{module}", __package__), function)
-    try:
-        converted: Converted = converter(content)
-    except (Refusal, MemoryError):
-        raise
-    except Exception as error:  # Parsers answer a damaged file with errors of every kind.
-        raise Refusal(
-            f"This {noun} is damaged or incomplete. Save or download it again, and attach that."
-        ) from error
-    return converted
-
-
 def main() -> None:
-    hold_back()
+    limit_resources()
+    job, name = json.loads(sys.stdin.buffer.readline())
     try:
-        fields = convert(sys.argv[1], sys.stdin.buffer.read())._asdict()
-        body = [fields.pop("preview"), fields.pop("content")]
-        fields["preview_size"] = len(body[0])
+        converted: Converted = formats.convert(job, name, sys.stdin.buffer.read())
+        fields = converted._asdict()
+        body = {key: fields.pop(key) for key in ("preview", "original", "content")}
+        fields["sizes"] = {key: len(value) for key, value in body.items()}
     except Refusal as refusal:
-        fields, body = {"refusal": str(refusal)}, []
-    sys.stdout.buffer.writelines([json.dumps(fields).encode(), b"\n", *body])
+        fields, body = {"refusal": str(refusal)}, {}
+    sys.stdout.buffer.writelines([json.dumps(fields).encode(), b"\n", *body.values()])
 
 
 if __name__ == "__main__":

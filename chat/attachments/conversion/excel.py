@@ -1,25 +1,31 @@
-"""A workbook as text: each sheet under its name, as CSV that keeps the sheet's rows and columns."""
+"""Writes a workbook as text: each sheet under its name, as CSV.
 
-import csv
+openpyxl reads it, because anydoc gives only what the screen shows. That would round 12.5 to 13,
+and drop hidden rows, hidden sheets and formulas that were never computed.
+"""
+
 import io
 import re
 from datetime import date, datetime, time, timedelta
+from functools import cache
+from itertools import repeat
 from typing import Any
 
 import openpyxl
+from openpyxl.utils.escape import unescape
 
-from chat.refusal import Refusal
+from .markup import LOWERED, RAISED, spell_scripts
+from .package import Package, attribute, name_of
+from .sheets import as_csv
 
-from .text import TEXT_LIMIT, TOO_LONG
-
-LONGEST_GAP = 20
-ZERO_PADDED = re.compile("0{2,}")
-LITERAL = re.compile(r'"[^"]*"|\\.')
-# As `[$€-407]`, where `[$-407]` is only a language, or as a sign by itself.
-CURRENCY = re.compile(r"\[\$([^\]-]+)|(?<![\[_])((?:(?<![A-Z])[A-Z]{1,2})?[$€£¥₹₩₽])")
+FORMULA = re.compile(rb"<(\w+:)?f[ >/]")
+# Quoted or escaped text, a currency as `[$€-407]`, padding, a colour or condition, any other sign.
+FORMAT_TOKEN = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|[_*].|\[[^\]]*\]|General|(.)')
 
 
-def read(content: bytes) -> str:
+def read(package: Package) -> str:
+    _prepare(package)
+    content = package.zipped()
     # A cell gives either its last computed value or its formula, so the file is read both ways.
     values, formulas = (
         openpyxl.load_workbook(
@@ -27,35 +33,36 @@ def read(content: bytes) -> str:
         )
         for computed in (True, False)
     )
-    output, has_cells = io.StringIO(), False
+    has_formulas = any(FORMULA.search(package.parts[p]) for p in package.matching(r"xl/.*\.xml"))
+    sections, has_cells = [], False
     for sheet, formula_sheet in zip(values.worksheets, formulas.worksheets, strict=True):
+        # Programs often declare the wrong extent, and cells outside it would be dropped.
+        sheet.reset_dimensions()  # type: ignore[attr-defined]
+        formula_sheet.reset_dimensions()  # type: ignore[attr-defined]
+        formula_rows = formula_sheet.values if has_formulas else repeat(repeat(None))
+        rows = zip(sheet.rows, formula_rows, strict=False)
+        table = as_csv(list(map(_shown, *row)) for row in rows)
         hidden = "" if sheet.sheet_state == "visible" else " (hidden)"
-        output.write(f"## Sheet: {sheet.title}{hidden}\n")
-        has_cells |= _write_sheet(sheet, formula_sheet, output)
-        output.write("\n")
-    return output.getvalue().rstrip("\n") + "\n" if has_cells else ""
+        sections.append(f"## Sheet: {sheet.title}{hidden}\n{table}")
+        has_cells |= bool(table)
+    return spell_scripts("\n".join(sections)) if has_cells else ""
 
 
-def _write_sheet(sheet: Any, formula_sheet: Any, output: io.StringIO) -> bool:
-    # Programs often declare the wrong extent, and cells outside it would be dropped.
-    sheet.reset_dimensions()
-    formula_sheet.reset_dimensions()
-    writer = csv.writer(output, lineterminator="\n")
-    blank_rows, has_cells = 0, False
-    for cells, formulas in zip(sheet.rows, formula_sheet.values, strict=True):
-        row = list(map(_shown, cells, formulas))
-        while row and not row[-1]:
-            row.pop()
-        if not row:
-            blank_rows += 1
-            continue
-        is_short_gap = blank_rows <= LONGEST_GAP
-        output.write("\n" * blank_rows if is_short_gap else f"[{blank_rows} empty rows]\n")
-        writer.writerow(row)
-        blank_rows, has_cells = 0, True
-        if output.tell() > TEXT_LIMIT:
-            raise Refusal(TOO_LONG)
-    return has_cells
+def _prepare(package: Package) -> None:
+    for path in package.matching(r"xl/styles\.xml"):
+        with package.editing(path) as root:
+            # openpyxl refuses many a font or fill that Excel takes. Only number formats matter.
+            root[:] = [each for each in root if name_of(each) in ("numFmts", "cellXfs")]
+            for style in root.iterfind("{*}cellXfs/{*}xf"):
+                style[:], style.attrib = [], {"numFmtId": style.get("numFmtId", "0")}
+    for path in package.matching(r"xl/(sharedStrings|worksheets/[^/]+)\.xml"):
+        if b"vertAlign" in package.parts[path]:
+            with package.editing(path) as root:
+                for run in root.iterfind(".//{*}r"):
+                    height = attribute(run.find("{*}rPr/{*}vertAlign"), "val")
+                    if height.endswith("script") and (text := run.find("{*}t")) is not None:
+                        marks = RAISED if height == "superscript" else LOWERED
+                        text.text = marks.format(text.text or "")
 
 
 def _shown(cell: Any, formula: Any) -> str:
@@ -67,10 +74,7 @@ def _shown(cell: Any, formula: Any) -> str:
         case bool(value):
             return str(value).upper()
         case int(value) | float(value):
-            number_format = cell.number_format or ""
-            number = _number(value, LITERAL.sub("", number_format))
-            currency = CURRENCY.search(number_format)
-            return f"{number} {currency[1] or currency[2]}" if currency else number
+            return _number(value, cell.number_format or "")
         case datetime() as value:
             return str(value.date() if value.time() == time() else value)
         case timedelta() as value:
@@ -79,12 +83,35 @@ def _shown(cell: Any, formula: Any) -> str:
         case date() | time() as value:
             return value.isoformat()
         case value:
-            return str(value)
+            return unescape(str(value)).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _number(value: float, number_format: str) -> str:
+    """The exact value, with what its format says of its meaning: a unit, or the shape of a code."""
+    tokens, signs, unit = _parse(number_format)
     # Excel itself keeps 15 digits; the rest is noise from binary fractions.
-    if "%" in number_format:
+    if "%" in signs:
         return f"{value * 100:.15g}%"
     digits = str(value) if isinstance(value, int) else f"{value:.15g}"
-    return digits.zfill(len(number_format)) if ZERO_PADDED.fullmatch(number_format) else digits
+    if digits.isdigit() and signs.strip("0") == "" and len(digits) <= len(signs) > 1:
+        padded = iter(digits.zfill(len(signs)))
+        return "".join(next(padded) if is_sign else text for text, is_sign in tokens).strip()
+    is_scaled = signs.endswith(",")  # Its unit, such as "M", is that of the rounded figure.
+    if is_scaled:
+        unit = re.sub(r"(?i)\b(k|m|mm|mn|b|bn|mio|tsd|thousands?|millions?)\b\.?", "", unit).strip()
+    return f"{digits} {unit}" if unit else digits
+
+
+@cache
+def _parse(number_format: str) -> tuple[list[tuple[str, bool]], str, str]:
+    """The pieces of the format for positive numbers, its signs for digits, and its other words."""
+    tokens = []
+    for quoted, escaped, currency, sign in FORMAT_TOKEN.findall(number_format):
+        if sign == ";":
+            break
+        tokens.append((quoted + escaped + currency + sign, sign in tuple("0#?.,%Ee+/@")))
+    signs = "".join(text for text, is_sign in tokens if is_sign)
+    words = "".join(" " if is_sign else text for text, is_sign in tokens)
+    # Words alone, as in `"Yes";;"No"`, stand for one range of values and are no unit.
+    is_unit = signs or "General" in number_format
+    return tokens, signs, " ".join(filter(None, (w.strip("()-") for w in words.split() if is_unit)))

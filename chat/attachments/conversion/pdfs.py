@@ -2,22 +2,18 @@
 
 import io
 
-from pypdf import PdfReader
+from pypdf import PdfReader, PdfWriter
 
 from chat.refusal import Refusal
 
-from . import Converted
+from . import Converted, as_other
+from .text import as_text
 
 PAGE_LIMIT = 600
 
 
 def convert(content: bytes) -> Converted:
-    reader = PdfReader(io.BytesIO(content))
-    if reader.is_encrypted:
-        raise Refusal(
-            "This PDF is encrypted, and Claude cannot open it. Save a copy without the password "
-            "or restrictions, for example by printing it to PDF."
-        )
+    reader = _open(content)
     pages = len(reader.pages)
     if not pages:
         raise Refusal("This PDF has no pages.")
@@ -32,4 +28,25 @@ def convert(content: bytes) -> Converted:
         "/Contents" in page and page["/Contents"] is None for page in reader.pages
     ):
         raise ValueError("Pages are missing.")
+    if reader.is_encrypted:  # The API refuses even one that opens without a password.
+        output = io.BytesIO()
+        PdfWriter(clone_from=reader).write(output)
+        content = output.getvalue()
     return Converted("pdf", "application/pdf", content, pages)
+
+
+def extract_text(content: bytes) -> Converted:
+    """For a PDF inside a folder or an e-mail, which becomes part of one text."""
+    text = "\n\n".join(page.extract_text() for page in _open(content).pages)
+    note = "Only the text of this PDF, without pictures or scanned pages."
+    return as_text(text, note) if text.strip() else as_other(content)
+
+
+def _open(content: bytes) -> PdfReader:
+    reader = PdfReader(io.BytesIO(content))
+    if reader.is_encrypted and not reader.decrypt(""):
+        raise Refusal(
+            "This PDF is encrypted, and Claude cannot open it. Save a copy without the password, "
+            "for example by printing it to PDF."
+        )
+    return reader

@@ -81,5 +81,5 @@ def run(owner_id: int, job: str, name: str, content: bytes) -> Converted:
     fields = json.loads(output.readline())
     if "refusal" in fields:
         raise Refusal(fields["refusal"])
-    body = {key: output.read(size) for key, size in fields.pop("sizes").items()}
-    return Converted(**fields, **body)
+    fields |= {key: output.read(size) for key, size in fields.pop("sizes").items()}
+    return Converted(**fields)

@@ -37,8 +37,8 @@ def read(package: Package) -> str:
     sections, has_cells = [], False
     for sheet, formula_sheet in zip(values.worksheets, formulas.worksheets, strict=True):
         # Programs often declare the wrong extent, and cells outside it would be dropped.
-        sheet.reset_dimensions()  # type: ignore[attr-defined]
-        formula_sheet.reset_dimensions()  # type: ignore[attr-defined]
+        sheet.reset_dimensions()
+        formula_sheet.reset_dimensions()
         formula_rows = formula_sheet.values if has_formulas else repeat(repeat(None))
         rows = zip(sheet.rows, formula_rows, strict=False)
         table = as_csv(list(map(_shown, *row)) for row in rows)

@@ -13,7 +13,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pathspec import GitIgnoreSpec
 
@@ -126,7 +126,7 @@ def _select(entries: dict[str, Entry]) -> tuple[list[str], dict[str, str]]:
 def _rules(file: Entry | None) -> GitIgnoreSpec | None:
     if file is None or file.is_link or file.size > TEXT_LIMIT:
         return None
-    patterns = []
+    patterns: list[Any] = []
     for line in file.read().decode("utf-8-sig", "replace").splitlines():
         with contextlib.suppress(ValueError, re.error):  # Git passes over a bad line too.
             patterns += GitIgnoreSpec.from_lines([line]).patterns

@@ -103,7 +103,7 @@ def prepare_book(package: Package) -> None:
 
 def prepare_rtf(content: bytes) -> bytes:
     def marked(script: re.Match[bytes]) -> bytes:
-        start, end = (RAISED if script[2] in (b"super", b"up") else LOWERED).format("")
+        start, end = (RAISED if script[2] in (b"super", b"up") else LOWERED).split("{}")
         mark = rb"{\uc1\u%d?}"
         return script[1] + mark % (ord(start) - 65536) + script[3] + mark % (ord(end) - 65536)
 

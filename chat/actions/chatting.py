@@ -142,11 +142,13 @@ def stop(user_id: int, conversation_id: UUID) -> None:
 
 
 @transaction.atomic
-def cancel_queued(user_id: int, conversation_id: UUID, send_id: UUID) -> None:
-    conversation = access.conversation(user_id, conversation_id, lock=True)
-    if not conversation.queue.filter(send_id=send_id).delete()[0]:
-        raise Refusal("That message has already been sent.")
-    events.conversation_changed(conversation.pk)
+def cancel(user_id: int, send_id: UUID) -> UUID | None:
+    """Take back a prompt that is queued or never arrived. If too late, returns where it went."""
+    if conversation_id := _already_sent(user_id, send_id):
+        conversation = access.conversation(user_id, conversation_id, lock=True)
+        if conversation.queue.filter(send_id=send_id).delete()[0]:
+            events.conversation_changed(conversation.pk)
+    return _already_sent(user_id, send_id)
 
 
 def _answer_again(

@@ -43,8 +43,9 @@ def stop(user_id: int, frame: Frame) -> None:
     chatting.stop(user_id, frame.get("conversation", UUID))
 
 
-def cancel(user_id: int, frame: Frame) -> None:
-    chatting.cancel_queued(user_id, frame.get("conversation", UUID), frame.get("send_id", UUID))
+def cancel(user_id: int, frame: Frame) -> Answer:
+    sent_in = chatting.cancel(user_id, frame.get("send_id", UUID))
+    return {"conversation": sent_in and str(sent_in)}
 
 
 def compact(user_id: int, frame: Frame) -> None:

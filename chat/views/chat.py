@@ -26,7 +26,7 @@ def _files(styles: str, modules: str) -> list[str]:
 
 # Named in the page, modules load side by side instead of one after another. A new chat gets what
 # shows a conversation just after its first view.
-FOR_WRITING = _files("chat attachments", "page socket composer attachments outbox pickers")
+FOR_WRITING = _files("chat attachments", "page socket composer drafts attachments outbox pickers")
 FOR_READING = _files(
     "messages prose code steps",
     "conversation thread colours morph stream live scroll heading controls editor code clipboard",
@@ -110,6 +110,7 @@ def _page(
             "user": user_id(request),
             "project": project and project.pk,
             "temporary": is_temporary,
+            "suggested": "" if shown else request.GET.get("q", ""),
             "longest": chatting.LONGEST_PROMPT,
             "catalog": catalog(current),
             "thread": thread | {"warning": usage.warning(user_id(request), current.site)},

@@ -73,6 +73,18 @@ def project_page(request: HttpRequest, project_id: UUID) -> HttpResponse:
 
 
 @require_POST
+def change_project(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    """Saves only the fields that are posted. For script: a refusal comes as plain text."""
+    project = access.project(user_id(request), project_id)
+    form = ProjectForm(vars(project) | request.POST.dict())
+    if not form.is_valid():
+        reason = " ".join(f"{field.label}: {error}" for field in form for error in field.errors)
+        return HttpResponse(reason, status=400, content_type="text/plain; charset=utf-8")
+    projects.change(user_id(request), project.pk, **form.cleaned_data)
+    return HttpResponse(status=204)
+
+
+@require_POST
 def delete_project(request: HttpRequest, project_id: UUID) -> HttpResponse:
     projects.delete(user_id(request), project_id)
     messages.success(request, "Project deleted. Its conversations are still in your list.")
@@ -99,6 +111,7 @@ def _files(project: Project) -> dict[str, object]:
 urlpatterns = [
     path("projects/", project_list, name="projects"),
     path("projects/<uuid:project_id>/", project_page, name="project"),
+    path("projects/<uuid:project_id>/change/", change_project, name="change_project"),
     path("projects/<uuid:project_id>/delete/", delete_project, name="delete_project"),
     path(
         "projects/<uuid:project_id>/files/<uuid:attachment_id>/", project_file, name="project_file"

@@ -1,11 +1,12 @@
 // The chat page, as far as a new chat needs it. conversation.js adds the rest.
 
 import { composer } from "./composer.js";
-import { byId, isComposing, isCovered, loadLinks, stored } from "./dom.js";
+import { byId, isComposing, isCovered, loadLinks, newId, stored, storedKeys, toast } from "./dom.js";
 import { refreshList } from "./frame.js";
 import { Outbox } from "./outbox.js";
-import { command, on, page, showProblem, socket, storageKey } from "./page.js";
+import { on, page, showProblem, socket, storageKey } from "./page.js";
 import { pickers } from "./pickers.js";
+import { Offline } from "./socket.js";
 
 const LIST_DELAY_MS = 250;
 let hasConnected = false;
@@ -17,32 +18,58 @@ const theRest = new Promise((resolve) => addEventListener("load", resolve))
   .then(() => Promise.all([import("./conversation.js"), composer.offerSavedPrompts()]))
   .catch(() => false);
 
-const outbox = new Outbox({ key: storageKey("outbox"), send: deliver, takeBack, cancelQueued });
+const address = new URL(location);
+address.searchParams.delete("q"); // Its text is in the draft, and a reload must not add it again.
+// A new chat's waiting prompts belong to its entry in the tab's history, which a reload keeps.
+const outboxKey = page.thread.id ? storageKey("outbox") : (history.state?.outbox ?? `${storageKey("outbox")}:${newId()}`);
+if (!page.thread.id) history.replaceState({ outbox: outboxKey }, "", address);
+const outbox = new Outbox({ key: outboxKey, send: deliver, withdraw, takeBack });
 
-async function deliver({ id, text, files, choices }) {
-  const prompt = { send_id: id, text, files: files.map((file) => file.id) };
-  if (page.thread.id) return socket.requestNow("send", { ...prompt, conversation: page.thread.id });
+// A new chat that was closed before its first prompt got through goes on in this one.
+function adoptWaitingChat() {
+  if (page.thread.id) return;
+  const keys = storedKeys(storageKey("outbox")).filter((key) => key !== outboxKey);
+  if (keys.length && outbox.isEmpty && !page.suggested) {
+    history.replaceState({ outbox: keys[0] }, "");
+    outbox.moveTo(keys.shift());
+    showWelcome();
+  }
+  const run = () => location.assign(address);
+  if (keys.length) toast("Another new chat is waiting to be sent.", { label: "Open it", run }, 30);
+}
 
-  const canShowReplies = await theRest;
-  const { project, temporary } = page;
-  const answer = await socket.requestNow("send", { ...prompt, ...choices, project, temporary });
+async function deliver({ id, text, files, choices }, onLeaving) {
+  if (!page.thread.id) await theRest;
+  if (!socket.isOpen) throw new Offline();
+  onLeaving();
+  const { project, temporary, thread } = page;
+  const place = thread.id ? { conversation: thread.id } : { ...choices, project, temporary };
+  const answer = await socket.requestNow("send", { send_id: id, text, files: files.map((file) => file.id), ...place });
+  if (!thread.id) await becomeConversation(answer.conversation);
+}
+
+async function becomeConversation(id) {
   stored.set(storageKey("choices"), null);
-  page.thread = { ...page.thread, id: answer.conversation, url: `/c/${answer.conversation}/` };
+  page.thread = { ...page.thread, id, url: `/c/${id}/` };
   history.replaceState(null, "", page.thread.url);
   composer.moveTo(storageKey("draft"));
   outbox.moveTo(storageKey("outbox"));
-  if (!canShowReplies) location.reload();
+  if (!(await theRest)) location.reload();
+}
+
+async function withdraw(prompt) {
+  const { conversation } = await socket.requestNow("cancel", { send_id: prompt.id });
+  if (!conversation) return true;
+  if (!page.thread.id) await deliver(prompt, () => {}); // Sending it again opens its conversation.
+  showProblem("It was too late to cancel: that message had already been sent.");
+  return false;
 }
 
 function takeBack(prompt, reason) {
   composer.takeBack(prompt);
+  composer.focus();
   showProblem(reason);
   showWelcome();
-}
-
-async function cancelQueued(prompt) {
-  if (await command("cancel", { send_id: prompt.id })) composer.takeBack(prompt);
-  composer.focus();
 }
 
 function showWelcome() {
@@ -67,6 +94,7 @@ on("shown", (thread) => {
 on("open", () => {
   if (hasConnected || !pickers.models.length) socket.tell("catalog");
   if (hasConnected) refreshList();
+  else adoptWaitingChat();
   hasConnected = true;
   outbox.flush();
 });

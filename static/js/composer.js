@@ -1,7 +1,8 @@
 // The text box and its files. What is typed is kept as a draft until it is sent.
 
 import { Tray } from "./attachments.js";
-import { byId, growsWithText, isTouch, newId, sendsOnEnter, stored } from "./dom.js";
+import { byId, growsWithText, isTouch, newId, sendsOnEnter, warnBeforeLeaving } from "./dom.js";
+import { Draft } from "./drafts.js";
 import { emit, page, showProblem, storageKey } from "./page.js";
 
 const EMPTY = "The message is empty. Write something or attach a file.";
@@ -16,21 +17,35 @@ export function tooLong(text) {
   return `${problem} Attach it as a file instead.`;
 }
 
+const joined = (first, second) => (first && second && first !== second ? `${first}\n\n${second}` : first || second);
+
+// A prompt stands for the drafts, in any tab, that it began as.
+const holds = (prompt, draft) =>
+  draft &&
+  prompt.text.trim().startsWith(draft.text.trim()) &&
+  draft.files.every(({ id }) => prompt.files.some((file) => file.id === id));
+
 class Composer {
   #box = byId("prompt");
   #fit = growsWithText(this.#box);
-  #key = storageKey("draft");
+  #draft = new Draft(storageKey("draft"), (draft) => this.#show(draft));
+  #otherTabs = new BroadcastChannel("sent");
   #tray;
   #isWaitingForFiles = false;
   #isTouched = false;
+  #isShowing = false;
   #sentAt = -Infinity;
 
   constructor() {
-    const draft = stored.get(this.#key);
     const places = { list: byId("tray"), input: byId("files"), dropZone: byId("main") };
     this.#tray = new Tray({ ...places, textarea: this.#box, onChange: () => this.#save() });
     // The box may also hold what was typed before this script arrived.
-    this.takeBack(draft ?? { text: "", files: [] });
+    const typed = this.#box.value;
+    if (!page.suggested) this.#show(this.#draft.open());
+    if (typed) this.#box.value = joined(this.#box.value, typed);
+    this.#save();
+    // This comes after any early Enter, so that a link's text is seen before it can be sent.
+    if (page.suggested) addEventListener("DOMContentLoaded", () => this.append(page.suggested));
     sendsOnEnter(this.#box);
     this.#box.addEventListener("input", () => {
       this.#isTouched = true;
@@ -41,8 +56,13 @@ class Composer {
       event.preventDefault();
       this.#submit();
     });
-    // Another tab on the same conversation may have written over this one's draft.
-    addEventListener("pagehide", () => this.#isTouched && this.#box.value && this.#save());
+    this.#otherTabs.onmessage = ({ data: { name, prompt } }) => {
+      if (name !== storageKey("draft") || !holds(prompt, this.#draft.value)) return;
+      this.#show(null);
+      this.#save();
+    };
+    // A paste whose upload failed is nowhere else.
+    warnBeforeLeaving(() => this.#tray.busy || places.list.querySelector(".refused .file-as-text"));
   }
 
   // On a phone, that would bring up the keyboard over the reply.
@@ -58,17 +78,31 @@ class Composer {
 
   // Puts a prompt that was not sent back in the box, before whatever has been typed since.
   takeBack({ text, files }) {
-    const typed = this.#box.value;
-    if (text && text !== typed) this.#box.value = typed ? `${text}\n\n${typed}` : text;
+    this.#box.value = joined(text, this.#box.value);
     this.#tray.restore(files.map((file) => ({ ...file, url: file.url || `/files/${file.id}/` })));
     this.#save();
     this.#fit();
   }
 
-  moveTo(key) {
-    stored.set(this.#key, null);
-    this.#key = key;
+  append(text) {
+    this.#box.value = joined(this.#box.value.trimEnd(), text);
+    this.#box.scrollTop = this.#box.scrollHeight;
     this.#save();
+    this.#fit();
+  }
+
+  moveTo(name) {
+    this.#draft.moveTo(name);
+  }
+
+  // Puts a stored draft in the box, which is no change to it.
+  #show(draft) {
+    this.#isShowing = true;
+    const { text, files } = draft ?? { text: "", files: [] };
+    this.#box.value = "";
+    for (const { id } of this.#tray.files) if (!files.some((file) => file.id === id)) this.#tray.remove(id);
+    this.takeBack({ text, files });
+    this.#isShowing = false;
   }
 
   async #submit() {
@@ -90,14 +124,17 @@ class Composer {
     this.#box.value = "";
     this.#tray.clear();
     this.#save();
+    this.#draft.discard((draft) => holds(prompt, draft));
+    this.#otherTabs.postMessage({ name: storageKey("draft"), prompt });
     emit("sent", prompt);
     this.#fit();
     this.focus();
   }
 
   #save() {
+    if (this.#isShowing) return;
     const draft = { text: this.#box.value, files: this.#tray.files };
-    stored.set(this.#key, draft.text || draft.files.length ? draft : null);
+    this.#draft.save(draft.text || draft.files.length ? draft : null);
   }
 }
 

@@ -4,7 +4,7 @@ import { COPIED_MS, copy } from "./clipboard.js";
 import { composer } from "./composer.js";
 import { ask, byId, make, newId, onClick, toggleMenu } from "./dom.js";
 import { edit, editLastPrompt } from "./editor.js";
-import { command, emit, on, page, showProblem } from "./page.js";
+import { command, emit, needs, on, page, showProblem } from "./page.js";
 import { pickers } from "./pickers.js";
 import { scroll } from "./scroll.js";
 import { messageId } from "./thread.js";
@@ -70,28 +70,24 @@ async function copyAsMarkdown(button) {
   setTimeout(() => button.classList.replace("i-check", "i-copy"), COPIED_MS);
 }
 
-async function openPanel(name) {
+async function openPanel(name, setUp) {
   try {
     panel.innerHTML = await ask(`${page.thread.url}${name}/`);
+    setUp?.(panel);
     panel.showModal();
   } catch (error) {
     showProblem(error.message);
   }
 }
 
-async function saveInstructions(event) {
-  event.preventDefault();
-  const { instructions, project } = event.target.elements;
-  if (!(await command("choose", { instructions: instructions.value }))) return;
-  if (!project || project.value === (page.project ?? "")) return panel.close();
-  if (await command("move", { project: project.value || null })) location.reload();
+async function openInstructions() {
+  const module = await needs(import("./instructions.js"));
+  if (module) await openPanel("instructions", module.setUp);
 }
 
 async function openArtifact(button) {
   const address = `${page.thread.url}artifacts/${messageId(button)}/${button.dataset.artifact}/`;
-  const module = await import("./artifacts.js").catch(() => null);
-  if (module) module.openArtifact(address, button);
-  else showProblem("The preview could not be loaded. Reload the page and try again.");
+  (await needs(import("./artifacts.js")))?.openArtifact(address, button);
 }
 
 onClick({
@@ -104,13 +100,12 @@ onClick({
   copy: copyAsMarkdown,
   compact: () => start("compact"),
   seen: () => openPanel("seen"),
-  instructions: () => openPanel("instructions"),
+  instructions: openInstructions,
   "leave-out"(button) {
     panel.close();
     return start("leave_out_thinking", { everything: button.value === "all" });
   },
 });
-panel.addEventListener("submit", saveInstructions);
 byId("thread").addEventListener("click", ({ target }) => {
   if (target.matches("button[data-artifact]")) openArtifact(target);
 });

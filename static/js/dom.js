@@ -54,7 +54,7 @@ export function sendsOnEnter(textarea) {
     const isForced = event.ctrlKey || event.metaKey;
     if (!isForced && (event.shiftKey || isTouch())) return;
     event.preventDefault();
-    textarea.form.requestSubmit();
+    if (!event.repeat) textarea.form.requestSubmit(); // It may be held from the page before.
   });
 }
 
@@ -124,24 +124,44 @@ export function toast(text, action, seconds = 6) {
 export const csrfToken = () => document.querySelector("[name=csrfmiddlewaretoken]").value;
 
 // Storage can be full or switched off, and the page must work all the same.
-export const stored = {
+const jsonIn = (storage) => ({
   get(key) {
     try {
-      return JSON.parse(localStorage.getItem(key));
+      return JSON.parse(window[storage].getItem(key));
     } catch {
       return null;
     }
   },
   set(key, value) {
     try {
-      if (value === null) localStorage.removeItem(key);
-      else localStorage.setItem(key, JSON.stringify(value));
+      if (value === null) window[storage].removeItem(key);
+      else window[storage].setItem(key, JSON.stringify(value));
       return true;
     } catch {
       return false;
     }
   },
-};
+});
+export const stored = jsonIn("localStorage");
+export const storedInTab = jsonIn("sessionStorage");
+
+// The key `name`, and those that add a part to it.
+export function storedKeys(name) {
+  try {
+    return Object.keys(localStorage).filter((key) => `${key}:`.startsWith(`${name}:`));
+  } catch {
+    return [];
+  }
+}
+
+// For what only this page holds, such as a file that is still uploading.
+export function warnBeforeLeaving(wouldLose, signal) {
+  addEventListener("beforeunload", (event) => wouldLose() && event.preventDefault(), { signal });
+}
+
+// The first use of Intl loads its tables, which takes longer than all of the page's other scripts.
+let zone;
+export const timeZone = () => (zone ??= Intl.DateTimeFormat().resolvedOptions().timeZone);
 
 // Resolves to the body, or rejects with a sentence for the person.
 export async function ask(url, fields) {

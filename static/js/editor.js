@@ -1,12 +1,22 @@
-// The box in which a prompt is reworded. Like the composer, it keeps a draft.
+// The box in which a prompt is reworded. It keeps a draft, which only Cancel discards, and stays
+// open through a reload.
 
 import { composer, tooLong } from "./composer.js";
-import { growsWithText, isComposing, make, newId, sendsOnEnter, stored } from "./dom.js";
-import { command, emit, page, showProblem } from "./page.js";
+import { byId, growsWithText, isComposing, make, newId, sendsOnEnter, storedInTab } from "./dom.js";
+import { Draft } from "./drafts.js";
+import { command, emit, on, page, showProblem, storageKey } from "./page.js";
 import { scroll } from "./scroll.js";
 import { messageId } from "./thread.js";
 
+// This tab's open editors: the id of the article, and the id under which the edit is sent.
+const openEditors = () => storedInTab.get(storageKey("editors")) ?? {};
+const setOpen = (id, sendId) => storedInTab.set(storageKey("editors"), { ...openEditors(), [id]: sendId });
+const drafts = new Map();
+let isLastWanted = false; // The end of the branch is on its way.
+
 export function editLastPrompt() {
+  isLastWanted = page.thread.newer;
+  if (isLastWanted) return emit("added");
   const prompt = [...document.querySelectorAll("#thread > .prompt")].at(-1);
   if (prompt) edit(prompt);
 }
@@ -20,26 +30,55 @@ export function edit(article) {
   box.form.scrollIntoView({ block: "nearest" });
 }
 
+on("shown", ({ newer }) => {
+  for (const [id, sendId] of Object.entries(openEditors())) {
+    // The edit arrived, though its confirmation did not.
+    if (document.querySelector(`[data-send="${sendId}"]`)) finish(id);
+    else if (byId(id) && !byId(id).querySelector(".editor")) addEditor(byId(id));
+  }
+  if (isLastWanted && !newer) queueMicrotask(editLastPrompt); // After the scroll to the end.
+});
+
+function draftOf(id) {
+  if (!drafts.has(id)) {
+    const show = (draft) => {
+      const box = byId(id)?.querySelector(".editor textarea");
+      if (box && draft) box.value = draft.text;
+    };
+    drafts.set(id, new Draft(`edit:${page.user}:${id}`, show));
+    drafts.get(id).open();
+  }
+  return drafts.get(id);
+}
+
+function close(id) {
+  setOpen(id, undefined);
+  byId(id)?.querySelector(".editor")?.remove();
+}
+
+function finish(id) {
+  draftOf(id).save(null);
+  close(id);
+}
+
 function addEditor(article) {
-  const key = `edit:${page.user}:${article.id}`;
-  const sendId = newId(); // One for the whole edit, so that saving twice makes one version.
-  const text = stored.get(key) ?? article.querySelector(".bubble")?.textContent ?? "";
+  const { id } = article;
+  const original = article.querySelector(".bubble")?.textContent ?? "";
+  const text = draftOf(id).value?.text ?? original;
   const box = make("textarea", { ariaLabel: "Edit message", dir: "auto", value: text });
   const buttons = make(
     "div",
     { className: "row end" },
-    make("button", { type: "button", onclick: cancel }, "Cancel"),
+    make("button", { type: "button", onclick: () => leave(finish) }, "Cancel"),
     make("button", { className: "primary" }, "Save"),
   );
   const form = make("form", { className: "editor stack", onsubmit: save }, box, buttons);
+  // One id for each wording, so that saving twice makes one version.
+  let sendId = openEditors()[id] ?? newId();
+  setOpen(id, sendId);
 
-  function close() {
-    stored.set(key, null);
-    form.remove();
-  }
-
-  function cancel() {
-    close();
+  function leave(how) {
+    how(id);
     article.querySelector("[data-do=edit]").focus();
   }
 
@@ -47,17 +86,23 @@ function addEditor(article) {
     event.preventDefault();
     const problem = tooLong(box.value);
     if (problem) return showProblem(problem);
-    if (!(await command("edit", { message: messageId(article), send_id: sendId, text: box.value }))) return;
-    close();
+    box.readOnly = true; // What was typed now would go with the editor.
+    const isSaved = await command("edit", { message: messageId(article), send_id: sendId, text: box.value });
+    box.readOnly = false;
+    if (!isSaved) return;
+    finish(id);
     emit("added");
     composer.focus();
   }
 
-  box.addEventListener("input", () => stored.set(key, box.value));
+  box.addEventListener("input", () => {
+    setOpen(id, (sendId = newId()));
+    draftOf(id).save(box.value === original ? null : { text: box.value });
+  });
   form.addEventListener("keydown", (event) => {
     if (event.key !== "Escape" || isComposing(event)) return;
     event.preventDefault();
-    cancel();
+    leave(close);
   });
   sendsOnEnter(box);
   form.dataset.keep = ""; // The article may be drawn again around it.

@@ -1,6 +1,6 @@
 // The sidebar, the menu of a conversation, and the shortcuts that work on every page.
 
-import { ask, byId, isComposing, isCovered, onClick, toast, toggleMenu } from "./dom.js";
+import { ask, byId, isComposing, isCovered, onClick, storedInTab, timeZone, toast, toggleMenu } from "./dom.js";
 
 const UNDO_SECONDS = 30;
 const frame = document.querySelector(".frame");
@@ -15,9 +15,8 @@ let subject; // The element that describes the conversation whose menu is open.
 function remember(name, value) {
   document.cookie = `${name}=${value}; path=/; max-age=31536000; samesite=lax`;
 }
-// The first use of Intl loads its tables, which takes longer than all of the page's other scripts.
 const whenIdle = window.requestIdleCallback ?? setTimeout;
-addEventListener("load", () => whenIdle(() => remember("tz", Intl.DateTimeFormat().resolvedOptions().timeZone)));
+addEventListener("load", () => whenIdle(() => remember("tz", timeZone())));
 markCurrent();
 
 export async function refreshList() {
@@ -40,11 +39,11 @@ function markCurrent() {
 }
 
 // What one page leaves for the next one in this tab.
-const handOver = (name, value) => sessionStorage.setItem(name, JSON.stringify(value));
+const handOver = storedInTab.set;
 function takeOver(name, use) {
-  const value = sessionStorage.getItem(name);
-  sessionStorage.removeItem(name);
-  if (value) use(JSON.parse(value));
+  const value = storedInTab.get(name);
+  storedInTab.set(name, null);
+  if (value) use(value);
 }
 
 list.addEventListener("click", (event) => {
@@ -139,8 +138,10 @@ onClick({
   },
 });
 
-byId("renaming").addEventListener("submit", ({ target }) => {
-  change(subject.dataset.conversation, "rename", { title: target.elements.title.value });
+byId("renaming").addEventListener("submit", async ({ target }) => {
+  const title = target.elements.title.value;
+  // The dialog comes back, so that the title need not be typed again.
+  if (!(await change(subject.dataset.conversation, "rename", { title }))) byId("renaming").showModal();
 });
 
 document.addEventListener("keydown", (event) => {

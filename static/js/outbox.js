@@ -1,7 +1,8 @@
 // Prompts on their way: kept in storage until the server has them, and sent again until it does.
-// Each has an id of its own, so sending one twice stores it once.
+// Each has an id of its own, so sending one twice stores it once. Tabs on one conversation share
+// the list, and each new chat has its own.
 
-import { byId, make, stored } from "./dom.js";
+import { byId, make, stored, warnBeforeLeaving } from "./dom.js";
 import { Offline } from "./socket.js";
 
 const PATIENCE_MS = 1500;
@@ -9,20 +10,24 @@ const PATIENCE_MS = 1500;
 export class Outbox {
   #key;
   #send;
+  #withdraw;
   #takeBack;
-  #cancelQueued;
-  #unsent;
+  #unstored = null; // The list, while storage refuses it.
+  #recent = new Set(); // Ids that are not late yet.
   #accepted = [];
   #queued = [];
   #isSending = false;
   #drawn = "";
 
-  constructor({ key, send, takeBack, cancelQueued }) {
+  // `send` is given a function to call just before the prompt leaves. `withdraw` resolves to
+  // whether the prompt will stay unanswered.
+  constructor({ key, send, withdraw, takeBack }) {
     this.#key = key;
     this.#send = send;
+    this.#withdraw = withdraw;
     this.#takeBack = takeBack;
-    this.#cancelQueued = cancelQueued;
-    this.#unsent = (stored.get(key) ?? []).map((prompt) => ({ ...prompt, isLate: true }));
+    addEventListener("storage", ({ key }) => key === this.#key && this.#draw());
+    warnBeforeLeaving(() => this.#unstored?.length);
     this.#draw();
   }
 
@@ -31,21 +36,23 @@ export class Outbox {
   }
 
   add(prompt) {
-    this.#unsent.push(prompt);
-    this.#store((others) => [...others, prompt]);
+    this.#unsent = [...this.#unsent, { ...prompt, isUntried: true }];
+    this.#recent.add(prompt.id);
     setTimeout(() => {
-      prompt.isLate = true;
+      this.#recent.delete(prompt.id);
       this.#draw();
     }, PATIENCE_MS);
     this.flush();
     this.#draw();
   }
 
-  // A new chat has just got its id.
+  // Goes on with the list under `key`, to which it adds its own prompts.
   moveTo(key) {
-    this.#store((all) => all.filter(({ id }) => !this.#unsent.some((prompt) => prompt.id === id)));
+    const own = this.#unsent;
+    this.#unsent = [];
     this.#key = key;
-    this.#store((others) => [...others, ...this.#unsent]);
+    this.#unsent = [...this.#unsent.filter(({ id }) => !own.some((prompt) => prompt.id === id)), ...own];
+    this.#draw();
   }
 
   // One at a time, so that they arrive in order and all reach the same new conversation.
@@ -54,9 +61,7 @@ export class Outbox {
       const [prompt] = this.#unsent;
       this.#isSending = true;
       try {
-        await this.#send(prompt);
-        this.#accepted.push(prompt);
-        this.#forget(prompt);
+        await this.#deliver(prompt);
       } catch (error) {
         if (error instanceof Offline) return;
         this.#giveUp(prompt, error.message);
@@ -73,35 +78,70 @@ export class Outbox {
     this.#draw();
   }
 
+  get #unsent() {
+    return this.#unstored ?? stored.get(this.#key) ?? [];
+  }
+
+  set #unsent(prompts) {
+    this.#unstored = stored.set(this.#key, prompts.length ? prompts : null) ? null : prompts;
+    if (this.#unstored) stored.set(this.#key, null); // An older list would be sent after a reload.
+  }
+
+  #find({ id }) {
+    return this.#unsent.find((prompt) => prompt.id === id);
+  }
+
+  #change({ id }, changes) {
+    this.#unsent = this.#unsent.map((prompt) => (prompt.id === id ? { ...prompt, ...changes } : prompt));
+  }
+
+  async #deliver(prompt) {
+    if (prompt.isCancelled) {
+      return (await this.#withdraw(prompt)) ? this.#giveUp(prompt) : this.#forget(prompt);
+    }
+    await this.#send(prompt, () => {
+      if (!this.#find(prompt)) throw new Error("It was cancelled before it left.");
+      this.#change(prompt, { isUntried: false });
+    });
+    if (this.#find(prompt)?.isCancelled) return; // The next round withdraws it.
+    this.#accepted.push(prompt);
+    this.#forget(prompt);
+  }
+
+  // Once a prompt has left, only the server knows whether it can be taken back.
+  #cancel(prompt) {
+    const unsent = this.#find(prompt);
+    if (unsent?.isUntried) return this.#giveUp(prompt);
+    if (unsent) this.#change(prompt, { isCancelled: true });
+    else this.#unsent = [{ ...prompt, isCancelled: true }, ...this.#unsent];
+    this.#draw();
+    this.flush();
+  }
+
   #giveUp(prompt, reason) {
-    if (!this.#unsent.includes(prompt)) return;
+    if (!this.#find(prompt)) return; // It has been dealt with, perhaps in another tab.
     this.#forget(prompt);
     this.#takeBack(prompt, reason);
   }
 
-  #forget(prompt) {
-    this.#unsent = this.#unsent.filter((other) => other !== prompt);
-    this.#store((all) => all.filter(({ id }) => id !== prompt.id));
+  #forget({ id }) {
+    this.#unsent = this.#unsent.filter((prompt) => prompt.id !== id);
     this.#draw();
   }
 
-  // Another tab may have added prompts of its own.
-  #store(change) {
-    const prompts = change(stored.get(this.#key) ?? []);
-    stored.set(this.#key, prompts.length ? prompts : null);
-  }
-
   #draw() {
-    const isShown = ({ id }) =>
-      document.querySelector(`[data-send="${id}"]`) || this.#queued.some((queued) => queued.id === id);
-    const travelling = [...this.#accepted, ...this.#unsent].filter((prompt) => !isShown(prompt));
-    const isHeld = (prompt) => prompt.isLate && this.#unsent.includes(prompt);
-    const rows = [
-      ...this.#queued.map((prompt) => [prompt, "Queued", () => this.#cancelQueued(prompt)]),
-      ...travelling.map((prompt) =>
-        isHeld(prompt) ? [prompt, "Waiting for the connection", () => this.#giveUp(prompt)] : [prompt],
-      ),
-    ];
+    const unsent = this.#unsent;
+    const among = (prompts, { id }) => prompts.some((prompt) => prompt.id === id);
+    const cancelled = unsent.filter((prompt) => prompt.isCancelled);
+    const isShown = (prompt) => document.querySelector(`[data-send="${prompt.id}"]`) || among(this.#queued, prompt);
+    const travelling = [...this.#accepted, ...unsent].filter((prompt) => !isShown(prompt));
+    const rows = [...this.#queued, ...travelling].map((prompt) => {
+      const cancel = () => this.#cancel(prompt);
+      if (among(cancelled, prompt)) return [prompt, "Cancelling, once the server answers"];
+      if (among(this.#queued, prompt)) return [prompt, "Queued", cancel];
+      const isLate = among(unsent, prompt) && !this.#recent.has(prompt.id);
+      return isLate ? [prompt, "Waiting for the connection", cancel] : [prompt];
+    });
     // Drawing the same rows again would take the focus from a Cancel button.
     const drawn = rows.map(([{ id }, state]) => id + state).join();
     if (drawn !== this.#drawn) byId("waiting").replaceChildren(...rows.map((row) => bubble(...row)));
@@ -111,7 +151,7 @@ export class Outbox {
 
 function bubble({ text, files }, state, cancel) {
   const words = [files.map(({ name }) => name).join(", "), text].filter(Boolean).join("\n");
-  const button = state && make("button", { className: "quiet", type: "button", onclick: cancel }, "Cancel");
+  const button = cancel && make("button", { className: "quiet", type: "button", onclick: cancel }, "Cancel");
   return make(
     "div",
     { className: `prompt waiting${state ? " held" : ""}` },

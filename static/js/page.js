@@ -26,6 +26,10 @@ export function showProblem(text) {
   if (text) place.append(make("p", { className: "flash error", role: "alert" }, text));
 }
 
+// For what is rarely used. Resolves to the module, or to nothing once the failure is on the page.
+export const needs = (loading) =>
+  loading.catch(() => showProblem("A part of the page could not be loaded. Reload it and try again."));
+
 // Resolves to the answer, or to nothing once the refusal is on the page.
 export async function command(type, fields) {
   showProblem();

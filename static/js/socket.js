@@ -1,5 +1,7 @@
 // The line to the server. It mends itself, and admits to being down only after a while.
 
+import { timeZone } from "./dom.js";
+
 const HEARTBEAT_MS = 10_000;
 const ANSWER_WAIT_MS = 8_000;
 const CALM_MS = 5_000;
@@ -53,7 +55,7 @@ export class Socket {
     return new Promise((resolve, reject) => {
       if (!this.isOpen) return reject(new Offline());
       this.#requests.set(++this.#lastId, { resolve, reject });
-      this.#socket.send(JSON.stringify({ ...fields, type, id: this.#lastId }));
+      this.#socket.send(JSON.stringify({ ...fields, type, id: this.#lastId, ...(fields && { zone: timeZone() }) }));
     });
   }
 

@@ -202,7 +202,7 @@ def test_renaming_a_project_in_an_older_tab_leaves_its_new_instructions(page, se
     for tab in (page, older):
         tab.goto(address)
     for tab, label, text in [(page, "Instructions", "New"), (older, "Name", "Blanket")]:
-        tab.get_by_label(label).fill(text)
+        tab.get_by_role("textbox", name=label).fill(text)
         tab.get_by_role("button", name="Save", exact=True).click()
         expect(tab.get_by_text("Project saved.")).to_be_visible()
     page.reload()

@@ -36,6 +36,7 @@ MIDDLEWARE = [
     "chat.server.middleware.CompressPages",
     "chat.server.middleware.content_security_policy",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "chat.server.forms_once.act_once",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -69,19 +70,22 @@ USE_I18N = False
 
 DATABASES = {"default": environment.database(DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-# The cache counts attempts to sign in, so every process must see the same one.
+# Every process must see the same counts of failed sign-ins, and the same forms that were just sent.
+# They are two caches so that a flood of forms cannot push the counts out.
 CACHES = {
-    "default": {
+    name: {
         "BACKEND": "chat.server.cache.SharedCache",
         "LOCATION": REDIS_URL,
-        "KEY_PREFIX": "threadmend",
+        "KEY_PREFIX": f"threadmend-{name}",
         "OPTIONS": {"socket_timeout": 2, "socket_connect_timeout": 2},
     }
     if REDIS_URL
     else {
         "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
-        "OPTIONS": {"MAX_ENTRIES": 100_000},
+        "LOCATION": name,
+        "OPTIONS": {"MAX_ENTRIES": entries},
     }
+    for name, entries in {"default": 100_000, "forms": 1_000}.items()
 }
 STORAGES = {
     "default": environment.file_storage(),

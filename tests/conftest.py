@@ -3,7 +3,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from django.core.cache import cache
+from django.core.cache import caches
 
 from chat.models import Message
 from chat.simulator import KEY, Simulator
@@ -23,7 +23,8 @@ def reference():
 
 @pytest.fixture(autouse=True)
 def _empty_cache():
-    cache.clear()  # It counts attempts to sign in.
+    for cache in caches.all():  # They hold failed sign-ins, and forms that were just sent.
+        cache.clear()
 
 
 # People, in the test database

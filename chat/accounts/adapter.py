@@ -24,6 +24,10 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def get_password_change_redirect_url(self, request: HttpRequest) -> str:
         return reverse("settings")
 
+    def lift_throttle(self, request: HttpRequest, username: str) -> None:
+        """Forgets the failed sign-ins. After a reset, allauth does so only for mail addresses."""
+        self._delete_login_attempts_cached_email(request, username=username)
+
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
         try:
             super().send_mail(template_prefix, email, context)

@@ -1,14 +1,35 @@
 from allauth.account.adapter import get_adapter
 from allauth.account.forms import LoginForm, ResetPasswordForm
 from django import forms
+from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User
 from django.http import QueryDict
+
+from chat.accounts.people import stored_username
 
 
 class SignInForm(LoginForm):  # type: ignore[misc]
     def __init__(self, *args: object, **kwargs: object) -> None:
         super().__init__(*args, **kwargs)
         self.fields["login"].widget.attrs |= {"autofocus": True, "autocapitalize": "none"}
+
+    def clean_login(self) -> str:
+        typed: str = super().clean_login()
+        return stored_username(typed) or typed
+
+
+class UsernameForm(forms.ModelForm[User]):
+    def clean_username(self) -> str:
+        # Signing in ignores case, so “Ann” and “ann” would lock each other out.
+        username: str = self.cleaned_data["username"]
+        if stored_username(username) not in (None, self.instance.username):
+            raise forms.ValidationError("A user with that username already exists.")
+        return username
+
+
+class JoinForm(UsernameForm, UserCreationForm[User]):
+    class Meta(UserCreationForm.Meta):  # type: ignore[name-defined,misc]
+        pass
 
 
 class ResetByMailForm(ResetPasswordForm):  # type: ignore[misc]

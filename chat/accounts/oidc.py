@@ -17,7 +17,8 @@ logger = logging.getLogger(__name__)
 
 def is_allowed(claims: dict[str, Any]) -> bool:
     _, at, domain = str(claims.get("email")).rpartition("@")
-    is_verified = claims.get("email_verified") in (True, "true")
+    # Entra ID sends no `email_verified`. Its optional `xms_edov` vouches for the address's domain.
+    is_verified = claims.get("email_verified", claims.get("xms_edov")) in (True, "true")
     if at and is_verified and domain.lower() in settings.OIDC_DOMAINS:
         return True
     groups = claims.get(settings.OIDC_GROUPS_CLAIM)

@@ -6,9 +6,13 @@ The receivers below are connected at start-up, in `apps.py`.
 from functools import partial
 from typing import Any
 
+from allauth.account.adapter import get_adapter
+from allauth.account.signals import password_reset
 from allauth.mfa.models import Authenticator
+from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import User
 from django.contrib.auth.signals import user_logged_out
+from django.contrib.contenttypes.models import ContentType
 from django.db import IntegrityError, transaction
 from django.db.models.signals import post_delete, post_save, pre_save
 from django.dispatch import receiver
@@ -22,9 +26,13 @@ from chat.models import Invitation, Preferences, Share
 from chat.refusal import Refusal
 
 
-def invite(invitation: Invitation) -> None:
-    Invitation.objects.filter(is_first_run=False, expires_at__lt=timezone.now()).delete()
+def invite(invitation: Invitation, administrator_id: int) -> None:
+    invitation.made_by_id = invitation.made_by_id or administrator_id
     invitation.save()
+
+
+def remove_expired_invitations() -> None:
+    Invitation.objects.filter(is_first_run=False, expires_at__lt=timezone.now()).delete()
 
 
 def join(invitation: Invitation, user: User) -> None:
@@ -79,6 +87,11 @@ def _after_sign_out(request: HttpRequest, user: User | None, **_: Any) -> None:
         events.signed_out(user.pk)
 
 
+@receiver(password_reset)
+def _after_password_reset(request: HttpRequest, user: User, **_: Any) -> None:
+    get_adapter().lift_throttle(request, user.username)
+
+
 @receiver(pre_save, sender=User)
 def _before_change(instance: User, update_fields: frozenset[str] | None, **_: Any) -> None:
     """Django only ignores the sessions of someone deactivated, and would honour them again."""
@@ -98,6 +111,22 @@ def _after_change(
     if not instance.is_active:
         Share.objects.filter(conversation__owner=instance).delete()
     events.signed_out(instance.pk, deactivated=not instance.is_active)
+
+
+@receiver(post_save, sender=User)
+def _withdraw_invitations(instance: User, created: bool, **_: Any) -> None:
+    """An invitation is a way back in, so it lasts only while its maker is an administrator."""
+    if not created and not (instance.is_superuser and instance.is_active):
+        Invitation.objects.filter(made_by=instance).delete()
+
+
+@receiver(post_delete, sender=User)
+@receiver(post_delete, sender=Invitation)
+def _forget_name(instance: User | Invitation, **_: Any) -> None:
+    """The admin's log names each object, and an invitation's name is a person's too."""
+    kind = ContentType.objects.get_for_model(instance)
+    entries = LogEntry.objects.filter(content_type=kind, object_id=str(instance.pk))
+    entries.update(object_repr=f"A former {kind.model}")
 
 
 @receiver(post_delete, sender=User)

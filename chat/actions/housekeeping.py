@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from chat import attachments, connections, search
 from chat.actions import deletion
+from chat.actions.accounts import remove_expired_invitations
 from chat.claude.errors import ApiError
 from chat.database import in_thread
 from chat.imports import jobs
@@ -53,6 +54,7 @@ def chores() -> list[Chore]:
         Chore("remove unused files", partial(in_thread, attachments.sweep)),
         Chore("remove traces of erased text", partial(in_thread, search.remove_traces)),
         Chore("remove expired sessions", partial(in_thread, SessionStore.clear_expired), 3600),
+        Chore("remove old invitations", partial(in_thread, remove_expired_invitations), 3600),
         Chore("remove abandoned imports", partial(in_thread, jobs.remove_leftovers), every=600),
         Chore("delete files from the Files API", delete_remote_files, every=30),
     ]

@@ -1,19 +1,25 @@
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
+from uuid import UUID
 
-from django.contrib import admin
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path
 from django.utils import timezone
 
 from chat.actions import accounts
+from chat.admin.merging import MergingModelForm
 from chat.admin.pages import links_page
 from chat.models import Invitation
 
 
 @admin.register(Invitation)
 class InvitationAdmin(admin.ModelAdmin[Invitation]):
-    list_display = ["__str__", "email", "makes_administrator", "expires_at"]
+    form = MergingModelForm
+    list_display = ["__str__", "email", "makes_administrator", "made_by", "expires_at"]
     fields = ["note", "email", "makes_administrator"]
     actions = ["show_links"]
 
@@ -25,12 +31,24 @@ class InvitationAdmin(admin.ModelAdmin[Invitation]):
         return super().add_view(request, form_url, one_button)
 
     def save_model(self, request: HttpRequest, obj: Invitation, form: Any, change: bool) -> None:
-        accounts.invite(obj)
+        accounts.invite(obj, cast(int, request.user.pk))
 
     def response_add(
         self, request: HttpRequest, obj: Invitation, post_url_continue: str | None = None
     ) -> HttpResponse:
-        return self.show_links(request, [obj])
+        return redirect("admin:chat_invitation_link", obj.pk)
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.link_view)
+        return [path("<uuid:pk>/link/", view, name="chat_invitation_link"), *super().get_urls()]
+
+    def link_view(self, request: HttpRequest, pk: UUID) -> HttpResponse:
+        if not self.has_add_permission(request):
+            raise PermissionDenied
+        if invitations := self.get_queryset(request).filter(pk=pk):
+            return self.show_links(request, invitations)
+        messages.info(request, "That invitation has been used, withdrawn or has expired.")
+        return redirect("admin:chat_invitation_changelist")
 
     @admin.action(description="Show links", permissions=["add"])
     def show_links(self, request: HttpRequest, invitations: Iterable[Invitation]) -> HttpResponse:

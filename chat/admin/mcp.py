@@ -11,13 +11,14 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.decorators import method_decorator
 from django.views.decorators.debug import sensitive_post_parameters
 
+from chat.admin.merging import MergingForm
 from chat.admin.secrets import KEPT, ask_again, secret_field
 from chat.models import McpServer
 
 TOOL_NAME = re.compile(r"[\w./-]{1,128}", re.ASCII)
 
 
-class McpServerForm(forms.ModelForm[McpServer]):
+class McpServerForm(MergingForm, forms.ModelForm[McpServer]):
     url = forms.CharField(
         label="Address",
         help_text="A public https address: it is Anthropic that connects to it.",

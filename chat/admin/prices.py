@@ -5,6 +5,7 @@ from django.forms.models import model_to_dict
 from django.http import HttpRequest, HttpResponse
 
 from chat import connections
+from chat.admin.merging import MergingModelForm
 from chat.admin.pages import render, require_viewer
 from chat.models import DailyTotal, Price
 from chat.usage import ledger
@@ -13,6 +14,7 @@ from chat.usage.prices import BUILT_IN, LISTED_IN, prices_of
 
 @admin.register(Price)
 class PriceAdmin(admin.ModelAdmin[Price]):
+    form = MergingModelForm
     fieldsets = [
         (None, {"fields": ["model"]}),
         (

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 
 from chat import connections
+from chat.admin.merging import MergingForm
 from chat.models import SiteSettings
 
 LONGEST_RETENTION = 36_500
@@ -30,7 +31,7 @@ def _switch(label: str, help_text: str = "") -> forms.BooleanField:
     return forms.BooleanField(label=label, help_text=help_text, required=False)
 
 
-class SettingsForm(forms.ModelForm[SiteSettings]):
+class SettingsForm(MergingForm, forms.ModelForm[SiteSettings]):
     default_model = forms.ChoiceField(help_text="New chats start with it.", required=False)
     allowed_models = forms.MultipleChoiceField(
         help_text="With none ticked, people may use every model, new ones included.",

@@ -14,8 +14,10 @@ from django.contrib.auth.models import Group, User
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 
+from chat.accounts.forms import UsernameForm
 from chat.accounts.links import reset_path
 from chat.actions import accounts
+from chat.admin.merging import MergingForm
 from chat.admin.pages import links_page
 from chat.models import Preferences
 
@@ -25,7 +27,7 @@ admin.site.unregister(
 )
 
 
-class PersonForm(forms.ModelForm[User]):
+class PersonForm(MergingForm, UsernameForm):
     email = forms.EmailField(
         label="E-mail address",
         max_length=254,
@@ -55,13 +57,6 @@ class PersonForm(forms.ModelForm[User]):
         super().__init__(*args, **kwargs)
         if self.instance.pk:
             self.initial["monthly_cap"] = Preferences.of(self.instance.pk).monthly_cap
-
-    def clean_username(self) -> str:
-        # Signing in ignores case, so “Ann” and “ann” would lock each other out.
-        username: str = self.cleaned_data["username"]
-        if User.objects.filter(username__iexact=username).exclude(pk=self.instance.pk).exists():
-            raise forms.ValidationError("A user with that username already exists.")
-        return username
 
 
 class NewPersonForm(PersonForm, UserCreationForm[User]):

@@ -1,6 +1,7 @@
 import uuid
 from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.core.signing import Signer
 from django.db import models
 from django.urls import reverse
@@ -26,6 +27,9 @@ class Invitation(models.Model):
         help_text="Optional. Lets them reset their password by mail; the link is not sent there.",
     )
     makes_administrator = models.BooleanField("administrator", default=False)
+    made_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, null=True, editable=False, related_name="+"
+    )
     is_first_run = models.BooleanField(default=False, editable=False)
     expires_at = models.DateTimeField("expires", default=_expiry, editable=False)
 

@@ -1,4 +1,4 @@
-"""The cache, which holds nothing but the counts that throttle signing in."""
+"""The cache backend for several processes. It holds nothing that must be saved."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ class SharedCache(RedisCache):
 
     def __init__(self, server: str, params: dict[str, Any]) -> None:
         super().__init__(server, params)
-        self._own = LocMemCache("own", {"OPTIONS": {"MAX_ENTRIES": 100_000}})
+        self._own = LocMemCache(self.key_prefix, {"OPTIONS": {"MAX_ENTRIES": 100_000}})
 
     def _either(self, method: str, *args: Any, **options: Any) -> Any:
         try:

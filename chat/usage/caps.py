@@ -22,12 +22,13 @@ WARNING_SHARE = 80
 
 @dataclass(frozen=True)
 class Month:
-    """One person's spend, or the site's, against its cap."""
+    """One person's spend against their cap."""
 
     first_day: date
     tally: Tally
     cap: Decimal | None
     simulated: Tally
+    site_warning: str
 
     @property
     def spend(self) -> Decimal:
@@ -35,7 +36,7 @@ class Month:
 
     @property
     def share(self) -> int | None:
-        """The whole percent of the cap that is spent, 100 at most."""
+        """The whole percent of the cap that is spent. The last call may take it past 100."""
         return None if self.cap is None else share_of(self.spend, self.cap)
 
     @property
@@ -60,15 +61,17 @@ class Month:
 
 
 def share_of(spend: Decimal, cap: Decimal) -> int:
-    return 100 if spend >= cap else int(100 * spend / cap)
+    return int(100 * spend / cap) if cap else 100
 
 
 def month(user_id: int) -> Month:
     first_day = ledger.this_month()
     totals = PersonalTotal.objects.filter(month=first_day, user_id=user_id).values()
     tallies = {total["is_simulated"]: ledger.tally_of(total) for total in totals}
-    cap = cap_for(Preferences.of(user_id).monthly_cap, SiteSettings.load())
-    return Month(first_day, tallies.get(False, {}), cap, tallies.get(True, {}))
+    site = SiteSettings.load()
+    cap = cap_for(Preferences.of(user_id).monthly_cap, site)
+    _, site_warning = _site_warning(site)
+    return Month(first_day, tallies.get(False, {}), cap, tallies.get(True, {}), site_warning)
 
 
 def cap_for(own_cap: Decimal | None, site: SiteSettings) -> Decimal | None:
@@ -77,17 +80,21 @@ def cap_for(own_cap: Decimal | None, site: SiteSettings) -> Decimal | None:
 
 def warning(user_id: int, site: SiteSettings) -> str:
     """About the cap that is nearest to being used up."""
-    warnings = [(0, "")]
+    warnings = [_site_warning(site)]
     if (cap := cap_for(Preferences.of(user_id).monthly_cap, site)) is not None:
         share = share_of(in_dollars(_spent(user_id)), cap)
         near = f"You have used {share}% of your monthly cap of {money(cap)}. {_renewal()}"
         warnings.append((share, near if share < 100 else _used_up(cap)))
-    if site.site_cap is not None:
-        share = share_of(in_dollars(_spent(None)), site.site_cap)
-        near = f"This site has used {share}% of its monthly cap. {_renewal()}"
-        warnings.append((share, near if share < 100 else _site_used_up()))
     share, sentence = max(warnings)
     return sentence if share >= WARNING_SHARE else ""
+
+
+def _site_warning(site: SiteSettings) -> tuple[int, str]:
+    share = 0 if site.site_cap is None else share_of(in_dollars(_spent(None)), site.site_cap)
+    if share >= 100:
+        return share, _site_used_up()
+    near = f"This site has used {share}% of its monthly cap. {_renewal()}"
+    return share, near if share >= WARNING_SHARE else ""
 
 
 def admit(

@@ -8,7 +8,6 @@ from allauth.account.utils import perform_login
 from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -20,7 +19,7 @@ from django.views.decorators.http import require_POST
 from django.views.generic import RedirectView
 
 from chat import accounts
-from chat.accounts.forms import DeleteAccountForm
+from chat.accounts.forms import DeleteAccountForm, JoinForm
 from chat.actions import accounts as actions
 from chat.refusal import Refusal
 
@@ -50,7 +49,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     invitation = accounts.open_invitation(token)
     if invitation is None:
         return render(request, "account/link_used.html", status=404)
-    form = UserCreationForm[User](request.POST if request.method == "POST" else None)
+    form = JoinForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         user = form.save(commit=False)
         try:

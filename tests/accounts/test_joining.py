@@ -97,7 +97,7 @@ def test_a_refused_form_leaves_the_link_usable(owner, username, password, compla
 
 def test_an_invitation_from_the_admin_makes_one_member(administrator, browser_of):
     form = {"note": "New colleague", "email": "new@example.org"}
-    page = browser_of(administrator).post("/admin/chat/invitation/add/", form).text
+    page = browser_of(administrator).post("/admin/chat/invitation/add/", form, follow=True).text
     link = re.search(r'value="(http://testserver/accounts/join/[^"]+)"', page)[1]
 
     assert join(link, "new").url == "/"

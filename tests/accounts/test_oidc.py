@@ -93,6 +93,8 @@ def test_a_person_signs_in_with_one_button(site, provider, new_page):
         (verified("a@EXAMPLE.org"), True),
         ({"email": "b@example.com", "groups": ["other", "chat users"]}, True),
         ({"groups": "chat users"}, True),
+        ({"email": "entra@example.org", "xms_edov": True}, True),
+        ({"email": "guest@example.org", "xms_edov": False}, False),
         ({"email": "c@example.org"}, False),
         ({"email": "d@example.org", "email_verified": "false"}, False),
         (verified("e@notexample.org"), False),

@@ -267,3 +267,12 @@ def test_the_last_administrator_cannot_leave(transactional_db, administrator, br
     User.objects.create_superuser("successor")
     client.post("/accounts/delete/", {"proof": PASSWORD})
     assert not User.objects.filter(username="administrator").exists()
+
+
+def test_a_reset_link_lifts_the_throttle(owner, client, sign_in):
+    for _ in range(10):
+        sign_in("Owner", "forgotten")
+    assert "Too many failed attempts" in sign_in("owner").text
+
+    client.post(client.get(reset_path(owner)).url, NEW)
+    assert sign_in("owner", NEW["password1"]).url == "/"

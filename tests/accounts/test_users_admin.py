@@ -3,10 +3,19 @@ from decimal import Decimal
 
 import pytest
 from django.contrib import admin
+from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import User
 
 from chat.conversations import tree
-from chat.models import Attachment, Conversation, Preferences, Project, SavedPrompt, Share
+from chat.models import (
+    Attachment,
+    Conversation,
+    Invitation,
+    Preferences,
+    Project,
+    SavedPrompt,
+    Share,
+)
 from tests.support.environment import PASSWORD
 
 USERS = "/admin/auth/user/"
@@ -147,3 +156,47 @@ def test_the_admin_has_no_password_form_of_its_own(admin_client, administrator):
     form = {"old_password": PASSWORD, "new_password1": new, "new_password2": new}
     assert admin_client.post("/admin/password_change/", form).url == "/accounts/password/change/"
     assert User.objects.get(pk=administrator.pk).check_password(PASSWORD)
+
+
+@pytest.mark.parametrize(
+    ("page", "form", "survives"),
+    [
+        ("change", {"username": "deputy", "is_active": "on", "is_superuser": "on"}, True),
+        ("change", {"username": "deputy", "is_active": "on"}, False),
+        ("change", {"username": "deputy", "is_superuser": "on"}, False),
+        ("delete", {"post": "yes"}, False),
+    ],
+)
+def test_an_invitation_lasts_only_while_its_maker_is_an_administrator(
+    transactional_db, admin_client, browser_of, client, page, form, survives
+):
+    deputy = User.objects.create_superuser("deputy")
+    browser_of(deputy).post("/admin/chat/invitation/add/", {"makes_administrator": "on"})
+    admin_client.post("/admin/chat/invitation/add/", {})
+    anothers, theirs = Invitation.objects.all()
+
+    admin_client.post(f"{USERS}{deputy.pk}/{page}/", form)
+
+    assert client.get(theirs.path).status_code == (200 if survives else 404)
+    assert client.get(anothers.path).status_code == 200
+
+
+def test_a_deleted_persons_name_leaves_the_admins_log(transactional_db, admin_client, client):
+    admin_client.post("/admin/chat/invitation/add/", {"note": "Zora"})
+    form = {"username": "zora", "password1": PASSWORD, "password2": PASSWORD}
+    client.post(Invitation.objects.get().path, form)
+    zora = User.objects.get(username="zora")
+    act(admin_client, "deactivate", zora)
+    act(admin_client, "delete_selected", zora, post="yes")
+
+    assert LogEntry.objects.count() == 3
+    assert "zora" not in str(list(LogEntry.objects.values())).lower()
+
+
+def test_case_is_ignored_in_any_alphabet(admin_client, client, sign_in):
+    User.objects.create_user("Émile", password=PASSWORD)
+    form = {"username": "émile", "password1": PASSWORD, "password2": PASSWORD}
+
+    assert sign_in("émile").url == sign_in("E\u0301MILE").url == "/"
+    assert "already exists" in admin_client.post(f"{USERS}add/", form).text
+    assert "already exists" in client.post(Invitation.objects.create().path, form).text

@@ -102,3 +102,15 @@ def test_metrics_are_for_the_token_and_administrators(client, settings, owner, a
     assert status("") == 404
     client.force_login(administrator)
     assert 'threadmend_request_seconds_count{route="/metrics"' in client.get("/metrics").text
+
+
+def test_daphnes_warning_about_a_slow_request_quotes_no_address(caplog):
+    caplog.handler.setFormatter(Formatter())
+    logging.getLogger("daphne.server").warning(
+        "Application instance %r for connection %s took too long to shut down and was killed.",
+        None,
+        "<WebRequest method=POST uri=/accounts/join/secret-token/>",
+    )
+
+    assert "outlived its connection" in caplog.text
+    assert "secret-token" not in caplog.text

@@ -4,18 +4,22 @@ import signal
 import socket
 import sqlite3
 import stat
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import UTC, datetime
 from functools import partial
 
 import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed
 
+from chat.models import Conversation
 from chat.simulator import Script
 from tests.operations.clients import ended_replies, get, http, metric
 from tests.support.server import ROOT
-from tests.support.waiting import wait_until
+from tests.support.waiting import is_listening, wait_until
 
 MEGABYTE = 1024 * 1024
 
@@ -176,3 +180,26 @@ def test_a_huge_frame_reaches_a_reader_but_one_who_stops_reading_is_dropped(serv
     for _ in range(15):
         idle.socket.send(json.dumps({"type": "markdown", **request}))
     wait_until(lambda: dropped() == before + 1)
+
+
+def test_plain_daphne_serves_a_whole_site(make_server, simulator, open_tab):
+    server = make_server(fresh=True)
+    command = [sys.executable, "-m", "daphne", "-p", str(server.port), "config.asgi:application"]
+    server.process = subprocess.Popen(command, cwd=ROOT, env=server.env)
+    with closing(server):
+        wait_until(lambda: is_listening(server.port))
+        style = re.search(r"/static/css/base\.\w+\.css", get(server, "/accounts/login/").text)[0]
+        assert get(server, style).status_code == 200
+        account = server.create_user()
+        simulator.script(Script(text="Said before the end", hold_after="before_stop"))
+        tab = open_tab(server, account)
+        tab.send("Hello")
+        tab.sees("end", "frame")
+        assert server.stop() == 0
+        assert ended_replies(server, tab.conversation) == [["interrupted", "Said before the end"]]
+
+        server.call(
+            lambda: Conversation.objects.update(deleted_at=datetime(2000, 1, 1, tzinfo=UTC))
+        )
+        server.process = subprocess.Popen(command, cwd=ROOT, env=server.env)
+        wait_until(lambda: not server.call(lambda: Conversation.objects.exists()))

@@ -7,7 +7,6 @@ import os
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -15,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tests.support.environment import clean_environment
-from tests.support.waiting import free_port, wait_until
+from tests.support.waiting import free_port, is_listening, wait_until
 
 
 def program(name):
@@ -50,9 +49,7 @@ class Service:
         raise NotImplementedError
 
     def is_ready(self):
-        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
-            return True
-        return False
+        return is_listening(self.port)
 
     def spawn(self, *command):
         with (self.folder / "log").open("ab") as log:

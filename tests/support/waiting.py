@@ -17,6 +17,12 @@ def wait_until(condition, seconds=60):
     return value
 
 
+def is_listening(port):
+    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        return True
+    return False
+
+
 def _own_ports():
     """Ports that no other test process will pick, even while their server is starting or down.
 

@@ -138,3 +138,16 @@ def test_simultaneous_calls_pass_a_cap_by_one_call_at_most(django_user_model, ca
     with ThreadPoolExecutor(len(people)) as threads:
         calls = list(threads.map(send, people if cap == "site_cap" else people[:1] * len(people)))
     assert len(list(filter(None, calls))) == Charge.objects.count() == 3
+
+
+def test_overspend_is_shown_as_it_is(owner):
+    configure(personal_cap=Decimal("0.40"))
+    pay(owner)
+    assert "250% of your" in render_to_string("usage/month.html", {"month": usage.month(owner.pk)})
+
+
+def test_someone_without_a_cap_is_told_of_the_sites(owner, stranger):
+    configure(site_cap=1)
+    pay(stranger)
+    page = render_to_string("usage/month.html", {"month": usage.month(owner.pk)})
+    assert "This site has reached its monthly cap" in page

@@ -1,7 +1,8 @@
 from typing import Any
 
 from django.contrib.auth.management.commands import createsuperuser
-from django.contrib.auth.models import User
+
+from chat.accounts import stored_username
 
 
 class Command(createsuperuser.Command):
@@ -12,5 +13,4 @@ class Command(createsuperuser.Command):
 
     def _validate_username(self, username: str, *args: str) -> str | None:
         # Signing in ignores case, so “Ann” and “ann” would lock each other out.
-        taken = User.objects.filter(username__iexact=username).values_list("username", flat=True)
-        return super()._validate_username(taken.first() or username, *args)  # type: ignore[misc,no-any-return]
+        return super()._validate_username(stored_username(username) or username, *args)  # type: ignore[misc,no-any-return]

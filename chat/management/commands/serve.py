@@ -1,7 +1,6 @@
 import socket
 import sys
 from argparse import ArgumentParser
-from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -33,7 +32,7 @@ class Command(BaseCommand):
             raise CommandError(error) from error
         own_names = [socket.gethostname(), f"{socket.gethostname()}.local"]
         settings.ALLOWED_HOSTS += own_names if host in EVERY_INTERFACE else [host]
-        server = Server(application, host, port, partial(in_thread, self.announce, host))
+        server = Server(application, host, port, lambda port: in_thread(self.announce, host, port))
         server.run()
         if not server.has_started:
             sys.exit(1)  # The log says why.

@@ -20,6 +20,7 @@ def check_history(request: Request, switches: Switches, pauses: Container[str]) 
     """Refuse an invalid history, or return the server calls that await their results."""
     _check_content(request, switches)
     _check_system_messages(request)
+    _check_call_ids(request)
     _check_client_calls(request.turns)
     waiting = _pair_server_calls(request.turns)
     _check_thinking_places(request, switches)
@@ -86,6 +87,15 @@ def _check_system_messages(request: Request) -> None:
 
 def _ends_in_result(message: Json) -> bool:
     return any(map(is_server_result, blocks_of(message["content"])[-1:]))
+
+
+def _check_call_ids(request: Request) -> None:
+    used = set()
+    for item in request.blocks():
+        if item.kind == "tool_use":
+            if item.block["id"] in used:
+                raise ApiError(f"{item.folded_path}: `tool_use` ids must be unique")
+            used.add(item.block["id"])
 
 
 def _check_client_calls(turns: list[Turn]) -> None:

@@ -264,6 +264,10 @@ def _check_block(path: str, block: Any) -> None:
     cacheable: Shape = {} if kind in _UNCACHEABLE else {"cache_control?": dict}
     check_fields(path, block, {"type": str, **_BLOCKS[kind], **cacheable})
     _check_cache_mark(f"{path}.cache_control", block)
+    if kind in ("tool_use", "server_tool_use"):
+        _check_call(path, block)
+    elif kind == "tool_result" and block.get("is_error") and not block.get("content"):
+        raise ApiError(f"{path}: content cannot be empty if `is_error` is true")
     if kind in _SOURCES:
         check_variant(f"{path}.source", block["source"], _SOURCES[kind])
         _check_nested(f"{path}.source.content", block["source"].get("content"))
@@ -280,6 +284,15 @@ def _check_block(path: str, block: Any) -> None:
             check_fields(f"{path}.content.{index}", result, _SEARCH_RESULT)
     elif kind in ("tool_result", "search_result"):
         _check_nested(f"{path}.content", block.get("content"))
+
+
+def _check_call(path: str, call: Json) -> None:
+    pattern = "^[a-zA-Z0-9_-]+$" if call["type"] == "tool_use" else "^srvtoolu_[a-zA-Z0-9_]+$"
+    if not re.fullmatch(pattern, call["id"]):
+        raise ApiError(f"{path}.id: String should match pattern '{pattern}'")
+    if not 1 <= len(call["name"]) <= 200:
+        bound = "at most 200 characters" if call["name"] else "at least 1 character"
+        raise ApiError(f"{path}.name: String should have {bound}")
 
 
 def _check_nested(path: str, content: str | list[Json] | None) -> None:

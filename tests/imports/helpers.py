@@ -101,6 +101,15 @@ def outline(conversation):
 
 def refusal_of(simulator, body):
     """What the strict simulator has against a request; nothing if it answers."""
+    try:
+        answer_to(simulator, body)
+    except urllib.error.HTTPError as error:
+        with error:
+            return error.read().decode()
+    return ""
+
+
+def answer_to(simulator, body):
     headers = {
         "x-api-key": KEY,
         "anthropic-version": "2026-10-21",
@@ -110,12 +119,8 @@ def refusal_of(simulator, body):
     request = urllib.request.Request(
         f"{simulator.url}/v1/messages", json.dumps(body).encode(), headers
     )
-    try:
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request):
-            return ""
-    except urllib.error.HTTPError as error:
-        with error:
-            return error.read().decode()
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+        return json.load(response)
 
 
 def records_of(export):

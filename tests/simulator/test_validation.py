@@ -21,8 +21,8 @@ from .support import (
 )
 
 MARKED = text("Hi") | {"cache_control": {"type": "ephemeral"}}
-SEARCHING = {"type": "server_tool_use", "id": "srv_1", "name": "web_search", "input": {}}
-FOUND = {"type": "web_search_tool_result", "tool_use_id": "srv_1", "content": []}
+SEARCHING = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}}
+FOUND = {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []}
 NOTES = {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": "Hi"}}
 CITABLE = NOTES | {"citations": {"enabled": True}}
 OFF = {"type": "disabled"}

@@ -1,11 +1,11 @@
-"""The smallest remedy for a diagnosis. The chat and the `repair` command both ask here.
+"""The smallest remedy for a diagnosis. The chat and `transcripts` both ask here.
 
 Thinking blocks form a chain: the oldest, the newest or all may be left out, never one in the
 middle. And any change to a turn invalidates the thinking that was made after it.
 """
 
-from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 from chat.claude.as_text import plain_text
 from chat.claude.blocks import ATTACHMENT, Block, is_thinking, text_block
@@ -33,6 +33,16 @@ KIND_FOR_CAUSE = {
 VAGUE = (Cause.UNPLACED, Cause.MALFORMED_TURN, Cause.PARAMETER, Cause.TOOL_SERVER)
 
 
+class SentFile(NamedTuple):
+    """A file in a request: one of our attachments, or another client's image or document."""
+
+    position: int
+    place: int  # The index of its block in the message.
+    kind: str
+    size: int
+    block: Block
+
+
 def placed(diagnosis: Diagnosis, history: History) -> Diagnosis:
     """Where the words leave the cause open, the thing that the error points at settles it."""
     cause, words = diagnosis.cause, diagnosis.message
@@ -47,7 +57,7 @@ def placed(diagnosis: Diagnosis, history: History) -> Diagnosis:
     is_open = cause in (Cause.UNPLACED, Cause.ATTACHMENT)
     # Sending a prompt as plain text would leave its files as they are.
     is_malformed_block = cause is Cause.MALFORMED_TURN and index is not None
-    if (is_open or is_malformed_block) and _named_files(diagnosis, history):
+    if (is_open or is_malformed_block) and _named_files(diagnosis, history, _attachments(history)):
         return replace(diagnosis, cause=Cause.ATTACHMENT)
     if is_open and index is not None:
         blocks = (b for e in _named(diagnosis, history) for b in e.content[index : index + 1])
@@ -162,55 +172,63 @@ def _is_intricate(entry: Entry) -> bool:
     return rest != [text_block(plain_text(rest))]
 
 
-def _fewer_files(diagnosis: Diagnosis, history: History, tried: int) -> Remedy | None:
-    files = history.attachments()
+def suspect_files(
+    diagnosis: Diagnosis, history: History, files: list[SentFile], tried: int
+) -> list[SentFile]:
+    """Those of `files` to leave out next, after `tried` attempts that left out others."""
     if diagnosis.cause in (Cause.TOO_MANY_BYTES, Cause.TOO_MANY_TOKENS):
-        chosen = _oldest_share(files, share=(0.5, 0.8, 1)[min(tried, 2)])
-    elif diagnosis.cause is not Cause.ATTACHMENT:
-        chosen = _named_files(diagnosis, history)  # Found by us, so the list is complete.
-    else:
-        alike = [f for f in files if f[1]["kind"] == diagnosis.file_kind] or files
-        # Older files were accepted once, so an error that names none most likely means the newest.
-        newest = [f for f in alike if f[0] == alike[-1][0]]
-        chosen = (_named_files(diagnosis, history) or newest) if tried < 2 else alike
-        if tried == 1 and not diagnosis.paths:
-            chosen = alike
-    return without_files(history, chosen)
+        return _oldest_share(files, share=(0.5, 0.8, 1)[min(tried, 2)])
+    named = _named_files(diagnosis, history, files)
+    if diagnosis.cause is not Cause.ATTACHMENT:
+        return named  # Found by us, so the list is complete.
+    alike = [file for file in files if file.kind == diagnosis.file_kind] or files
+    if tried >= (2 if diagnosis.paths else 1):
+        return alike
+    # Older files were accepted once, so an error that names none most likely means the newest.
+    return named or [file for file in alike if file.position == alike[-1].position]
 
 
-def without_files(history: History, files: list[tuple[int, Block]]) -> Remedy | None:
-    if not files:
+def _attachments(history: History) -> list[SentFile]:
+    return [
+        SentFile(entry.position, place, block["kind"], sent_bytes(block), block)
+        for entry in history.entries
+        for place, block in enumerate(entry.content)
+        if entry.role == "user" and block.get("type") == ATTACHMENT
+    ]
+
+
+def _fewer_files(diagnosis: Diagnosis, history: History, tried: int) -> Remedy | None:
+    files = _attachments(history)
+    chosen = [file.block for file in suspect_files(diagnosis, history, files, tried)]
+    if not chosen:
         return None
-    hashes = tuple(dict.fromkeys(file["sha256"] for _, file in files))
-    first = min(at for at, file in history.attachments() if file["sha256"] in hashes)
+    hashes = tuple(dict.fromkeys(block["sha256"] for block in chosen))
+    first = min(file.position for file in files if file.block["sha256"] in hashes)
     remedy = changing(history, Kind.ATTACHMENTS, first, history.position - 1)
-    return replace(remedy, files=hashes, names=tuple(dict.fromkeys(f["name"] for _, f in files)))
+    return replace(remedy, files=hashes, names=tuple(dict.fromkeys(b["name"] for b in chosen)))
 
 
-def _named_files(diagnosis: Diagnosis, history: History) -> list[tuple[int, Block]]:
-    named = []
-    for path in diagnosis.paths:
-        for entry in _named(replace(diagnosis, paths=[path]), history, role="user")[:1]:
-            blocks = entry.content if path[1] is None else entry.content[path[1] : path[1] + 1]
-            named += [(entry.position, b) for b in blocks if b.get("type") == ATTACHMENT]
-    return named
+def _named_files(diagnosis: Diagnosis, history: History, files: list[SentFile]) -> list[SentFile]:
+    return [
+        file
+        for path in diagnosis.paths
+        for entry in _named(replace(diagnosis, paths=[path]), history, role="user")[:1]
+        for file in files
+        if file.position == entry.position and path[1] in (None, file.place)
+    ]
 
 
-def _oldest_share(files: list[tuple[int, Block]], share: float) -> list[tuple[int, Block]]:
+def _oldest_share(files: list[SentFile], share: float) -> list[SentFile]:
     """The oldest files that make up `share` of the bytes; small ones are not worth losing."""
-    total = _total(files)
+    total = sum(file.size for file in files)
     small = total / len(files) / 10 if files and share < 1 else 0
-    chosen: list[tuple[int, Block]] = []
+    chosen: list[SentFile] = []
     freed = 0
-    for position, file in files:
-        if freed < total * share and sent_bytes(file) >= small:
-            chosen.append((position, file))
-            freed += sent_bytes(file)
+    for file in files:
+        if freed < total * share and file.size >= small:
+            chosen.append(file)
+            freed += file.size
     return chosen
-
-
-def _total(files: Iterable[tuple[int, Block]]) -> int:
-    return sum(sent_bytes(file) for _, file in files)
 
 
 def _has_upload(entry: Entry) -> bool:

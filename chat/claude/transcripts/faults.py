@@ -15,11 +15,13 @@ from chat.claude.blocks import (
 )
 from chat.claude.history import NO_PROMPT
 from chat.claude.replay import Omission, owed_results, replay, with_answer
-from chat.claude.transcripts.transcript import Transcript, Turn
-from chat.json_fields import items, record, records, text, unwrapped
+from chat.claude.transcripts.calls import mend_calls
+from chat.claude.transcripts.transcript import MergedMessage, Transcript
+from chat.json_fields import content_blocks, items, record, records, text, unwrapped
 from chat.refusal import Refusal
 
 NO_RESULT = "The call was interrupted, and no result was recorded."
+NO_ERROR_TEXT = "The call failed, and no reason was recorded."
 REASONS = {
     Omission.UNSIGNED_THINKING: "has thinking without a signature",
     Omission.UNANSWERED_CALL: "has a server tool call without its result",
@@ -34,7 +36,7 @@ SHAPES = {"type": str, "id": str, "tool_use_id": str, "text": str, "caller": dic
 
 
 def check_shapes(transcript: Transcript) -> None:
-    """Where a field is not even of its type, nothing can be told about what was meant."""
+    """Refuses a field of the wrong type, since nothing can then be told about what was meant."""
     for piece in (piece for turn in transcript.turns for piece in turn.pieces):
         for block in piece.blocks:
             wrong = [n for n, kind in SHAPES.items() if not isinstance(block.get(n), kind | None)]
@@ -48,10 +50,11 @@ def check_shapes(transcript: Transcript) -> None:
                 raise Refusal(f"{piece.where} has a block whose `{wrong[0]}` the API never writes")
 
 
-def mend_faults(transcript: Transcript) -> int | None:
-    """Returns the first turn that changed in a way that later signatures would notice."""
+def mend_faults(transcript: Transcript) -> list[int]:
+    """Mends every fault, and returns the turns from which on signatures would notice that."""
     turns = transcript.turns
-    changed: list[int] = []
+    changed = [0] if transcript.mend_envelope() else []
+    changed += mend_calls(transcript)
     for index, turn in enumerate(turns):  # A turn that is added is visited too.
         before = turns[index - 1] if index else None
         _tidy(transcript, turn)
@@ -61,11 +64,11 @@ def mend_faults(transcript: Transcript) -> int | None:
             changed.append(index)
         if _mend_characters(transcript, turn):
             changed.append(index)
-    return min(changed, default=None)
+    return changed
 
 
-def _tidy(transcript: Transcript, turn: Turn) -> None:
-    """Neither of these is part of a signature."""
+def _tidy(transcript: Transcript, turn: MergedMessage) -> None:
+    """Removes stray fields and empty pieces, neither of which is part of a signature."""
     for piece in turn.pieces:
         if piece.edit(_without_stray_fields):
             transcript.note(piece.where, "has null or extra fields in a block. Removed them.")
@@ -134,11 +137,13 @@ def _answer_calls(transcript: Transcript, index: int) -> bool:
         results = [result | {"content": NO_RESULT} for result in owed_results(calls)]
         piece = transcript.answer(reply, prompt, results)
         if not prompt:
-            turns.insert(index + 1, Turn("user", [piece]))
+            turns.insert(index + 1, MergedMessage("user", [piece]))
     return bool(calls)
 
 
-def _mend_prompt(transcript: Transcript, prompt: Turn, before: Turn | None) -> bool:
+def _mend_prompt(
+    transcript: Transcript, prompt: MergedMessage, before: MergedMessage | None
+) -> bool:
     waiting = {
         text(b.get("id")) for b in (before.blocks if before else ()) if b.get("type") == "tool_use"
     }
@@ -153,8 +158,11 @@ def _mend_prompt(transcript: Transcript, prompt: Turn, before: Turn | None) -> b
         return text_block(plain_text([block | {"tool_use_id": ""}]))
 
     for piece in prompt.pieces:
-        if piece.edit(with_true_media_types):
+        if piece.edit(_with_true_media_types):
             transcript.note(piece.where, "has an image with the wrong media type. Corrected it.")
+            is_changed = True
+        if piece.edit(_with_error_text):
+            transcript.note(piece.where, "has an error result with no content. Added a sentence.")
             is_changed = True
         if piece.edit(paired):
             transcript.note(piece.where, "has a tool result that no call waits for. Made it text.")
@@ -176,32 +184,40 @@ def _mend_prompt(transcript: Transcript, prompt: Turn, before: Turn | None) -> b
     return is_changed
 
 
-def with_true_media_types(block: Block) -> Block:
-    """The same object if every image in it is what it says."""
+def _with_error_text(block: Block) -> Block:
+    is_error = block.get("type") == "tool_result" and block.get("is_error")
+    is_empty = is_error and all(map(is_blank_text, content_blocks(block.get("content"))))
+    return block | {"content": NO_ERROR_TEXT} if is_empty else block
+
+
+def _with_true_media_types(block: Block) -> Block:
+    """Corrects the label of each image in a block. Returns the same object if all are true."""
     source = record(block, "source")
     if block.get("type") == "image" and source.get("type") == "base64":
         found = IMAGE_TYPES.get(text(source.get("data"))[:4])
         if found and found != source.get("media_type"):
             return block | {"source": source | {"media_type": found}}
     parts = records(block.get("content"))
-    mended = [with_true_media_types(part) for part in parts]
+    mended = [_with_true_media_types(part) for part in parts]
     return block if mended == parts else block | {"content": mended}
 
 
-def _mend_characters(transcript: Transcript, turn: Turn) -> bool:
-    found = [p for p in turn.pieces if p.edit(lambda b: b if is_thinking(b) else _well_formed(b))]
+def _mend_characters(transcript: Transcript, turn: MergedMessage) -> bool:
+    found = [
+        p for p in turn.pieces if p.edit(lambda b: b if is_thinking(b) else without_half_emoji(b))
+    ]
     for piece in found:
         transcript.note(piece.where, "has half an emoji, which no server accepts. Replaced it.")
     return bool(found)
 
 
-def _well_formed(value: Any) -> Any:
-    """The same object if nothing in it changes."""
+def without_half_emoji(value: Any) -> Any:
+    """Replaces lone surrogates throughout a value. Returns the same object if it has none."""
     mended = value
     if isinstance(value, str) and not value.isascii():
         mended = well_formed(value)
     elif isinstance(value, list):
-        mended = [_well_formed(item) for item in value]
+        mended = [without_half_emoji(item) for item in value]
     elif isinstance(value, dict):
-        mended = {name: _well_formed(item) for name, item in value.items()}
+        mended = {name: without_half_emoji(item) for name, item in value.items()}
     return value if mended is value or mended == value else mended

@@ -1,8 +1,15 @@
 """Tells which client wrote a record. Importing and mending both ask here."""
 
+import re
+
 from chat.json_fields import Json, record
 from chat.refusal import Refusal
 
+PLACEHOLDER = re.compile(r"\[redacted(:[^\]]*)?\]", re.IGNORECASE)
+SANITIZED = (
+    "it was exported with --sanitize, which puts placeholders where the content was. "
+    "Export it again without that option"
+)
 FILE_TYPES = ("image", "document", "container_upload")
 GO_ON = "Please continue."  # The API takes no request that ends with a reply.
 OPENAI_ROLES = ("tool", "function", "developer")
@@ -33,3 +40,8 @@ def check_dialect(messages: list[Json]) -> None:
             "it is an OpenAI-style log (it has `tool_calls` or a `tool` or `developer` role), "
             "not a Messages API request"
         )
+
+
+def is_sanitized(prompts: list[str]) -> bool:
+    """Whether OpenCode put a placeholder in the place of every prompt."""
+    return any(prompts) and all(PLACEHOLDER.match(prompt) for prompt in prompts if prompt)

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from typing import Any
 
-from chat.claude.blocks import Block, text_block, well_formed
+from chat.claude.blocks import Block, is_thinking, text_block
 from chat.claude.replay import NO_REPLY
+from chat.claude.transcripts.faults import without_half_emoji
 from chat.claude.transcripts.formats import GO_ON, check_dialect
 from chat.claude.transcripts.splice import splice
-from chat.claude.transcripts.transcript import Piece, Transcript, Turn, turns_of
-from chat.json_fields import Json, record
+from chat.claude.transcripts.transcript import MergedMessage, Piece, Transcript, turns_of
+from chat.json_fields import Json, items, record, records
 from chat.phrases import counted
 from chat.refusal import Refusal
 
@@ -19,12 +20,12 @@ RESPONSE_FIELDS = (
 )
 
 
-class Request(Transcript):
-    def __init__(self, source: str, body: Any) -> None:
+class RequestBody(Transcript):
+    def __init__(self, body: Any, source: str = "") -> None:
         super().__init__()
         self.source = source
         self.original = self.body = body
-        self.messages: list[Json] = body["messages"] if isinstance(body, dict) else body
+        self.messages: list[Json] = items(body.get("messages") if isinstance(body, dict) else body)
         for index, message in enumerate(self.messages):
             if record(message).get("role") not in ("user", "assistant", "system"):
                 check_dialect([record(message)])
@@ -37,18 +38,26 @@ class Request(Transcript):
         ]
         self.turns = turns_of(self.pieces)
         self.added: dict[Piece, list[Piece]] = defaultdict(list)
+        self.is_tidy = False
+
+    def mend_envelope(self) -> bool:
         for piece, message in zip(self.pieces, self.messages, strict=True):
-            if extra := [name for name in RESPONSE_FIELDS if name in message]:
+            extra = [name for name in RESPONSE_FIELDS if name in message]
+            if extra and not self.is_tidy:
                 self.note(
                     piece.where, f"has fields of a response ({', '.join(extra)}). Removed them."
                 )
                 piece.is_changed = True
-        system = record(body).get("system")
-        if isinstance(system, str) and well_formed(system) != system:
+        self.is_tidy = True
+        system = record(self.body).get("system")
+        if (whole := without_half_emoji(system)) is not system:
             self.note("system", "has half an emoji. Replaced it.")
-            self.body = body | {"system": well_formed(system)}
+            self.body = self.body | {"system": whole}
+        return whole is not system
 
-    def answer(self, reply: Turn, prompt: Turn | None, results: list[Block]) -> Piece:
+    def answer(
+        self, reply: MergedMessage, prompt: MergedMessage | None, results: list[Block]
+    ) -> Piece:
         if prompt:
             piece = prompt.pieces[0]
             piece.hold([*results, *piece.blocks])
@@ -69,7 +78,7 @@ class Request(Transcript):
                 "enable it again once Claude has finished this turn.",
                 is_fault=is_refused,
             )
-            self.body = self.body | {"thinking": {"type": "disabled"}}
+            self._turn_thinking_off()
         elif is_refused:  # The setting is not in the file, so the turn must end instead.
             last = self.turns[-1].pieces[-1]
             self.note(last.where, "leaves a tool loop open without its thinking. Closed the turn.")
@@ -79,12 +88,26 @@ class Request(Transcript):
                 Piece(last.where, "user", [text_block(GO_ON)]),
             ]
 
+    def _turn_thinking_off(self) -> None:
+        """The API then refuses thinking in the open loop, and any strategy for clearing it."""
+        self.body = self.body | {"thinking": {"type": "disabled"}}
+        for piece in (piece for reply in self.loop_without_thinking() for piece in reply.pieces):
+            if piece.edit(lambda block: None if is_thinking(block) else block):
+                self.note(
+                    piece.where, "has thinking, which is now off. Removed it.", is_fault=False
+                )
+        management = record(self.body, "context_management")
+        if edits := records(management.get("edits")):
+            kept = [edit for edit in edits if "thinking" not in str(edit.get("type"))]
+            self.body["context_management"] = management | {"edits": kept}
+
     def forget_container(self) -> None:
         if "container" in record(self.body):
             self.note("container", "has expired. Removed it, so that a new one is started.")
             self.body = {name: value for name, value in self.body.items() if name != "container"}
 
-    def write(self) -> list[str]:
+    def mended(self) -> Any:
+        """The body as it now is. Messages that did not change are the same objects."""
         messages = []
         for piece, message in zip(self.pieces, self.messages, strict=True):
             if not piece.is_changed:
@@ -93,5 +116,7 @@ class Request(Transcript):
                 fields = {k: v for k, v in message.items() if k not in RESPONSE_FIELDS}
                 messages.append(fields | {"content": piece.blocks})
             messages += [{"role": new.role, "content": new.blocks} for new in self.added[piece]]
-        body = self.body | {"messages": messages} if isinstance(self.body, dict) else messages
-        return [splice(self.source, self.original, body)]
+        return self.body | {"messages": messages} if isinstance(self.body, dict) else messages
+
+    def write(self) -> list[str]:
+        return [splice(self.source, self.original, self.mended())]

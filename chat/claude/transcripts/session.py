@@ -10,7 +10,7 @@ from chat.claude.replay import NO_REPLY
 from chat.claude.transcripts.formats import is_synthetic
 from chat.claude.transcripts.lines import Line, Lines
 from chat.claude.transcripts.splice import dump
-from chat.claude.transcripts.transcript import Finding, Piece, Transcript, Turn, turns_of
+from chat.claude.transcripts.transcript import Finding, MergedMessage, Piece, Transcript, turns_of
 from chat.json_fields import joined_text, key, record
 from chat.phrases import counted
 
@@ -104,7 +104,8 @@ class Session(Transcript):
                 sent.update(dict.fromkeys(response))
                 for part in response:
                     for call in part.piece.blocks if part.piece else ():
-                        found = results.get(key(call.get("id")), [])
+                        # An id may have been used before.
+                        found = [r for r in results.get(key(call.get("id")), ()) if r not in sent]
                         chosen = [each for each in found if each in on_chain] or found
                         sent.update(dict.fromkeys(chosen[:1]))
             sent[line] = None
@@ -119,13 +120,15 @@ class Session(Transcript):
                 self.recorded_error = Finding(line.where, said)
                 return
 
-    def answer(self, reply: Turn, prompt: Turn | None, results: list[Block]) -> Piece:
+    def answer(
+        self, reply: MergedMessage, prompt: MergedMessage | None, results: list[Block]
+    ) -> Piece:
         piece = self._add_line(reply, "user", results)
         if prompt:
             prompt.pieces.insert(0, piece)
         return piece
 
-    def _add_line(self, turn: Turn, role: str, blocks: list[Block]) -> Piece:
+    def _add_line(self, turn: MergedMessage, role: str, blocks: list[Block]) -> Piece:
         lines = [self.line_of[piece] for piece in turn.pieces]
         linked = [line for line in lines if line in self.after or line is self.chain[-1]]
         anchor = (linked or lines)[-1]
@@ -158,7 +161,9 @@ class Session(Transcript):
                 i for i, turn in enumerate(turns) if any("tool_use_id" in b for b in turn.blocks)
             )
             results = [p for p in turns[last].pieces if any("tool_use_id" in b for b in p.blocks)]
-            piece = self._add_line(Turn("user", results), "assistant", [text_block(NO_REPLY)])
+            piece = self._add_line(
+                MergedMessage("user", results), "assistant", [text_block(NO_REPLY)]
+            )
             self.note(piece.where, "leaves a tool loop open without its thinking. Closed the turn.")
 
     def write(self) -> list[str]:

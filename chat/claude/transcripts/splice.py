@@ -28,8 +28,9 @@ def splice(source: str, old: Any, new: Any) -> str:
     return source[:start] + _rewritten(source[start:end], old, new) + source[end:]
 
 
-def dump(value: Any) -> str:
-    written = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+def dump(value: Any, indent: int | None = None) -> str:
+    separators = None if indent else (",", ":")
+    written = json.dumps(value, ensure_ascii=False, indent=indent, separators=separators)
     return LONE_SURROGATE.sub(lambda half: f"\\u{ord(half[0]):04x}", written)
 
 
@@ -51,18 +52,18 @@ def _rewritten(source: str, old: Any, new: Any) -> str:
     else:
         parts = [
             dump(item) if index is None else again(children[index], old[index], item)
-            for item, index in zip(new, _origins(old, new), strict=True)
+            for item, index in zip(new, origins(old, new), strict=True)
         ]
     opening = source[: children[0].start]
     between = source[children[0].end : children[1].start] if children[1:] else "," + opening[1:]
     return opening + between.join(parts) + source[children[-1].end :]
 
 
-def _origins(old: list[Any], new: list[Any]) -> list[int | None]:
+def origins(old: list[Any], new: list[Any]) -> list[int | None]:
     """For each new item, the old one that it is, or that it most likely was."""
     places = {id(item): index for index, item in enumerate(old)}
     kept = {id(item) for item in new}
-    origins: list[int | None] = []
+    found: list[int | None] = []
     at = 0
     for item in new:
         origin = places.get(id(item))
@@ -71,9 +72,9 @@ def _origins(old: list[Any], new: list[Any]) -> list[int | None]:
             if _kind(old[candidate]) == _kind(item):
                 origin = candidate
             candidate += 1
-        origins.append(origin)
+        found.append(origin)
         at = at if origin is None else origin + 1
-    return origins
+    return found
 
 
 def _kind(item: Any) -> Any:

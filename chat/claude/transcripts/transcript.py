@@ -1,17 +1,17 @@
-"""What both formats come down to: the turns of the next request, and where each is in the file."""
+"""What every format comes down to: the turns of the next request, and where each is in the file."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from chat.claude.blocks import Block
+from chat.claude.blocks import Block, is_thinking
 from chat.json_fields import content_blocks
 
 
 @dataclass(eq=False)
 class Piece:
-    """A message of a request, or a line of a session."""
+    """What a file stores as one: a message of a request, a line of a session, or a step."""
 
     where: str
     role: str
@@ -36,7 +36,7 @@ class Piece:
 
 
 @dataclass(eq=False)
-class Turn:
+class MergedMessage:
     """Neighbouring pieces of one role, which the API reads as one message."""
 
     role: str
@@ -66,8 +66,10 @@ class Turn:
             piece.hold(share)
 
 
-def turns_of(pieces: Iterable[Piece]) -> list[Turn]:
-    return [Turn(role, list(run)) for role, run in groupby(pieces, lambda piece: piece.role)]
+def turns_of(pieces: Iterable[Piece]) -> list[MergedMessage]:
+    return [
+        MergedMessage(role, list(run)) for role, run in groupby(pieces, lambda piece: piece.role)
+    ]
 
 
 @dataclass
@@ -80,7 +82,8 @@ class Finding:
 @dataclass
 class Transcript(ABC):
     description: str = ""
-    turns: list[Turn] = field(default_factory=list)
+    next_step: str = ""  # What to do with the copy, where that is not plain.
+    turns: list[MergedMessage] = field(default_factory=list)
     pieces: list[Piece] = field(default_factory=list)  # Also those that are no longer sent.
     findings: list[Finding] = field(default_factory=list)
     recorded_error: Finding | None = None  # The error that the file itself ends with.
@@ -88,17 +91,34 @@ class Transcript(ABC):
     def note(self, where: str, what: str, *, is_fault: bool = True) -> None:
         self.findings.append(Finding(where, what, is_fault))
 
+    def loop_without_thinking(self) -> list[MergedMessage]:
+        """The replies of the tool loop that is open at the end, if it began without thinking."""
+        replies: list[MergedMessage] = []
+        for turn in reversed(self.turns):
+            if turn.role == "assistant":
+                if turn is self.turns[-1]:
+                    return []
+                replies.insert(0, turn)
+            elif turn.role == "user" and all(b.get("type") != "tool_result" for b in turn.blocks):
+                break
+        return [] if replies and any(map(is_thinking, replies[0].blocks[:1])) else replies
+
     @abstractmethod
-    def answer(self, reply: Turn, prompt: Turn | None, results: list[Block]) -> Piece:
+    def answer(
+        self, reply: MergedMessage, prompt: MergedMessage | None, results: list[Block]
+    ) -> Piece:
         """Put tool results or a prompt right after `reply`, and return their piece."""
 
     @abstractmethod
     def counts_plainly(self, index: int, block: int | None) -> bool:
         """Whether an error's numbers can mean only one turn."""
 
-    @abstractmethod
-    def allow_no_thinking(self, *, is_refused: bool) -> None:
+    def allow_no_thinking(self, *, is_refused: bool) -> None:  # noqa: B027
         """The last turn is an open tool loop without its thinking, which some models refuse."""
+
+    def mend_envelope(self) -> bool:
+        """Mends what lies outside the blocks, and returns whether signatures would notice."""
+        return False
 
     def forget_container(self) -> None:  # noqa: B027 (only a request names one)
         pass

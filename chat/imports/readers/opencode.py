@@ -1,7 +1,6 @@
 """OpenCode: one session in order. Version 1 wraps each message in `info`; version 2 is flat."""
 
-import re
-
+from chat.claude.transcripts.formats import SANITIZED, is_sanitized
 from chat.imports.parsed import INJECTED, PREVIOUS, File, Node, Role, Thread
 from chat.imports.readers import content
 from chat.imports.tree import shape
@@ -9,7 +8,6 @@ from chat.json_fields import Json, joined_text, key, moment, record, records, te
 from chat.refusal import Refusal
 
 TOOL = "OpenCode"
-PLACEHOLDER = re.compile(r"\[redacted(:[^\]]*)?\]", re.IGNORECASE)
 READ_ALOUD = "Called the Read tool"  # The part after this one has the text of a mentioned file.
 BOOKKEEPING = ("step-start", "step-finish", "snapshot", "patch", "agent", "retry", "compaction")
 
@@ -37,11 +35,8 @@ def read(data: Json) -> Thread:
                 kept_from = key(part.get("tail_start_id"))
         thread.nodes.append(node)
     prompts = [joined_text(node.blocks) for node in thread.nodes if node.role is Role.USER]
-    if any(prompts) and all(PLACEHOLDER.match(prompt) for prompt in prompts if prompt):
-        raise Refusal(
-            "it was exported with --sanitize, which puts placeholders where the content was. "
-            "Export it again without that option"
-        )
+    if is_sanitized(prompts):
+        raise Refusal(SANITIZED)
     return shape(thread)
 
 

@@ -1,39 +1,26 @@
 """`threadmend repair FILE`: say what is wrong with a stuck session, and write a copy that works."""
 
-import json
 import sys
 from argparse import ArgumentParser
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
 from typing import TextIO
 
 from chat.claude.recovery.causes import PASSING_CAUSES, Cause
 from chat.claude.recovery.diagnosis import Diagnosis
-from chat.claude.transcripts.faults import check_shapes
-from chat.claude.transcripts.formats import is_line, is_message
-from chat.claude.transcripts.remedies import read_error, repair, still_applies
-from chat.claude.transcripts.request import Request
-from chat.claude.transcripts.session import Session
+from chat.claude.transcripts.saved import load, read_error, repair
 from chat.claude.transcripts.transcript import Transcript
-from chat.json_fields import record
 from chat.management.repair import files
 from chat.management.repair.files import STREAM
 from chat.phrases import printable
 from chat.refusal import Refusal
 
 DESCRIPTION = (
-    "Repair a stuck Claude Code session or Messages API request. Needs no database, server or key, "
-    "and never changes FILE."
+    "Repair a stuck Claude Code session, OpenCode export or Messages API request. Needs no "
+    "database, server or key, and never changes FILE."
 )
 SOUND, FAULTY, UNUSABLE = 0, 1, 2
 PLACES_SHOWN = 10
-LINES_TRIED = 20
-OTHER_FORMATS = (
-    "it is neither a Claude Code session nor a Messages API request. To rescue a chat from "
-    "another tool, import it"
-)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -83,17 +70,18 @@ def run(file: str, output: str | None, error: str | None, check: bool) -> int:
 
 def _run(name: str, file: str, output: str | None, error: str | None, check: bool) -> int:
     text = files.read(file)
-    transcript = _load(text.lines)
-    check_shapes(transcript)
+    transcript = load(text.lines)
     out = sys.stderr if output == STREAM and not check else sys.stdout
     _say(out, f"{name} is {transcript.description}.")
 
-    diagnosis = read_error(error) if error else _recorded(transcript, out)
+    diagnosis = read_error(error) if error else None
     is_answered = repair(transcript, diagnosis, all_thinking=not (error or check))
+    if is_answered and not diagnosis and (recorded := transcript.recorded_error):
+        _say(out, f"It ends in an error, at {recorded.where}: {recorded.what}")
     _list_findings(transcript, out)
     if diagnosis and not is_answered:
         _say(out, _advice(diagnosis))
-    is_faulty = bool(diagnosis) or any(finding.is_fault for finding in transcript.findings)
+    is_faulty = diagnosis or is_answered or any(found.is_fault for found in transcript.findings)
     if check:
         sound = "Nothing can be seen to be wrong. Signatures cannot be checked offline."
         _say(
@@ -109,39 +97,9 @@ def _run(name: str, file: str, output: str | None, error: str | None, check: boo
         sys.stdout.buffer.writelines(repaired.encoded())
     else:
         _say(out, f"Wrote {files.save(repaired, file, output)}")
+    if transcript.next_step:
+        _say(out, transcript.next_step)
     return FAULTY if diagnosis and not is_answered else SOUND
-
-
-def _load(lines: list[str]) -> Transcript:
-    for line in islice(filter(str.strip, lines), LINES_TRIED):
-        with suppress(ValueError):
-            fields = record(json.loads(line)) if line.lstrip().startswith("{") else {}
-            if is_line(fields) and "messages" not in fields:
-                return Session(lines)
-    source = "\n".join(lines)
-    try:
-        body = json.loads(source)
-    except json.JSONDecodeError as error:
-        if not source.lstrip().startswith(("{", "[")) or error.msg == "Extra data":
-            raise Refusal(OTHER_FORMATS if source.strip() else "it is empty") from None
-        raise Refusal(f"it is cut short, or is not valid JSON, at line {error.lineno}") from None
-    except ValueError:
-        raise Refusal("it holds a number that is too long to read") from None
-    messages = body.get("messages") if isinstance(body, dict) else body
-    if not (isinstance(messages, list) and any(is_message(record(each)) for each in messages)):
-        raise Refusal(OTHER_FORMATS)
-    return Request(source, body)
-
-
-def _recorded(transcript: Transcript, out: TextIO) -> Diagnosis | None:
-    """The error that the file ends with, if its cause is still there."""
-    if not (recorded := transcript.recorded_error):
-        return None
-    diagnosis = read_error(recorded.what)
-    if not still_applies(transcript, diagnosis):
-        return None
-    _say(out, f"It ends in an error, at {recorded.where}: {recorded.what}")
-    return diagnosis
 
 
 def _list_findings(transcript: Transcript, out: TextIO) -> None:

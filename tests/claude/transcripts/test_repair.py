@@ -3,97 +3,31 @@ import json
 import random
 import subprocess
 import sys
-from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
-from chat.claude.blocks import is_thinking
 from chat.management.repair.command import main
 from chat.simulator import sample_conversation
+from tests.claude.transcripts.builders import (
+    CALL,
+    DAMAGED,
+    FAULTS,
+    PIXEL,
+    RESULT,
+    THOUGHT,
+    alternating,
+    as_session,
+    resumed,
+    text,
+    thinking_in,
+)
 from tests.imports.helpers import SAMPLES, as_lines, mutated, refusal_of, sample
 from tests.support.environment import clean_environment
 from tests.support.server import ROOT
 
 SESSION = (SAMPLES / "claude-code.jsonl").read_bytes()
 ROUNDS = 150
-DAMAGED = "API Error: 400 messages.1.content.0: Invalid `signature` in `thinking` block"
-PIXEL = sample("messages-api.json")["messages"][0]["content"][1]
-CALL = {"type": "tool_use", "id": "t1", "name": "stock", "input": {}}
-RESULT = {"type": "tool_result", "tool_use_id": "t1", "content": "14"}
-THOUGHT = {"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}
-
-
-@dataclass
-class Outcome:
-    status: int
-    told: str
-    content: bytes | None
-
-    @property
-    def json(self):
-        return json.loads(self.content)
-
-    @property
-    def lines(self):
-        return [json.loads(line) for line in self.content.splitlines() if line.strip()]
-
-
-@pytest.fixture
-def repair(tmp_path, capsys):
-    def repair(content, *options):
-        content = content if isinstance(content, bytes) else json.dumps(content, indent=2).encode()
-        given, copy = tmp_path / "stuck", tmp_path / "stuck.repaired"
-        given.write_bytes(content)
-        copy.unlink(missing_ok=True)
-        status = main([str(given), *options])
-        assert given.read_bytes() == content
-        return Outcome(
-            status, "".join(capsys.readouterr()), copy.read_bytes() if copy.exists() else None
-        )
-
-    return repair
-
-
-def text(words):
-    return {"type": "text", "text": words}
-
-
-def alternating(*contents):
-    return [{"role": ("user", "assistant")[n % 2], "content": c} for n, c in enumerate(contents)]
-
-
-def as_session(messages):
-    """One line for each block, as Claude Code writes them."""
-    lines = []
-    for number, message in enumerate(messages):
-        content = message["content"]
-        for block in content if isinstance(content, list) else [text(content)]:
-            links = {"parentUuid": str(len(lines) - 1) if lines else None, "uuid": str(len(lines))}
-            fields = {"id": f"m{number}", "role": message["role"], "content": [block]}
-            lines.append({**links, "type": message["role"], "message": fields, "sessionId": "s"})
-    return as_lines(lines)
-
-
-def resumed(lines):
-    """What leads to the last line, whose links must all hold."""
-    by_uuid = {line["uuid"]: line for line in lines if "uuid" in line}
-    assert all(line["parentUuid"] in (None, *by_uuid) for line in by_uuid.values())
-    messages, line = [], list(by_uuid.values())[-1]
-    while line:
-        if "message" in line and not line.get("isApiErrorMessage"):
-            messages.insert(0, {"role": line["type"], "content": line["message"]["content"]})
-        line = by_uuid.get(line["parentUuid"])
-    return messages
-
-
-def thinking_in(messages):
-    return [
-        b
-        for m in messages
-        if isinstance(m["content"], list)
-        for b in m["content"]
-        if is_thinking(b)
-    ]
 
 
 def test_the_stuck_request_is_accepted_after_repair(repair, simulator):
@@ -129,24 +63,6 @@ def test_with_the_error_only_the_thinking_that_must_go_goes(
     messages = outcome.json if as_file is list else resumed(outcome.lines)
     assert len(thinking_in(messages)) == kept
     assert refusal_of(simulator, {"system": stuck.system, "messages": messages}) == ""
-
-
-FAULTS = {
-    "only thinking": alternating("Hi", [THOUGHT], "Well?"),
-    "blank reply": alternating("Hi", [text("\n\n")], "Well?"),
-    "blank prompt": alternating("Hi", "Yes", [text("")]),
-    "open call": alternating("Hi", [CALL]),
-    "one of two calls": alternating("Hi", [CALL, CALL | {"id": "t2"}], [RESULT]),
-    "stray result": alternating("Hi", "Yes", [RESULT]),
-    "result twice": alternating("Hi", [CALL], [RESULT, RESULT]),
-    "open search": alternating(
-        "Hi", [CALL | {"type": "server_tool_use", "name": "web_search"}], "?"
-    ),
-    "half emoji": alternating("Hi", [CALL], [RESULT | {"content": "cut \ud83d"}]),
-    "dumped object": alternating(
-        "Hi", [text("Yes") | {"citations": None, "parsed_output": None}], "?"
-    ),
-}
 
 
 @pytest.mark.parametrize("with_error", [False, True])
@@ -367,3 +283,45 @@ def test_it_does_not_append_to_its_input_through_standard_output(tmp_path, monke
         monkeypatch.setattr(sys, "stdout", redirected)
         assert main([str(given), "--output", "-"]) == 2
     assert given.read_bytes() == SESSION
+
+
+@pytest.mark.parametrize("options", [(), ("--error", "LAST")])
+@pytest.mark.parametrize("fault", ["duplicate-id", "empty-error", "foreign-id", "long-name"])
+def test_a_session_with_refused_calls_keeps_every_word(repair, simulator, fault, options):
+    stuck = (Path(__file__).parent / "sessions" / f"{fault}.jsonl").read_bytes()
+    lines = [json.loads(line) for line in stuck.splitlines()]
+    error = lines[-1]["message"]["content"][0]["text"]
+    assert error.rpartition('"message":"')[2][:-3] in refusal_of(
+        simulator, {"messages": resumed(lines)}
+    )
+    assert repair(stuck, "--check").status == 1
+    outcome = repair(stuck, *(option.replace("LAST", error) for option in options))
+    assert (outcome.status, refusal_of(simulator, {"messages": resumed(outcome.lines)})) == (0, "")
+    for words in (b"A green fox", b"A blue wave", b"apples", b"No such tool", b'"tool_use"'):
+        assert outcome.content.count(words) == stuck.count(words)
+    assert repair(outcome.content, "--check").status == 0
+
+
+def test_every_image_over_the_stated_limit_goes_in_one_run(repair):
+    large = PIXEL | {"source": PIXEL["source"] | {"data": PIXEL["source"]["data"] + "A" * 900}}
+    error = "messages.0.content.0.image.source.base64: image exceeds 1 kB: 999 bytes > 900 bytes"
+    outcome = repair(alternating([large], "Yes", [PIXEL], "Yes", [large]), "--error", error)
+    assert [message["content"][0]["type"] for message in outcome.json[::2]] == [
+        "text",
+        "image",
+        "text",
+    ]
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "messages.1.content.0.tool_use.mine: Extra inputs are not permitted",
+        "messages.0.content.0.image.source.base64: Could not process image",
+    ],
+)
+def test_the_error_that_a_session_ends_in_counts_until_it_is_mended(repair, error):
+    lines = as_session(alternating([PIXEL], [CALL | {"mine": 1}], [RESULT, PIXEL], error))
+    stuck = lines[:-2] + b',"isApiErrorMessage":true}\n'
+    assert repair(stuck, "--check").status == 1
+    assert repair(repair(stuck).content, "--check").status == 0

@@ -1,16 +1,28 @@
-"""Full-text search of a person's titles and messages."""
+"""Ranked full-text search of a person's titles, messages and files."""
 
-from chat.search.index import index_messages, index_title, index_titles, rebuild
-from chat.search.results import LONGEST_QUERY, Results, find
+from chat.search.backlog import catch_up, keep_indexing, rebuild
+from chat.search.excerpts import search_chats
+from chat.search.files import passages_of, search_files, unindexed
+from chat.search.index import index_files, index_messages, index_title, index_titles
+from chat.search.results import Filters, find, is_indexing
 from chat.search.traces import remove_traces
+from chat.search.words import LONGEST_QUERY
 
 __all__ = [
     "LONGEST_QUERY",
-    "Results",
+    "Filters",
+    "catch_up",
     "find",
+    "index_files",
     "index_messages",
     "index_title",
     "index_titles",
+    "is_indexing",
+    "keep_indexing",
+    "passages_of",
     "rebuild",
     "remove_traces",
+    "search_chats",
+    "search_files",
+    "unindexed",
 ]

@@ -1,59 +1,61 @@
-"""Writing the index. Entries go with their message or conversation, by cascade."""
+"""Adding to the index. Callers are inside a transaction, so only a little is done at once.
+
+The rest becomes `Unindexed` rows, which `backlog` works off.
+"""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
-from django.db import models, transaction
+from django.db.models import Exists, OuterRef, QuerySet
 
-from chat.claude.blocks import ATTACHMENT, Block
-from chat.models import Conversation, Message, MessageEntry, TitleEntry
-from chat.search.words import terms_of
+from chat.claude.blocks import attachments_of
+from chat.models import Attachment, Conversation, Message, Passage, Unindexed
+from chat.search.passages import Kind, cut_markdown, passage, searchable_text
 
-M = TypeVar("M", bound=models.Model)
-
-# PostgreSQL refuses a vector of a megabyte. A novel's different words take a fifth of this.
-MOST_TERM_BYTES = 700_000
-REBUILD_BATCH = 1000
-
-
-def scope(owner_id: int) -> str:
-    """Every term starts with this, so a search never reads another person's part of the index."""
-    return f"{owner_id}x"
-
-
-def searchable_text(blocks: Iterable[Block]) -> str:
-    # Citations split a reply mid-word, so neighbouring text blocks join without a space.
-    return "".join(map(_text_of, blocks))
-
-
-def _text_of(block: Block) -> str:
-    if block.get("type") == "text":
-        return str(block.get("text") or "")
-    return f"\n{block.get('name', '')}\n" if block.get("type") == ATTACHMENT else "\n"
-
-
-def _terms(owner_id: int, text: str) -> str:
-    terms = f" {scope(owner_id)}".join(["", *terms_of(text)]).encode()
-    if len(terms) > MOST_TERM_BYTES:
-        terms = terms[:MOST_TERM_BYTES].rpartition(b" ")[0]
-    return terms.decode()
+# The most that one call indexes itself: characters, and messages.
+AT_ONCE = 10_000
+MESSAGES_AT_ONCE = 50
 
 
 def index_messages(owner_id: int, messages: Iterable[Message]) -> None:
-    """For saved messages, new or finished. Safe to repeat."""
-    _index_messages((owner_id, message) for message in messages)
-
-
-def _index_messages(owned: Iterable[tuple[int, Message]]) -> None:
-    entries = {
-        message.pk: MessageEntry(message_id=message.pk, terms=terms)
-        for owner_id, message in owned
-        if message.role != Message.Role.NOTE
-        and (terms := _terms(owner_id, searchable_text(message.blocks)))
-    }
-    MessageEntry.objects.bulk_create(
-        entries.values(), update_conflicts=True, unique_fields=["message"], update_fields=["terms"]
+    """For saved messages, new or finished, with their files. Safe to repeat."""
+    by_id = {message.pk: message for message in messages if message.role != Message.Role.NOTE}
+    now, later, room = {}, [], AT_ONCE
+    for pk, message in by_id.items():
+        text = searchable_text(message.blocks)
+        if len(text) <= room and len(now) < MESSAGES_AT_ONCE:
+            now[pk] = text
+            room -= len(text)
+        else:
+            later.append(Unindexed(message_id=pk))
+    Unindexed.objects.filter(message__in=list(by_id)).delete()
+    Passage.objects.filter(
+        holder__in={message.conversation_id for message in by_id.values()},
+        position__gte=min((message.position or 0 for message in by_id.values()), default=0),
+        message_id__in=list(by_id),
+    ).delete()
+    Unindexed.objects.bulk_create(later)
+    # The caller's instances may hold nothing but the blocks.
+    saved = list(
+        Message.objects.filter(pk__in=now).only("conversation", "position", "created_at")
     )
+    Passage.objects.bulk_create(
+        each for message in saved for each in message_passages(owner_id, message, now[message.pk])
+    )
+    if with_files := [pk for pk, message in by_id.items() if attachments_of(message.blocks)]:
+        index_files(Attachment.objects.filter(messages__in=with_files))
+
+
+def message_passages(owner_id: int, message: Message, text: str) -> Iterator[Passage]:
+    for number, piece in enumerate(cut_markdown(text)):
+        yield passage(
+            Kind.MESSAGE.scope(owner_id),
+            piece,
+            holder=message.conversation_id,
+            message_id=message.pk,
+            position=message.position,
+            number=number,
+            written_at=message.created_at,
+        )
 
 
 def index_title(conversation: Conversation) -> None:
@@ -61,33 +63,25 @@ def index_title(conversation: Conversation) -> None:
 
 
 def index_titles(conversations: Iterable[Conversation]) -> None:
-    entries = [
-        TitleEntry(conversation_id=each.pk, terms=_terms(each.owner_id, each.title))
-        for each in conversations
-        if not each.is_temporary
-    ]
-    TitleEntry.objects.bulk_create(
-        entries, update_conflicts=True, unique_fields=["conversation"], update_fields=["terms"]
+    Passage.objects.bulk_create(
+        (title_passage(each) for each in conversations if not each.is_temporary),
+        update_conflicts=True,
+        unique_fields=["holder", "position", "message_id", "number"],
+        update_fields=["text", "terms"],
     )
 
 
-@transaction.atomic
-def rebuild() -> None:
-    MessageEntry.objects.all().delete()
-    TitleEntry.objects.all().delete()
-    conversations = Conversation.objects.filter(is_temporary=False)
-    for titled in _batches(conversations.only("owner", "title", "is_temporary")):
-        index_titles(titled)
-    owners = dict(conversations.values_list("pk", "owner"))
-    for messages in _batches(Message.objects.only("conversation", "role", "blocks")):
-        _index_messages(
-            (owners[m.conversation_id], m) for m in messages if m.conversation_id in owners
-        )
+def title_passage(conversation: Conversation) -> Passage:
+    scope, title = Kind.TITLE.scope(conversation.owner_id), conversation.title
+    return passage(scope, title, holder=conversation.pk, written_at=conversation.created_at)
 
 
-def _batches(rows: models.QuerySet[M]) -> Iterator[list[M]]:
-    rows = rows.order_by("pk")
-    batch = list(rows[:REBUILD_BATCH])
-    while batch:
-        yield batch
-        batch = list(rows.filter(pk__gt=batch[-1].pk)[:REBUILD_BATCH])
+def index_files(files: QuerySet[Attachment]) -> None:
+    """Have the contents of these files indexed soon, unless they are already."""
+    new = files.filter(
+        ~Exists(Passage.objects.filter(holder=OuterRef("pk"))),
+        kind__in=[Attachment.Kind.TEXT, Attachment.Kind.PDF],
+    )
+    Unindexed.objects.bulk_create(
+        (Unindexed(file_id=pk) for pk in new.values_list("pk", flat=True)), ignore_conflicts=True
+    )

@@ -1,131 +1,160 @@
-"""Reading the index: matching titles first, then matching messages, the newest first."""
+"""What the search page lists: conversations and files, each with its best passages."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any
+from urllib.parse import urlencode
 from uuid import UUID
 
-from django.db import connection
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.urls import reverse
 from django.utils.safestring import SafeString
 
-from chat.models import Conversation, Message, TitleEntry
-from chat.search.index import scope, searchable_text
-from chat.search.snippets import snippet
-from chat.search.words import Query, composed, fold
+from chat import access
+from chat.models import Attachment, Conversation, Message, Project
+from chat.search import backlog
+from chat.search.passages import Kind
+from chat.search.ranking import CANDIDATES, Match, rank
+from chat.search.snippets import marked, snippet
+from chat.search.words import Query
 
-LONGEST_QUERY = 300
-
-# The index leads, and only as many of its matches are looked up as fill the page. Left to choose,
-# PostgreSQL would walk everybody's entries to save the sort, or join every match before it.
-MATCHING = {
-    "sqlite": "SELECT rowid AS id FROM {table}_index WHERE {table}_index MATCH %s",
-    "postgresql": """
-        WITH found AS MATERIALIZED (SELECT {key} AS id FROM {table} WHERE terms @@ %s::tsquery)
-        SELECT id FROM found ORDER BY id DESC OFFSET 0
-    """,
-}
-PAGE = """
-    SELECT hit.id FROM ({matching}) hit
-    WHERE (
-        SELECT c.owner_id = %s AND c.deleted_at IS NULL AND NOT c.is_temporary
-        FROM {holder} h JOIN chat_conversation c ON c.id = h.conversation_id WHERE h.id = hit.id
-    )
-    ORDER BY hit.id DESC LIMIT %s OFFSET %s
-"""
+PER_PAGE = 20
+TITLE_WEIGHT = 2
+PASSAGES_PER_FILE = 3
 
 
-class Index(NamedTuple):
-    table: str
-    key: str
-    holder: str  # The table that has this key as its id, and names the conversation.
-    per_page: int
+@dataclass(frozen=True)
+class Filters:
+    project: UUID | None = None
+    since: datetime | None = None
+    before: datetime | None = None
 
+    def __bool__(self) -> bool:
+        return bool(self.project or self.since or self.before)
 
-TITLES = Index("chat_titleentry", "id", "chat_titleentry", per_page=10)
-MESSAGES = Index("chat_messageentry", "message_id", "chat_message", per_page=20)
+    def period(self, first: str, last: str = "") -> dict[str, Any]:
+        """Lookups for rows that reach into the period, by their first and last times."""
+        lookups = {f"{last or first}__gte": self.since, f"{first}__lt": self.before}
+        return {lookup: time for lookup, time in lookups.items() if time}
 
 
 @dataclass(frozen=True)
 class Hit:
-    message_id: int
-    role: str
+    label: str
     snippet: SafeString
+    url: str
 
 
 @dataclass(frozen=True)
 class Found:
-    """One conversation in the results."""
+    """One conversation or file in the results."""
 
     id: UUID
     title: SafeString
-    updated_at: datetime
-    is_archived: bool
+    url: str
+    label: str
+    date: datetime
     hits: list[Hit] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Results:
-    conversations: list[Found]
+    found: list[Found]
     has_more: bool
+    is_cut_short: bool  # There may be worse matches than any page shows.
 
 
-def find(owner_id: int, text: str, page: int = 1) -> Results:
-    query = Query.parse(text[:LONGEST_QUERY])
-    if not query:
-        return Results([], has_more=False)
-    title_ids, has_more_titles = _page(TITLES, owner_id, query, page)
-    message_ids, has_more_messages = _page(MESSAGES, owner_id, query, page)
-    titled = TitleEntry.objects.filter(pk__in=title_ids).order_by("-conversation__updated_at")
-    hits = _hits(message_ids, query)
-    in_order = [*titled.values_list("conversation", flat=True), *hits]
-    conversations = Conversation.objects.filter(pk__in=in_order)
-    found = {
-        pk: Found(pk, snippet(title, query), updated_at, is_archived, hits.get(pk, []))
-        for pk, title, updated_at, is_archived in conversations.values_list(
-            "pk", "title", "updated_at", "is_archived"
-        )
-    }
+def find(owner_id: int, text: str, page: int = 1, filters: Filters | None = None) -> Results:
+    query, filters = Query.parse(text, is_being_typed=True), filters or Filters()
+    conversations = access.conversations(owner_id).filter(is_temporary=False)
+    if filters.project:
+        conversations = conversations.filter(project=filters.project)
+    active = conversations.filter(**filters.period("created_at", "updated_at"))
+    files = _files(owner_id, filters)
+    narrow, written = bool(filters), filters.period("written_at")
+    titles = rank(Kind.TITLE.scope(owner_id), query, active, is_narrow=narrow)
+    messages = rank(Kind.MESSAGE.scope(owner_id), query, conversations, is_narrow=narrow, **written)
+    contents = rank(Kind.FILE.scope(owner_id), query, files, is_narrow=narrow)
+    ranked = sorted(
+        [
+            *(m._replace(score=m.score * TITLE_WEIGHT) if m.has_all_terms else m for m in titles),
+            *_best_of_each(messages, "message_id", 1),
+            *_best_of_each(contents, "holder", PASSAGES_PER_FILE),
+        ],
+        key=lambda match: (match.has_all_terms, match.score),
+        reverse=True,
+    )
+    shown = ranked[(page - 1) * PER_PAGE : page * PER_PAGE]
     return Results(
-        [found[pk] for pk in dict.fromkeys(in_order) if pk in found],
-        has_more=has_more_titles or has_more_messages,
+        _grouped(shown, text, query),
+        has_more=len(ranked) > page * PER_PAGE,
+        is_cut_short=CANDIDATES in map(len, (titles, messages, contents)),
     )
 
 
-def _page(index: Index, owner_id: int, query: Query, page: int) -> tuple[list[int], bool]:
-    """The ids on one page, and whether another page follows."""
-    matching = MATCHING[connection.vendor].format(table=index.table, key=index.key)
-    with connection.cursor() as cursor:
-        cursor.execute(
-            PAGE.format(matching=matching, holder=index.holder),
-            [
-                _expression(owner_id, query),
-                owner_id,
-                index.per_page + 1,
-                (page - 1) * index.per_page,
-            ],
-        )
-        ids = [pk for (pk,) in cursor.fetchall()]
-    return ids[: index.per_page], len(ids) > index.per_page
+def is_indexing(owner_id: int) -> bool:
+    return (
+        backlog.waiting_files().filter(file__owner=owner_id).exists()
+        or backlog.waiting_messages().filter(message__conversation__owner=owner_id).exists()
+    )
 
 
-def _expression(owner_id: int, query: Query) -> str:
-    # Folding leaves no ASCII punctuation in a term, so no term can close its quotes.
-    quote, star, both = ('"', "*", " AND ") if connection.vendor == "sqlite" else ("'", ":*", " & ")
-    terms = [(term, "") for term in query.whole_terms]
-    if query.prefix:
-        terms.append((query.prefix, star))
-    return both.join(f"{quote}{scope(owner_id)}{term}{quote}{end}" for term, end in terms)
+def _files(owner_id: int, filters: Filters) -> QuerySet[Attachment]:
+    """The files that a project or a searchable conversation holds."""
+    sent = Message.files.through.objects.filter(
+        attachment=OuterRef("pk"),
+        message__conversation__deleted_at=None,
+        message__conversation__is_temporary=False,
+    )
+    kept = Project.objects.filter(files=OuterRef("pk"))
+    if filters.project:
+        sent = sent.filter(message__conversation__project=filters.project)
+        kept = kept.filter(pk=filters.project)
+    owned = Attachment.objects.filter(owner_id=owner_id, **filters.period("created_at"))
+    return owned.filter(Q(Exists(sent)) | Q(Exists(kept)))
 
 
-def _hits(message_ids: list[int], query: Query) -> dict[UUID, list[Hit]]:
-    messages = Message.objects.filter(pk__in=message_ids).order_by("-pk")
-    long_runs = [run for run in query.runs if len(run) > 2]
-    hits: dict[UUID, list[Hit]] = {}
-    for pk, conversation_id, role, blocks in messages.values_list(
-        "pk", "conversation", "role", "blocks"
-    ):
-        text = searchable_text(blocks)
-        # The index knows that a run's pairs all occur, but not that they occur together.
-        if all(run in fold(composed(text)) for run in long_runs):
-            hits.setdefault(conversation_id, []).append(Hit(pk, role, snippet(text, query)))
-    return hits
+def _best_of_each(matches: list[Match], key: str, most: int) -> list[Match]:
+    groups: dict[Any, list[Match]] = {}
+    for match in matches:
+        groups.setdefault(getattr(match, key), []).append(match)
+    return [match for group in groups.values() for match in group[:most]]
+
+
+def _grouped(matches: list[Match], text: str, query: Query) -> list[Found]:
+    holders = list(dict.fromkeys(match.holder for match in matches))
+    chats = Conversation.objects.only("title", "updated_at", "is_archived").in_bulk(holders)
+    files = Attachment.objects.only("name", "created_at").in_bulk(set(holders) - set(chats))
+    messages = Message.objects.filter(pk__in=[match.message_id for match in matches])
+    roles = dict(messages.values_list("pk", "role"))
+    found = []
+    for holder in holders:
+        own = [match for match in matches if match.holder == holder]
+        if chat := chats.get(holder):
+            url, label = chat.get_absolute_url(), "Archived" if chat.is_archived else ""
+            hits = [
+                _in_message(url, match, roles[match.message_id], query)
+                for match in own
+                if match.message_id in roles
+            ]
+            url = hits[0].url if hits else url
+            found.append(Found(holder, marked(chat.title, query), url, label, chat.updated_at, hits))
+        elif file := files.get(holder):
+            hits = [_in_file(match, text, query) for match in own]
+            name = marked(file.name, query)
+            found.append(Found(holder, name, hits[0].url, "File", file.created_at, hits))
+    return found
+
+
+def _in_message(url: str, match: Match, role: str, query: Query) -> Hit:
+    shown = snippet(match.text, query, is_markdown=role != Message.Role.USER)
+    place = {"message": match.message_id, "near": shown.near, "mark": shown.words}
+    label = "You" if role == Message.Role.USER else "Claude"
+    return Hit(label, shown.html, f"{url}?{urlencode(place, doseq=True)}")
+
+
+def _in_file(match: Match, text: str, query: Query) -> Hit:
+    url = reverse("passage", args=[match.holder, match.number])
+    shown = snippet(match.text, query, is_markdown=True)
+    label = f"p. {match.page}" if match.page else ""
+    return Hit(label, shown.html, f"{url}?{urlencode({'q': text})}#found")

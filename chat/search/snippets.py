@@ -1,78 +1,115 @@
-"""The original text around a match, with the matching words marked."""
+"""The text around a match, without Markdown's marks and with the matching words marked."""
 
+import html
 import re
-from bisect import bisect_left, bisect_right
-from html import escape
+from bisect import bisect_right
+from dataclasses import dataclass
 from itertools import accumulate
 
+import comrak
 from django.utils.safestring import SafeString
 
-from chat.claude.blocks import storable
-from chat.search.words import LONGEST_WORD, UNSPACED, Query, composed, fold
+from chat.search.words import LONGEST_WORD, UNSPACED, UNSPACED_RUN, Query, composed, fold, stems
 
 BEFORE = 60
 LENGTH = 220
 LONGEST_CUT_WORD = 20
-PIECE = 512
-# A class as wide as `UNSPACED` takes milliseconds to compile, so queries' patterns do without it.
-WORD_CHARACTER = re.compile(f"[^ {UNSPACED}]")
+NEAR = 40
+MOST_LINKED_WORDS = 8
+WORD = re.compile(f"[^ {UNSPACED}]+")
+INLINE_TAG = re.compile("</?(?:a|code|del|em|strong)\\b[^>]*>")
+TAG = re.compile("<[^>]*>| \\| ")  # A table's later passages lack its head, and stay text.
+
+_EXTENSIONS = comrak.ExtensionOptions()
+_EXTENSIONS.strikethrough = _EXTENSIONS.table = _EXTENSIONS.tasklist = True
+_EXTENSIONS.alerts = _EXTENSIONS.cjk_friendly_emphasis = True
+_OUTPUT = comrak.RenderOptions()
+_OUTPUT.escape = True
+
+Span = tuple[int, int]
 
 
-def snippet(text: str, query: Query) -> SafeString:
-    text = composed(storable(text)).strip()
-    start = max(0, _first_match(text, query) - BEFORE) if len(text) > LENGTH else 0
+@dataclass(frozen=True)
+class Snippet:
+    html: SafeString
+    # With these two, the conversation's page finds the place again.
+    words: list[str]
+    near: str  # The text from the first marked word on.
+
+
+def snippet(passage: str, query: Query, *, is_markdown: bool = False) -> Snippet:
+    text = " ".join(composed(without_marks(passage) if is_markdown else passage).split())
+    spans = _matches(text, query)
+    if is_markdown and not spans:  # The match is in what Markdown hides, such as a link's address.
+        return snippet(passage, query)
+    first = _richest(text, spans)
+    start = max(0, first - BEFORE) if len(text) > LENGTH else 0
     end = start + LENGTH
     if start:
         start = text.find(" ", start, start + LONGEST_CUT_WORD) + 1 or start
     if end < len(text):
         end = max(text.rfind(" ", end - LONGEST_CUT_WORD, end), 0) or end
-    html = _marked(" ".join(text[start:end].split()), query)
-    return SafeString(("… " if start else "") + html + (" …" if end < len(text) else ""))
+    shown = [(a - start, b - start) for a, b in spans if start <= a and b <= end]
+    middle = _html(text[start:end], shown)
+    words = dict.fromkeys(text[start + a : start + b] for a, b in shown)
+    return Snippet(
+        SafeString(("… " if start else "") + middle + (" …" if end < len(text) else "")),
+        list(words)[:MOST_LINKED_WORDS],
+        text[first : first + NEAR],
+    )
 
 
-def _matches(folded: str, query: Query) -> list[tuple[int, int]]:
-    """Where each part of the query occurs in a folded text, a few times at most."""
-    spans = []
-    for needle in filter(None, [*query.words, *query.runs, query.prefix]):
-        may_start_inside = needle in query.runs
-        may_go_on = may_start_inside or needle == query.prefix or len(needle) == LONGEST_WORD
-        found, start = 0, folded.find(needle)
-        while start >= 0 and found < LENGTH // len(needle) // 4 + 1:
-            end = start + len(needle)
-            starts_well = may_start_inside or not (
-                start and WORD_CHARACTER.match(folded, start - 1)
-            )
-            if starts_well and (may_go_on or not WORD_CHARACTER.match(folded, end)):
-                spans.append((start, end))
-                found += 1
-            start = folded.find(needle, end)
-    return sorted(spans)
+def marked(passage: str, query: Query) -> SafeString:
+    """A whole passage as HTML."""
+    text = composed(passage)
+    return SafeString(_html(text, _matches(text, query)))
 
 
-def _first_match(text: str, query: Query) -> int:
-    """Where the longest part of the query first occurs: it is the likeliest to be rare."""
-    pieces = [fold(text[start : start + PIECE]) for start in range(0, len(text), PIECE)]
-    spans = _matches("".join(pieces), query)
-    found, _ = max(spans, key=lambda span: span[1] - span[0], default=(0, 0))
-    starts = [0, *accumulate(map(len, pieces[:-1]))]
-    index = bisect_right(starts, found) - 1
-    piece = text[index * PIECE : (index + 1) * PIECE]
-    return index * PIECE + _original(piece, found - starts[index])
+def without_marks(markdown: str) -> str:
+    # It may begin in a nested list, whose indent would make it code.
+    rendered = comrak.render_markdown(markdown.lstrip(), _EXTENSIONS, None, _OUTPUT)
+    return html.unescape(TAG.sub(" ", INLINE_TAG.sub("", rendered)))
 
 
-def _original(text: str, folded_offset: int) -> int:
-    """The character of `text` that gave the folded one at this offset."""
-    if text.isascii():
-        return folded_offset
-    return bisect_left(range(len(text)), folded_offset + 1, key=lambda i: len(fold(text[: i + 1])))
+def _matches(text: str, query: Query) -> list[Span]:
+    """Where the query's terms are in the text, in order and without overlaps."""
+    folded = fold(text)
+    wanted = {term.stem for term in query.terms}
+    prefix = next((term.prefix for term in query.terms if term.prefix), None)
+    found = list(WORD.finditer(folded))
+    words = [word[0][:LONGEST_WORD] for word in found]
+    spans = [
+        match.span()
+        for match, word, stem in zip(found, words, stems(words), strict=True)
+        if stem in wanted or word in wanted or (prefix and word.startswith(prefix))
+    ]
+    for pair in filter(UNSPACED_RUN.match, wanted):
+        spans += [match.span() for match in re.finditer(pair, folded)]
+    if not text.isascii():  # Folding changes lengths.
+        ends = list(accumulate(map(len, map(fold, text))))
+        spans = [(bisect_right(ends, a), bisect_right(ends, b - 1) + 1) for a, b in spans]
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            start, earlier_end = merged.pop()
+            end = max(end, earlier_end)
+        merged.append((start, end))
+    return merged
 
 
-def _marked(text: str, query: Query) -> str:
-    html, done = [], 0
-    for folded_start, folded_end in _matches(fold(text), query):
-        start = max(done, _original(text, folded_start))
-        end = _original(text, folded_end - 1) + 1
-        if start < end:
-            html += [escape(text[done:start]), "<mark>", escape(text[start:end]), "</mark>"]
-            done = end
-    return "".join([*html, escape(text[done:])])
+def _richest(text: str, spans: list[Span]) -> int:
+    """The start of the match that has the most different matches shortly after it."""
+
+    def richness(start: int) -> int:
+        last = start + LENGTH - BEFORE
+        return len({text[a:b].lower() for a, b in spans if start <= a and b <= last})
+
+    return max((start for start, _ in spans), key=richness, default=0)
+
+
+def _html(text: str, spans: list[Span]) -> str:
+    pieces, done = [], 0
+    for start, end in spans:
+        pieces += [html.escape(text[done:start]), f"<mark>{html.escape(text[start:end])}</mark>"]
+        done = end
+    return "".join([*pieces, html.escape(text[done:])])

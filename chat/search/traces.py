@@ -1,4 +1,4 @@
-"""Removing what deleted rows leave behind in SQLite's files.
+"""Removing what deleted rows leave behind: their passages, and their bytes in SQLite's files.
 
 FTS5 only notes a deletion, and keeps the words until their segments are merged. The write-ahead
 log keeps old copies of pages until it is emptied. Freed pages are zeroed as they are freed, by the
@@ -9,33 +9,41 @@ import time
 
 from django.db import connection
 
-from chat.models import Erasure
+from chat.models import Erasure, Passage
 
-INDEXES = ("chat_messageentry_index", "chat_titleentry_index")
+INDEX = "chat_passage_index"
+PASSAGES_PER_STEP = 100
 PAGES_PER_STEP = 200
 PAUSE = 0.03  # Between steps, so that replies get their turn to write.
 READERS_WAIT_MS = 100
 
 
 def remove_traces() -> None:
-    erasures = list(Erasure.objects.values_list("pk", flat=True))
+    erasures = list(Erasure.objects.values_list("pk", "holder"))
     if not erasures:
         return
+    for step in range(0, len(erasures), PASSAGES_PER_STEP):
+        holders = [holder for _, holder in erasures[step : step + PASSAGES_PER_STEP] if holder]
+        passages = Passage.objects.filter(holder__in=holders).values("pk")
+        while Passage.objects.filter(pk__in=passages[:PASSAGES_PER_STEP]).delete()[0]:
+            time.sleep(PAUSE)
     if connection.vendor == "sqlite":
-        for index in INDEXES:
-            _merge(index)
+        _merge()
         if not _empty_log():
             return
-    Erasure.objects.filter(pk__lte=max(erasures)).delete()
+    # By id, because on PostgreSQL an erasure with a lower one may have been committed since.
+    for step in range(0, len(erasures), PASSAGES_PER_STEP):
+        done = [pk for pk, _ in erasures[step : step + PASSAGES_PER_STEP]]
+        Erasure.objects.filter(pk__in=done).delete()
 
 
-def _merge(index: str) -> None:
+def _merge() -> None:
     """FTS5's `optimize` in short steps. A negative count starts it; a positive one carries on."""
     sqlite, pages = connection.connection, -PAGES_PER_STEP
     while True:
         before = sqlite.total_changes
         with connection.cursor() as cursor:
-            cursor.execute(f"INSERT INTO {index} ({index}, rank) VALUES ('merge', %s)", [pages])
+            cursor.execute(f"INSERT INTO {INDEX} ({INDEX}, rank) VALUES ('merge', %s)", [pages])
         if sqlite.total_changes - before < 2:
             return
         pages = PAGES_PER_STEP

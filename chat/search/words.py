@@ -1,17 +1,27 @@
 """What counts as a word, for the index, for queries and for snippets alike.
 
 The databases' own tokenizers disagree with each other, and both take a Chinese sentence for one
-word. So they get finished terms: folded to one case, without accents, and in scripts that use no
-spaces, each character and each pair of neighbours.
+word. So they get finished terms: each word folded to one case and without accents, its English
+stem, and in scripts that use no spaces, each character and each pair of neighbours.
+
+Normalising takes time by the square of a run of accents, so nothing here may be given more than
+a passage, a title or a query.
 """
 
 import operator
 import re
 import unicodedata
 from dataclasses import dataclass
+from typing import NamedTuple
+
+from Stemmer import Stemmer
+
+from chat.search.english import BASE_FORMS, STOP_WORDS
 
 LONGEST_WORD = 40  # Longer ones are known by their beginning.
-MOST_QUERY_WORDS = 32
+LONGEST_QUERY = 300
+MOST_QUERY_TERMS = 32
+SHORTEST_PREFIX = 2
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, which joins its particles to the word.
 UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff"
@@ -80,31 +90,44 @@ def pairs(run: str) -> list[str]:
     return list(map(operator.add, run, run[1:]))
 
 
+def stems(words: list[str]) -> list[str]:
+    # A stemmer may not be shared between threads, and costs next to nothing without its cache.
+    found: list[str] = Stemmer("english", 0).stemWords([BASE_FORMS.get(w, w) for w in words])
+    return found
+
+
 def terms_of(text: str) -> list[str]:
-    terms, runs = split(text)
+    """The words are kept beside their stems, so that a half-typed "runni" finds "running"."""
+    words, runs = split(text)
+    terms = [*words, *stems(words)]
     for run in runs:
         terms += [*run, *pairs(run)]
-    return list(dict.fromkeys(terms)) if runs else terms
+    return list(dict.fromkeys(terms))
+
+
+class Term(NamedTuple):
+    stem: str
+    prefix: str = ""  # The word as typed, if it may be unfinished. Either is a match.
 
 
 @dataclass(frozen=True)
 class Query:
-    """A match holds all of these. Nothing that a person types is an operator."""
+    """What a person or Claude looks for. Nothing in the text is an operator."""
 
-    words: list[str]
-    runs: list[str]
-    prefix: str  # The last word, which may be unfinished.
+    terms: list[Term]
+    phrase: str  # All its words in order, folded.
 
     @classmethod
-    def parse(cls, text: str) -> "Query":
+    def parse(cls, text: str, *, is_being_typed: bool = False) -> "Query":
+        text = text[:LONGEST_QUERY]
         words, runs = split(text)
-        last = fold(composed(text)).rpartition(" ")[2]
-        prefix = UNSPACED_RUN.split(last)[-1][:LONGEST_WORD]
-        return cls([word for word in words if word != prefix][:MOST_QUERY_WORDS], runs, prefix)
-
-    def __bool__(self) -> bool:
-        return bool(self.words or self.runs or self.prefix)
-
-    @property
-    def whole_terms(self) -> list[str]:
-        return [*self.words, *(term for run in self.runs for term in pairs(run) or [run])]
+        folded = fold(composed(text))
+        last = UNSPACED_RUN.split(folded.rpartition(" ")[2])[-1][:LONGEST_WORD]
+        unfinished = last if is_being_typed and len(last) >= SHORTEST_PREFIX else ""
+        telling = [word for word in words if word not in STOP_WORDS]
+        words = telling if telling or runs else words
+        terms = {
+            stem: Term(stem, word if word == unfinished else "")
+            for word, stem in zip(words, stems(words), strict=True)
+        } | {pair: Term(pair) for run in runs for pair in pairs(run) or [run]}
+        return cls(list(terms.values())[:MOST_QUERY_TERMS], " ".join(folded.split()))

@@ -7,7 +7,8 @@ const form = byId("search-form");
 const box = form.elements.q;
 const results = byId("search-results");
 const status = byId("search-status");
-let shown = box.value;
+const asked = () => String(new URLSearchParams([...new FormData(form)].filter(([, value]) => value)));
+let shown = asked();
 let request;
 let timer;
 
@@ -28,28 +29,30 @@ async function load(address) {
 }
 
 async function search() {
-  const text = box.value;
-  const address = `${form.action}?${new URLSearchParams({ q: text })}`;
+  clearTimeout(timer);
+  const [text, fields] = [box.value, asked()];
+  const address = `${form.action}?${fields}`;
   const html = await load(address);
   if (html === null) return;
   results.innerHTML = html;
-  shown = text;
-  history.replaceState(history.state, "", text ? address : form.action);
+  shown = fields;
+  history.replaceState(history.state, "", fields ? address : form.action);
   const count = results.querySelectorAll(".found").length;
-  status.textContent = text && `${count || "No"} conversation${count === 1 ? "" : "s"} shown`;
+  status.textContent = text && `${count || "No"} result${count === 1 ? "" : "s"} shown`;
 }
 
-box.addEventListener("input", () => {
+form.addEventListener("input", () => {
   clearTimeout(timer);
   timer = setTimeout(search, PAUSE);
 });
 
-form.addEventListener("submit", (event) => {
+form.addEventListener("submit", async (event) => {
   if (shown === null) return; // A whole page load also finds its way to signing in.
   event.preventDefault();
   // On a phone, the key is how people put the keyboard away to see the results.
-  if (isTouch()) box.blur();
-  else if (shown === box.value) results.querySelector(".found a")?.click();
+  if (isTouch()) return box.blur();
+  if (shown !== asked()) await search();
+  if (shown === asked() && document.activeElement === box) results.querySelector(".found a")?.click();
 });
 
 results.addEventListener("click", async (event) => {

@@ -123,3 +123,4 @@ def _save(chats, messages):
     Message.objects.bulk_create(messages)
     search.index_titles(chats)
     search.index_messages(chats[0].owner_id, messages)
+    search.catch_up()

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from chat import access, attachments, events
+from chat import access, attachments, events, search
 from chat.models import Project
 from chat.refusal import Refusal
 
@@ -48,6 +48,7 @@ def add_file(user_id: int, project_id: UUID, attachment_id: UUID) -> None:
     if project.files.count() >= FILE_LIMIT:
         raise Refusal(f"A project holds up to {FILE_LIMIT} files. Remove one first.")
     project.files.add(file)
+    search.index_files(project.files.filter(pk=file.pk))
 
 
 @transaction.atomic

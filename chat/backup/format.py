@@ -14,7 +14,8 @@ FILES = "files/"
 BATCH = 200  # The rows that are in memory at once.
 
 # A session's key is as good as a password, and the search index is rebuilt.
-LEFT_OUT = {"django_session", "chat_messageentry", "chat_titleentry"}
+LEFT_OUT = {"django_session", "chat_passage", "chat_unindexed"}
+LEFT_OUT |= {"chat_messageentry", "chat_titleentry"}  # The index, in the schema of older backups.
 COUNTED = {"user": "auth_user", "conversation": "chat_conversation", "message": "chat_message"}
 
 Migration = tuple[str, str]

@@ -3,6 +3,7 @@
 from django.db import transaction
 from django.utils import timezone
 
+from chat import search
 from chat.actions.conversations import LONGEST_INSTRUCTIONS
 from chat.attachments.storage import digest
 from chat.claude.blocks import storable
@@ -37,6 +38,7 @@ def add_project(folder: Folder, keeper: FileKeeper) -> Project:
         elif instructions not in ("", project.instructions):
             report.leave_out("Instructions of projects that have others here", folder.name)
         project.files.add(*files)
+        search.index_files(project.files.all())
     return project
 
 

@@ -5,7 +5,7 @@ from chat.models.imports import ImportJob
 from chat.models.invitations import Invitation
 from chat.models.people import Preferences
 from chat.models.projects import Project, SavedPrompt
-from chat.models.search import Erasure, MessageEntry, TitleEntry
+from chat.models.search import Erasure, Passage, Unindexed
 from chat.models.shares import Share
 from chat.models.site import McpServer, SiteSettings
 from chat.models.usage import Charge, DailyTotal, ErrorRecord, PersonalTotal, Price
@@ -23,8 +23,8 @@ __all__ = [
     "Invitation",
     "McpServer",
     "Message",
-    "MessageEntry",
     "PersonalTotal",
+    "Passage",
     "Preferences",
     "Price",
     "Project",
@@ -34,5 +34,5 @@ __all__ = [
     "SavedPrompt",
     "Share",
     "SiteSettings",
-    "TitleEntry",
+    "Unindexed",
 ]

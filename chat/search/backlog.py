@@ -145,17 +145,12 @@ def _file_passages(file: Attachment) -> Iterator[Passage]:
         )
 
 
-def _pages(file: Attachment) -> Iterator[tuple[int, str]]:
+def _pages(file: Attachment) -> Iterable[tuple[int, str]]:
     content = attachments.read(file.owner_id, file.sha256)
     if file.kind == Attachment.Kind.TEXT:
-        yield 0, content.decode(errors="replace")
-        return
-    done = 0
-    while done < file.pages and (
-        texts := json.loads(worker.run("pdf-text", content, str(done)).content)
-    ):
-        yield from enumerate(texts, done + 1)
-        done += len(texts)
+        return [(0, content.decode(errors="replace"))]
+    texts = json.loads(worker.run("pdf_pages", content).content)
+    return ((page, f"{text}\n") for page, text in enumerate(texts, 1) if text.strip())
 
 
 def _store(task_ids: list[int], passages: Iterator[Passage]) -> Steps:

@@ -14,6 +14,7 @@ from django.core.files import locks
 from django.db import DatabaseError, connection
 from django.utils.crypto import salted_hmac
 
+from chat import search
 from chat.actions.housekeeping import keep_house
 from chat.consumers import session_watchdog
 from chat.events import hub
@@ -88,7 +89,7 @@ async def background_work() -> AsyncIterator[None]:
         await runner.start(alone=not settings.REDIS_URL)
         stack.push_async_callback(runner.shut_down)
         metrics.running_replies.set_function(runner.runs.__len__)
-        for chore in (keep_house, session_watchdog.keep_watch):
+        for chore in (keep_house, search.keep_indexing, session_watchdog.keep_watch):
             stack.callback(asyncio.create_task(chore()).cancel)
         yield
 

@@ -14,7 +14,8 @@ import { announce, parseMessages, updateThread } from "./thread.js";
 
 const PAGE = 30;
 const SHOWN_BEFORE_FOUND = 4;
-let wanted = Number(new URLSearchParams(location.search).get("message")); // From a search result.
+const address = new URLSearchParams(location.search);
+let wanted = Number(address.get("message")); // From a search result.
 let isGoingToEnd = false; // The end of the branch is not loaded, and has been asked for.
 let receiving = Promise.resolve(); // A long reply takes a while to parse, and threads keep their order.
 
@@ -73,6 +74,7 @@ function showWanted() {
   scroll.letGo();
   article.scrollIntoView();
   article.classList.add("found");
+  if (address.has("mark")) import("./found.js").then(({ markFound }) => markFound(article, address));
 }
 
 function goToEnd() {

@@ -95,4 +95,5 @@ def conversation(owner, *texts, title="A chat", files=(), **fields):
         messages[0].files.add(*files)
     search.index_messages(owner.pk, messages)
     search.index_title(made)
+    search.catch_up()
     return made

@@ -20,7 +20,7 @@ THINKING = "  Padded, with a NUL \0 and 漢字 \n"
 CONTENTS = """
     from django.apps import apps
 
-    skipped = (Session, MessageEntry, TitleEntry, Checkpoint, ConnectionSettings, SiteSettings)
+    skipped = (Session, Passage, Unindexed, Checkpoint, ConnectionSettings, SiteSettings)
     result = {
         model._meta.label: sorted(map(repr, model._base_manager.values_list()))
         for model in apps.get_models(include_auto_created=True)

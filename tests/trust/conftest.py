@@ -88,6 +88,7 @@ def world(app, tab, simulator, monkeypatch):
         **dict.fromkeys(["prompt", "delete_prompt"], (prompt.pk,)),
         "export": [tab.id, "md"],
         "file": [file.pk],
+        "passage": [file.pk, 0],
         "project_file": [project.pk, file.pk],
         "join": ["not-a-token"],
         "account_reset_password_from_key": ["1", "not-a-key"],

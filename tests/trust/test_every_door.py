@@ -28,7 +28,7 @@ SIGNED_IN = {
 OWNER = {
     "conversation", "what_claude_sees", "instructions", "rename", "shelve", "delete", "restore",
     "artifact", "artifact_frame", "artifact_download", "share", "revoke_share", "export", "file",
-    "project", "delete_project", "project_file", "prompt", "delete_prompt",
+    "passage", "project", "delete_project", "project_file", "prompt", "delete_prompt",
 }  # fmt: skip
 ADMINISTRATOR = {"connect", "metrics"} | {
     n for n in route_names() if n.startswith("admin:")

@@ -35,9 +35,7 @@ def index_messages(owner_id: int, messages: Iterable[Message]) -> None:
     ).delete()
     Unindexed.objects.bulk_create(later)
     # The caller's instances may hold nothing but the blocks.
-    saved = list(
-        Message.objects.filter(pk__in=now).only("conversation", "position", "created_at")
-    )
+    saved = list(Message.objects.filter(pk__in=now).only("conversation", "position", "created_at"))
     Passage.objects.bulk_create(
         each for message in saved for each in message_passages(owner_id, message, now[message.pk])
     )

@@ -87,7 +87,9 @@ class _Index(NamedTuple):
             key, order = "hit.id", "ORDER BY id DESC" if newest else ""
             whole, begun, both = "'{}'", "('{}' | '{}':*)", " & "
         expression = both.join(
-            (begun if term.prefix else whole).format(self.scope + term.stem, self.scope + term.prefix)
+            (begun if term.prefix else whole).format(
+                self.scope + term.stem, self.scope + term.prefix
+            )
             for term in terms
         )
         parameters: list[Any] = [expression]

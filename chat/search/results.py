@@ -138,7 +138,9 @@ def _grouped(matches: list[Match], text: str, query: Query) -> list[Found]:
                 if match.message_id in roles
             ]
             url = hits[0].url if hits else url
-            found.append(Found(holder, marked(chat.title, query), url, label, chat.updated_at, hits))
+            found.append(
+                Found(holder, marked(chat.title, query), url, label, chat.updated_at, hits)
+            )
         elif file := files.get(holder):
             hits = [_in_file(match, text, query) for match in own]
             name = marked(file.name, query)

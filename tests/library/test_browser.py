@@ -194,7 +194,7 @@ def test_older_results_load_and_a_hit_deep_in_a_long_chat_comes_into_view(page, 
     """
     server.run(code, user_id=page.user.id)
     page.goto("/search/?q=needle")
-    page.get_by_role("link", name="Older results").click()
+    page.get_by_role("link", name="More results").click()
     page.get_by_role("link", name="Turn 3 needle").click()
     expect(page.locator("article", has_text="Turn 3 needle")).to_be_in_viewport()
 

@@ -16,10 +16,9 @@ from chat.models import (
     Attachment,
     Conversation,
     Message,
-    MessageEntry,
+    Passage,
     RemoteFile,
     SiteSettings,
-    TitleEntry,
 )
 from chat.simulator import KEY
 from tests.library import samples
@@ -63,7 +62,8 @@ def test_deleting_can_be_undone_for_a_minute(owner, wait):
 
     deletion.delete_conversation(owner.pk, chat.pk)
     wait(seconds=61)
-    assert not any(m.objects.exists() for m in (Conversation, Message, MessageEntry, TitleEntry))
+    search.remove_traces()
+    assert not any(m.objects.exists() for m in (Conversation, Message, Passage))
     with pytest.raises(Http404):
         deletion.undo_delete(owner.pk, chat.pk)
 
@@ -153,9 +153,10 @@ def test_erasing_a_person_takes_all_of_theirs_and_nothing_else(
     with django_capture_on_commit_callbacks(execute=True):
         deletion.erase_user(owner)
     assert list(User.objects.all()) == [stranger]
-    assert [m.objects.count() for m in (Conversation, Attachment, MessageEntry)] == [1, 1, 1]
+    search.remove_traces()
+    assert [m.objects.count() for m in (Conversation, Attachment, Passage)] == [1, 1, 3]
     assert [path.parent.name for path in disk()] == [str(stranger.pk)]
-    assert search.find(stranger.pk, "zebra").conversations
+    assert search.find(stranger.pk, "zebra").found
 
 
 def test_copies_in_the_files_api_go_with_their_last_conversation(
@@ -244,5 +245,5 @@ def test_after_a_restart_no_file_in_the_data_folder_holds_the_deleted_words(star
     assert holders()
     server.start()
     wait_until(lambda: not holders())
-    code = "from chat import search; result = len(search.find(user_id, 'ordinary').conversations)"
+    code = "from chat import search; result = len(search.find(user_id, 'ordinary').found)"
     assert server.run(code, user_id=person.id) == 20

@@ -1,0 +1,3 @@
+from tests.library.conftest import disk, signed_in
+
+__all__ = ["disk", "signed_in"]

@@ -44,7 +44,7 @@ class Passage(models.Model):
         constraints = [
             # Two processes may index the same thing at once.
             models.UniqueConstraint(
-                "holder", "position", "message_id", "number", name="one_passage_per_place"
+                fields=["holder", "position", "message_id", "number"], name="one_passage_per_place"
             )
         ]
 

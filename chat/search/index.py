@@ -19,7 +19,8 @@ MESSAGES_AT_ONCE = 50
 def index_messages(owner_id: int, messages: Iterable[Message]) -> None:
     """For saved messages, new or finished, with their files. Safe to repeat."""
     by_id = {message.pk: message for message in messages if message.role != Message.Role.NOTE}
-    now, later, room = {}, [], AT_ONCE
+    now: dict[int, str] = {}
+    later, room = [], AT_ONCE
     for pk, message in by_id.items():
         text = searchable_text(message.blocks)
         if len(text) <= room and len(now) < MESSAGES_AT_ONCE:

@@ -52,6 +52,7 @@ def test_deleting_stops_the_reply_and_tells_open_pages(
     assert sorted(heard) == ["changed", "list", "stop"]
 
 
+@pytest.mark.django_db(transaction=True)
 def test_deleting_can_be_undone_for_a_minute(owner, wait):
     chat = conversation(owner, "Hi", "Hello")
     deletion.delete_conversation(owner.pk, chat.pk)
@@ -142,6 +143,7 @@ def test_the_retention_period_counts_from_the_last_use(owner, wait, days, left):
     assert Conversation.objects.count() == left
 
 
+@pytest.mark.django_db(transaction=True)
 def test_erasing_a_person_takes_all_of_theirs_and_nothing_else(
     owner, stranger, disk, django_capture_on_commit_callbacks
 ):

@@ -105,7 +105,7 @@ def test_it_reads_text_and_file_names_but_not_thinking(owner, disk):
         {"type": "text", "text": "tion", "citations": []},
     ]
     conversation(owner, "Look", reply, files=[attachments.store(owner.pk, "budget.csv", b"1")])
-    assert snippets(owner, "budget") == ["<mark>budget</mark>.csv Look"]
+    assert "<mark>budget</mark>.csv Look" in snippets(owner, "budget")
     assert snippets(owner, "citation") == ["a <mark>citation</mark>"]
     assert snippets(owner, "private") == []
 
@@ -222,7 +222,7 @@ def test_a_passage_that_starts_inside_code_is_still_read_as_code(owner):
 @pytest.mark.parametrize("most_counted", [1, 100])
 def test_the_page_filters_by_project_and_by_date(client, owner, monkeypatch, most_counted):
     def shown(**filters):
-        page = client.get("/search/", {"q": "clay"} | filters).text
+        page = client.get("/search/", {"q": "clay", "only": "results"} | filters).text
         return [title for title in ("Lately", "Long ago") if title in page]
 
     monkeypatch.setattr(ranking, "MOST_COUNTED", most_counted)

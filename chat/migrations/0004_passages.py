@@ -46,7 +46,7 @@ def drop_index(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("chat", "0002_search_index"),
+        ("chat", "0003_connections"),
     ]
 
     operations = [
@@ -81,10 +81,7 @@ class Migration(migrations.Migration):
                 ],
                 "constraints": [
                     models.UniqueConstraint(
-                        models.F("holder"),
-                        models.F("position"),
-                        models.F("message_id"),
-                        models.F("number"),
+                        fields=("holder", "position", "message_id", "number"),
                         name="one_passage_per_place",
                     )
                 ],
@@ -127,5 +124,5 @@ class Migration(migrations.Migration):
             name="TitleEntry",
         ),
         migrations.RunPython(create_index, drop_index),
-        migrations.RunSQL(QUEUE, migrations.RunSQL.noop),
+        migrations.RunSQL([*QUEUE], migrations.RunSQL.noop),
     ]

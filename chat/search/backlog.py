@@ -33,6 +33,7 @@ PAUSE = 0.01  # Seconds between two steps.
 STEPS_PER_TURN = 10
 LOOK_EVERY = 1
 REST_AFTER_FAILURE = 30
+INDEXER = 0  # It takes turns with the members as one of them, so no owner's uploads wait for it.
 
 
 def waiting_messages() -> QuerySet[Unindexed]:
@@ -149,7 +150,7 @@ def _pages(file: Attachment) -> Iterable[tuple[int, str]]:
     content = attachments.read(file.owner_id, file.sha256)
     if file.kind == Attachment.Kind.TEXT:
         return [(0, content.decode(errors="replace"))]
-    texts = json.loads(worker.run("pdf_pages", content).content)
+    texts = json.loads(worker.run(INDEXER, "pdf pages", file.name, content).content)
     return ((page, f"{text}\n") for page, text in enumerate(texts, 1) if text.strip())
 
 

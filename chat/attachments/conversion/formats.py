@@ -26,6 +26,7 @@ JOBS = {
     "preview": ("images", "describe", "image"),
     "pdf": ("pdfs", "convert", "PDF"),
     "pdf text": ("pdfs", "extract_text", "PDF"),
+    "pdf pages": ("pdf_pages", "extract", "PDF"),
     "document": ("documents", "convert", "document"),
     "zip": ("folders", "convert_zip", "zip archive"),
     "folder": ("folders", "convert_folder", "folder"),

@@ -46,7 +46,7 @@ def drop_index(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("chat", "0003_connections"),
+        ("chat", "0005_invitation_made_by"),
     ]
 
     operations = [

@@ -24,7 +24,7 @@ def share(user_id: int, conversation_id: UUID, *, public: bool, thinking: bool) 
     if conversation.shares.count() >= MOST_LINKS:
         raise Refusal(f"A conversation can have {MOST_LINKS} links. Revoke one first.")
     turns = [
-        _turn(message, thinking)
+        _turn(message, thinking, user_id)
         for message in tree.branch(conversation)
         if message.role != Message.Role.NOTE and message.state != Message.State.RUNNING
     ]
@@ -46,11 +46,15 @@ def revoke(user_id: int, token: str) -> None:
     access.share(user_id, token).delete()
 
 
-def _turn(message: Message, thinking: bool) -> dict[str, Any]:
+def _turn(message: Message, thinking: bool, user_id: int) -> dict[str, Any]:
     if message.role == Message.Role.USER:
         names = [block.get("name") for block in attachments_of(message.blocks)]
         return {"is_prompt": True, "text": text_of(message.blocks, "\n\n"), "files": names}
     html = render_body(
-        message.blocks, thinking=thinking, interactive=False, key=str(message.position)
+        message.blocks,
+        thinking=thinking,
+        interactive=False,
+        key=str(message.position),
+        owner=user_id,
     )
     return {"html": html, "model": message.model, "is_whole": message.state == Message.State.DONE}

@@ -13,7 +13,8 @@ from chat import access, usage
 from chat.database import in_thread
 from chat.events import Event, conversation_topic, hub, runner_topic
 from chat.models import SiteSettings
-from chat.rendering.thread import heading, thread_state
+from chat.rendering.pending import PendingBody, save_bodies
+from chat.rendering.thread import heading, read_thread, render_pending
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +67,8 @@ class Watch:
             read = self._read_thread if self._are_messages_stale else self._read_heading
             self._are_messages_stale = False
             try:
-                state = await in_thread(read)
+                state, pending = await in_thread(read)
+                await render_pending(state, pending)
             except Http404:
                 self._send(json.dumps({"type": "gone"}))
                 hub.unsubscribe(conversation_topic(self.conversation_id), self._hear)
@@ -80,14 +82,17 @@ class Watch:
                 self._first, self._shown = state["first"], dict(state["stamps"])
                 self._sent = state | {"html": {}}
                 self._send(json.dumps({"type": "thread", **state}))
+            if pending:
+                await in_thread(save_bodies, pending.values())
+            del state, pending  # They are large, and the next change may be hours away.
 
-    def _read_thread(self) -> dict[str, Any]:
+    def _read_thread(self) -> tuple[dict[str, Any], dict[int, PendingBody]]:
         conversation = access.conversation(self._user_id, self.conversation_id)
-        state = thread_state(conversation, self._first, self._shown)
+        state, pending = read_thread(conversation, self._first, self._shown)
         if state["html"] and not state["running"]:
             state["warning"] = usage.warning(self._user_id, SiteSettings.load())
-        return state
+        return state, pending
 
-    def _read_heading(self) -> dict[str, Any]:
+    def _read_heading(self) -> tuple[dict[str, Any], dict[int, PendingBody]]:
         conversation = access.conversation(self._user_id, self.conversation_id)
-        return self._sent | heading(conversation, is_running=bool(self._sent["running"]))
+        return self._sent | heading(conversation, is_running=bool(self._sent["running"])), {}

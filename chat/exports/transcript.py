@@ -111,7 +111,11 @@ def html_chunks(conversation: Conversation) -> Iterator[str]:
         else:
             made = {file_id: links[pk] for file_id, pk in message.generated.items() if pk in links}
             context["body"] = render_body(
-                message.blocks, files=made, interactive=False, key=str(message.position)
+                message.blocks,
+                files=made,
+                interactive=False,
+                key=str(message.position),
+                owner=conversation.owner_id,
             )
         yield storable(render_to_string("transfer/export_message.html", context))
     yield "</main>\n</body>\n</html>\n"

@@ -1,20 +1,41 @@
-"""A finished reply: as HTML, as Markdown, and the artifacts in it."""
+"""A finished reply: as HTML, as Markdown, and the artifacts in it.
 
-from collections.abc import Callable, Mapping, Sequence
+Functions that take an `owner` wait for the `worker`, behind that person's other work. That can
+take seconds, so the event loop and the threads of `database.in_thread` never call them.
+"""
+
+import logging
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from html import escape
 
 from django.utils.safestring import SafeString
 
+from chat.rendering import worker
 from chat.rendering.citations import Citations, attach
 from chat.rendering.code import Artifact
-from chat.rendering.markdown import Markdown, citation_mark, find_artifacts
+from chat.rendering.highlight import highlight
+from chat.rendering.markdown import (
+    EVERYTHING,
+    PLAIN,
+    Feature,
+    Markdown,
+    citation_mark,
+    find_artifacts,
+)
 from chat.rendering.parts import PROSE, Outline, Part, thinking_html
 from chat.rendering.steps import FileLink, step_html
-from chat.rendering.untrusted import Block, as_text
+from chat.rendering.untrusted import Block, as_dict, as_text
 
 __all__ = ["VERSION", "Artifact", "FileLink", "artifacts", "render_body", "reply_markdown"]
 
+logger = logging.getLogger(__name__)
+
 # Finished HTML is cached under this number: raise it whenever the output changes.
-VERSION = 5
+VERSION = 6
+MAX_HTML = 8_000_000
+
+NOTE = '<p class="limit" role="note">{}</p>'
+ONLY_TEXT = "This reply could not be formatted, so only its text is shown, as it was written."
 
 
 def render_body(
@@ -24,14 +45,54 @@ def render_body(
     thinking: bool = True,
     interactive: bool = True,
     key: str = "",
+    owner: Hashable = None,
 ) -> SafeString:
-    """The children of a reply's `<div class="body">`. This can be slow: call it in a thread.
+    """Returns the children of a reply's `<div class="body">`.
 
     `files` maps the ids of generated files to our copies. `interactive=False` leaves out buttons
     that need script. `key`, a message's id say, keeps the footnotes of identical replies apart.
     """
+    return worker.submit(owner, best_html, blocks, files, key, thinking, interactive).result()
+
+
+def best_html(
+    blocks: Sequence[Block],
+    files: Mapping[str, FileLink],
+    key: str,
+    thinking: bool = True,
+    interactive: bool = True,
+) -> SafeString:
+    """Renders a reply, and again without whichever feature took the worker past its limits."""
+    features = EVERYTHING
+    while True:
+        try:
+            return SafeString(
+                worker.run(_html, features, blocks, files, key, thinking, interactive)
+            )
+        except worker.Failed as failure:
+            logger.warning("Rendering a reply failed at %s: %s", failure.stage, failure)
+            if not (isinstance(failure.stage, Feature) and failure.stage in features):
+                return text_only(blocks)
+            features &= ~failure.stage
+
+
+def text_only(blocks: Sequence[Block], note: str = ONLY_TEXT) -> SafeString:
+    """Shows the answer's words without the worker's help."""
+    texts = (b.get("text") for b in map(as_dict, blocks) if b.get("type") == "text")
+    words = escape("".join(map(as_text, texts)))
+    return SafeString(PROSE.format(PLAIN.format(words)) + NOTE.format(note))
+
+
+def _html(
+    features: Feature,
+    blocks: Sequence[Block],
+    files: Mapping[str, FileLink],
+    key: str,
+    thinking: bool,
+    interactive: bool,
+) -> str:
     citations = Citations()
-    markdown = Markdown(citations.html, interactive=interactive, key=key)
+    markdown = Markdown(citations.html, features, interactive=interactive, key=key)
     html = []
     for part in _parts(blocks):
         own = [blocks[index] for index in part.blocks]
@@ -41,7 +102,20 @@ def render_body(
             html.append(step_html(own, markdown, files))
         elif thinking:
             html.append(thinking_html(own[0], markdown.render(as_text(own[0].get("thinking")))))
-    return SafeString("".join(html) + citations.source_list())
+    citations.add_uncited(blocks)
+    html += [citations.source_list(), *map(NOTE.format, sorted(markdown.notes))]
+    if sum(map(len, html)) > MAX_HTML:
+        raise MemoryError("The reply is too large for a page.")
+    return "".join(html)
+
+
+def colour(code: str, language: str, owner: Hashable = None) -> str:
+    """Returns code as HTML, coloured if that can be done."""
+    try:
+        html = worker.submit(owner, worker.run, highlight, code, language).result()
+    except worker.Failed:
+        html = None
+    return html or escape(code, quote=False)
 
 
 def reply_markdown(blocks: Sequence[Block]) -> str:
@@ -52,14 +126,23 @@ def reply_markdown(blocks: Sequence[Block]) -> str:
         return "".join(f" [{number}]" for number in citations.numbers(block))
 
     texts = [_join(run, numbers).strip("\n").rstrip() for run in _text_runs(blocks)]
+    citations.add_uncited(blocks)
     return "\n\n".join(filter(None, [*texts, citations.source_list_markdown()]))
 
 
-def artifacts(blocks: Sequence[Block]) -> list[Artifact]:
+def artifacts(blocks: Sequence[Block], owner: Hashable = None) -> list[Artifact]:
     """The reply's HTML and SVG blocks. Item n belongs to the button with `data-artifact="n"`."""
     citations = Citations()
-    texts = (_marked_text(run, citations) for run in _text_runs(blocks))
-    return [artifact for text in texts for artifact in find_artifacts(text)]
+    texts = [_marked_text(run, citations) for run in _text_runs(blocks)]
+    try:
+        return [
+            artifact
+            for text in texts
+            if "```" in text or "~~~" in text
+            for artifact in worker.submit(owner, worker.run, find_artifacts, text).result()
+        ]
+    except worker.Failed:
+        return []
 
 
 def _parts(blocks: Sequence[Block]) -> list[Part]:

@@ -1,6 +1,7 @@
 """Numbered citations: a button in the text that shows the quotation, and a list of sources."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import blake2s
 from html import escape, unescape
@@ -17,6 +18,7 @@ from chat.rendering.untrusted import (
 
 MAX_QUOTE = 600
 MAX_PER_BLOCK = 50
+MOST_UNFOLDED = 10  # Of the sources that nothing cites.
 
 _CLOSING_FENCE = re.compile(r"[ \t>]*(?:```+|~~~+)")
 
@@ -34,6 +36,7 @@ class Citations:
     def __init__(self) -> None:
         self.sources: dict[Source, int] = {}
         self.html: list[str] = []
+        self._cited = 0
 
     def numbers(self, block: Block) -> dict[int, list[Block]]:
         """The block's citations by the number of their source."""
@@ -50,11 +53,37 @@ class Citations:
             self.html.append(_button(number, citations, len(self.html)))
         return range(start, len(self.html))
 
+    def add_uncited(self, blocks: Iterable[object]) -> None:
+        """Adds the pages that were read, and those that were found unless some page is cited.
+
+        With dynamic filtering, the API sends an answer from the web with no citations at all.
+        """
+        self._cited = len(self.sources)
+        listed = {source.address for source in self.sources if source.address}
+        contents = [as_dict(block).get("content") for block in blocks]
+        pages = [page for page in map(as_dict, contents) if page.get("type") == "web_fetch_result"]
+        if not listed:
+            found = (as_dict(page) for content in contents for page in as_list(content))
+            pages += [page for page in found if page.get("type") == "web_search_result"]
+        for page in pages:
+            if (address := web_address(page.get("url"))) and address not in listed:
+                listed.add(address)
+                title = page.get("title") or as_dict(page.get("content")).get("title")
+                source = _source({"title": title, "url": address})
+                self.sources[source] = len(self.sources) + 1
+
     def source_list(self) -> str:
         if not self.sources:
             return ""
-        items = "".join(f"<li>{titled_link(s.title, s.address)}</li>" for s in self.sources)
-        return f'<div class="sources"><p>Sources</p><ol>{items}</ol></div>'
+        items = [f"<li>{titled_link(s.title, s.address)}</li>" for s in self.sources]
+        shown = self._cited + MOST_UNFOLDED
+        html = f"<ol>{''.join(items[:shown])}</ol>"
+        if more := items[shown:]:
+            html += (
+                f"<details><summary>{len(more):,} more</summary>"
+                f'<ol start="{shown + 1}">{"".join(more)}</ol></details>'
+            )
+        return f'<div class="sources"><p>Sources</p>{html}</div>'
 
     def source_list_markdown(self) -> str:
         lines = [f"{number}. {_markdown_link(source)}" for source, number in self.sources.items()]

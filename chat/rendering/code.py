@@ -58,10 +58,12 @@ def as_artifact(code: str, language: str) -> Artifact | None:
     return Artifact("html", title or "HTML page", code)
 
 
-def code_block(html: str, language: str, *, buttons: bool, artifact: int | None = None) -> str:
-    """Frame code that is already HTML, with no element that spans lines."""
+def code_block(
+    html: str, language: str, *, buttons: bool, artifact: int | None = None, label: str = ""
+) -> str:
+    """Frames code that is already HTML, with no element that spans lines."""
     extension = _EXTENSIONS.get(language, language if language.isalnum() else "txt")
-    bar = f'<span class="code-language">{escape(language or "text")}</span>'
+    bar = f'<span class="code-language">{escape(label or language or "text")}</span>'
     if buttons:
         if artifact is not None:
             bar += (
@@ -72,12 +74,12 @@ def code_block(html: str, language: str, *, buttons: bool, artifact: int | None 
             '<button type="button" data-code="copy">Copy</button>'
             '<button type="button" data-code="download">Download</button>'
         )
-    pieces = "".join(f'<span class="lines">{piece}</span>' for piece in _pieces(html))
     return (
         f'<div class="code" data-filename="code.{escape(extension)}">'
-        f'<div class="code-bar">{bar}</div><pre tabindex="0"><code>{pieces}</code></pre></div>'
+        f'<div class="code-bar">{bar}</div><pre tabindex="0"><code>{in_pieces(html)}</code>'
+        "</pre></div>"
     )
 
 
-def _pieces(html: str) -> list[str]:
-    return _PIECE.findall(html) or [""]
+def in_pieces(html: str) -> str:
+    return "".join(f'<span class="lines">{piece}</span>' for piece in _PIECE.findall(html) or [""])

@@ -21,7 +21,10 @@ logger = logging.getLogger(__name__)
 
 
 def diagram_image(source: str) -> str | None:
-    """An <img> of the diagram, or None if it is too large, too slow or not valid."""
+    """Returns an <img> of the diagram, or None if it is too large, too slow or not valid.
+
+    The library misses its own time limit in some kinds, so this runs only in the `worker`.
+    """
     if len(source) > MAX_SOURCE:
         return None
     try:

@@ -1,16 +1,16 @@
 """Colouring code with Pygments, as a few short classes and as few elements as will do."""
 
-import time
 from functools import cache, lru_cache
 from html import escape
+from itertools import groupby
+from typing import TYPE_CHECKING
 
-from chat.rendering import lexers
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
 
 MAX_CODE = 120_000
 MAX_LINE = 2000  # Some lexers take quadratic time over one line.
 MAX_LIVE_CODE = 2000
-# Ordinary code takes a tenth of this. A lexer that is lost gets no more.
-SECONDS_PER_CHARACTER = 20e-6
 
 # The first prefix that matches a token's name gives its class in static/css/code.css.
 _CLASSES = {
@@ -38,47 +38,49 @@ _CLASSES = {
 }
 
 
+def is_too_long(code: str) -> bool:
+    return len(code) > MAX_CODE or max(map(len, code.split("\n"))) > MAX_LINE
+
+
 def highlight(code: str, language: str) -> str | None:
-    """HTML in which no element spans lines, or None for code that stays plain."""
-    if len(code) > MAX_CODE or max(map(len, code.split("\n"))) > MAX_LINE:
-        return None
-    if not lexers.load(language):
-        return None
-    return (_remembered if len(code) <= MAX_LIVE_CODE else _colour_when_warm)(code, language)
+    """Returns HTML in which no element spans lines, or None for code that stays plain.
 
-
-def is_quick(code: str, language: str) -> bool:
-    """Whether the event loop can afford this. Loading a lexer alone takes tens of milliseconds."""
-    return len(code) <= MAX_LIVE_CODE and language in lexers.loaded
+    A few lines can keep a lexer busy for ever, so this runs only in the `worker`.
+    """
+    if is_too_long(code) or language not in _known_languages():
+        return None
+    return (_remembered if len(code) <= MAX_LIVE_CODE else _colour)(code, language)
 
 
 def _colour(code: str, language: str) -> str | None:
-    runs: list[tuple[str, list[str]]] = []
-    current = None
-    deadline = time.thread_time() + SECONDS_PER_CHARACTER * max(len(code), 500)
-    tokens = lexers.loaded[language].get_tokens_unprocessed(code)
-    for count, (_, token, text) in enumerate(tokens, 1):
-        if not count % 256 and time.thread_time() > deadline:
-            return None
-        if (name := _class_of(token)) != current:
-            current, texts = name, [text]
-            runs.append((name, texts))
-        else:
-            texts.append(text)
-    joined = [(name, "".join(texts)) for name, texts in runs]
+    tokens = _lexer(language).get_tokens_unprocessed(code)
+    runs = [
+        (name, "".join(text for _, _, text in run))
+        for name, run in groupby(tokens, lambda token: _class_of(token[1]))
+    ]
     # A few lexers drop or rewrite text, and the code matters more than its colours.
-    if "".join(text for _, text in joined) != code:
+    if "".join(text for _, text in runs) != code:
         return None
-    return "".join(_span(name, escape(text, quote=False)) for name, text in joined)
-
-
-def _colour_when_warm(code: str, language: str) -> str | None:
-    """A first try may spend its time loading inner lexers, such as those for HTML's scripts."""
-    return _colour(code, language) or _colour(code, language)
+    return "".join(_span(name, escape(text, quote=False)) for name, text in runs)
 
 
 # What was coloured while a reply streamed is not coloured again when it ends.
-_remembered = lru_cache(maxsize=2048)(_colour_when_warm)
+_remembered = lru_cache(maxsize=512)(_colour)
+
+
+@cache
+def _known_languages() -> frozenset[str]:
+    """Asking Pygments for an unknown name would search every installed package for plug-ins."""
+    from pygments.lexers import get_all_lexers
+
+    return frozenset(name for lexer in get_all_lexers(plugins=False) for name in lexer[1])
+
+
+@cache
+def _lexer(language: str) -> "Lexer":
+    from pygments.lexers import get_lexer_by_name
+
+    return get_lexer_by_name(language, startinline=True)
 
 
 def _span(name: str, html: str) -> str:

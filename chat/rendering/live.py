@@ -9,19 +9,25 @@ Each change is a list: its kind, the position of a part among the body's childre
     ["settle", n, keep, html]  "open" and "close" in one.
     ["text", n, text]          Append text to the end of the open block.
     ["piece", n, text]         Start the next piece of the open code block.
+    ["colours", n, html]       Give these colours to the part's code that has the same text.
+    ["formula", n, source, html]   Replace the part's pending formulas that have this source.
 """
 
+import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from chat.rendering.citations import Citations
-from chat.rendering.live_text import LiveText, Op
-from chat.rendering.markdown import Markdown, citation_mark
+from chat.rendering.live_markdown import LiveMarkdown, Op
+from chat.rendering.live_text import LiveText
+from chat.rendering.markdown import citation_mark
 from chat.rendering.parts import PROSE, Outline, Part, has_thoughts, thinking_html
 from chat.rendering.steps import step_html
 from chat.rendering.untrusted import Block, as_text
 
 __all__ = ["LiveBody", "Op"]
+
+FRAME_SECONDS = 0.03  # Of work. Further parts wait for the next frame.
 
 
 @dataclass
@@ -38,7 +44,7 @@ class LiveBody:
         self.behind = False
         self._outline = Outline()
         self._citations = Citations()
-        self.markdown = Markdown(self._citations.html, live=True)
+        self.markdown = LiveMarkdown(self._citations.html)
         self._frames: dict[int, str] = {}
         self._readers: dict[int, _Reader] = {}
         self._active: dict[int, Part] = {}  # The parts that may still change.
@@ -46,19 +52,26 @@ class LiveBody:
     def update(
         self, blocks: Sequence[Block], open_blocks: Collection[int], *, flush: bool = False
     ) -> list[Op]:
-        """The changes since the last call. `flush` catches up at once, whatever that costs."""
+        """Returns the changes since the last call. `flush` catches up as far as it can at once."""
         ops: list[Op] = []
         for index in range(len(self._outline.part_of), len(blocks)):
             part = self._outline.add(blocks[index])
             self._active[part.position] = part
         self.behind = False
+        deadline = time.thread_time() + FRAME_SECONDS * (4 if flush else 1)
         for part in list(self._active.values()):
+            self.markdown.part = part.position
             if part.kind == "step":
                 active = self._update_step(part, blocks, open_blocks, ops)
             else:
                 active = self._update_text(part, blocks, open_blocks, ops, flush)
             if not active:
                 del self._active[part.position]
+            if time.thread_time() > deadline:
+                self.behind = True
+                break
+        ops += self.markdown.exchange()
+        self.behind |= self.markdown.is_waiting
         return ops
 
     def snapshot(self) -> list[Op]:
@@ -68,7 +81,7 @@ class LiveBody:
             ops.append(["part", position, frame])
             if reader := self._readers.get(position):
                 ops += reader.text.snapshot()
-        return ops
+        return ops + self.markdown.answers
 
     def _update_step(
         self, part: Part, blocks: Sequence[Block], open_blocks: Collection[int], ops: list[Op]

@@ -3,34 +3,38 @@
 import re
 
 from chat.rendering.code import PIECE_LINES
+from chat.rendering.fences import Fence
 from chat.rendering.highlight import MAX_LIVE_CODE
 from chat.rendering.markdown import CITATION_MARK
 
-_MAYBE_CLOSING = re.compile(r" {0,3}(?:[`~]{1,200}\s{0,200})?")
+_MAYBE_FENCE = re.compile(r" {0,20}(?:[`~]{1,2}|[`~]{3}.{0,200})?")
+_FENCE_LINE = re.compile(r"\n( *+[`~]{3}.*)(?=\n)")
 
 
 class LiveCode:
-    def __init__(self, opening: str, fence: str) -> None:
-        # The whole block as Markdown, for as long as it is short enough to colour when it closes.
-        self.source: str | None = opening
-        self.is_formula = opening[len(fence) :].lower().split()[:1] == ["math"]
-        self._closing = re.compile(rf"\n {{0,3}}{fence[0]}{{{len(fence)},}}[ \t\r]*\n")
+    def __init__(self, fence: Fence) -> None:
+        self.fence = fence
+        self.code: str | None = ""  # All of it, while it is short enough to render when it closes.
         self._held = "\n"  # The start of a line that may close the fence, after its line break.
         self._lines = 0
 
+    @property
+    def is_holding(self) -> bool:
+        return bool(self._held.strip())
+
     def read(self, text: str) -> tuple[str, str | None]:
-        """Split text into code to show and, once the fence has closed, what follows it."""
+        """Splits text into code to show and, once the fence has closed, what follows it."""
         text, shown = self._held + text, 1 if self._held else 0
         rest, end = None, len(text)
         self._held = ""
-        if closing := self._closing.search(text):
-            rest, end = text[closing.end() :], closing.start() + 1
-        elif (line := text.rfind("\n") + 1) and _MAYBE_CLOSING.fullmatch(text, line):
+        lines = _FENCE_LINE.finditer(text)
+        if closing := next((line for line in lines if self.fence.is_closed_by(line[1])), None):
+            rest, end = text[closing.end() + 1 :], closing.start() + 1
+        elif (line := text.rfind("\n") + 1) and _MAYBE_FENCE.fullmatch(text, line):
             self._held, end = text[line - 1 :], line
         code = CITATION_MARK.sub("", text[shown:end])
-        if self.source is not None:
-            fits = len(self.source) + len(code) <= MAX_LIVE_CODE
-            self.source = self.source + code if fits else None
+        if self.code is not None:
+            self.code = self.code + code if len(self.code) + len(code) <= MAX_LIVE_CODE else None
         return code, rest
 
     def pieces(self, code: str) -> list[tuple[str, str]]:

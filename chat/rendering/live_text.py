@@ -6,23 +6,22 @@ reply is rendered once more when it ends.
 """
 
 import re
-from typing import Any
 
 from chat.rendering.citations import attach
 from chat.rendering.close_markdown import close_markdown
+from chat.rendering.fences import FENCE, Fence
 from chat.rendering.live_code import LiveCode
-from chat.rendering.markdown import PARAGRAPH, Markdown
+from chat.rendering.live_markdown import LiveMarkdown, Op
+from chat.rendering.markdown import PARAGRAPH
 from chat.rendering.pieces import piece_rows
 from chat.rendering.untrusted import MARK
-
-Op = list[Any]
 
 # An open block waits one more frame for each so many characters, which levels its cost per frame.
 CHARACTERS_PER_FRAME = 1500
 MAX_OPEN = 16_000  # A longer block is cut, and shown in pieces until the reply ends.
 MAX_INTAKE = 4000  # Text taken in one frame. The rest of a burst waits.
+FLUSH_FRAMES = 5  # How many frames' text a flush takes.
 
-_FENCE = re.compile(r"([ \t>]*+(?:(?:[-*+]|\d+[.)]) +)?)(`{3,}+(?=[^`]*$)|~{3,}+)(.*)")
 _ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)])(?:[ \t]|$)")
 _MAYBE_ITEM = re.compile(r"[-*+]|\d{1,9}[.)]?")
 _TABLE_HEAD = re.compile(r"^.*\n([-: ]*\|[-|: ]+)\n", re.MULTILINE)
@@ -31,7 +30,7 @@ _ENDS_IN_WORDS = re.compile(r"[^>]</(?:p|li|h\d)>(?:</(?:li|ul|ol|blockquote)>)*
 
 
 class LiveText:
-    def __init__(self, part: int, markdown: Markdown) -> None:
+    def __init__(self, part: int, markdown: LiveMarkdown) -> None:
         self.behind = False
         self._part = part
         self._markdown = markdown
@@ -45,7 +44,7 @@ class LiveText:
 
         # What the lines of the open block have shown, up to `_scanned`.
         self._scanned = 0
-        self._inner_fence = ""
+        self._inner_fence: Fence | None = None
         self._in_list = self._after_blank = False
 
         # What the page has: settled blocks, the open block's HTML, and what was appended to that.
@@ -67,15 +66,15 @@ class LiveText:
 
     def update(self, ops: list[Op], *, ended: bool, flush: bool) -> None:
         """Add this frame's changes to `ops`."""
-        while self._waiting:
+        for _ in range(FLUSH_FRAMES if flush else 1):
             text, self._waiting = self._waiting[:MAX_INTAKE], self._waiting[MAX_INTAKE:]
             while text:
                 text = (
                     self._take_code(self._code, text, ops) if self._code else self._take(text, ops)
                 )
-            if not flush:
-                break
         if ended and not self._waiting:
+            if self._code and self._code.is_holding:
+                self._take_code(self._code, "\n", ops)
             if self._code:
                 self._close_code(self._code, ops)
             self._settle(len(self._source), ops)
@@ -115,20 +114,20 @@ class LiveText:
         while (end := self._source.find("\n", start := self._scanned)) >= 0:
             line = self._source[start:end]
             self._scanned = end + 1
-            fence = _FENCE.match(line) if "```" in line or "~~~" in line else None
+            fence = FENCE.match(line) if "```" in line or "~~~" in line else None
             if self._inner_fence:
-                if fence and fence[2].startswith(self._inner_fence) and not fence[3].strip():
-                    self._inner_fence = ""
+                if self._inner_fence.is_closed_by(line):
+                    self._inner_fence = None
             elif not line or line.isspace():
                 self._after_blank = True
-            elif fence and not fence[1]:
+            elif fence and not fence["indent"]:
                 return self._open_code(start, fence, ops)
             else:
                 if self._starts_block(line):
                     done, self._in_list = start, False
                 self._in_list = self._in_list or bool(_ITEM.match(line.lstrip()))
                 self._after_blank = False
-                self._inner_fence = fence[2] if fence else ""
+                self._inner_fence = Fence(fence) if fence else None
         line = self._source[start : start + 12]
         if line and self._starts_block(line) and not _MAYBE_ITEM.fullmatch(line):
             done, self._in_list, self._after_blank = start, False, False
@@ -158,7 +157,7 @@ class LiveText:
         head = table[0] if (table := self._table_head()) else ""
         self._settle(self._scanned if self._scanned > MAX_OPEN // 2 else len(self._source), ops)
         if self._inner_fence:
-            head = self._inner_fence[:100] + "\n"
+            head = self._inner_fence.marks[:100] + "\n"
         self._source, self._scanned = head + self._source, len(head)
 
     def _open_code(self, start: int, fence: re.Match[str], ops: list[Op]) -> str:
@@ -166,28 +165,26 @@ class LiveText:
         self._settle(start, ops)
         self._source, self._scanned = "", 0
         self._in_list = self._after_blank = False
-        self._code = LiveCode(fence[0] + "\n", fence[2])
-        self._show(self._markdown.render(fence[0], settled=False), ops)
+        self._code = LiveCode(Fence(fence))
+        self._show(self._markdown.render_open(fence[0]), ops)
         return rest
 
     def _take_code(self, block: LiveCode, text: str, ops: list[Op]) -> str:
         """Append text to the open code. Returns what is left when the fence closes."""
         code, rest = block.read(text)
-        if rest is None or not (block.source and self._is_worth_rendering(block)):
-            for kind, piece in block.pieces(code):
-                self._append(kind, piece, ops)
+        for kind, piece in block.pieces(code):
+            self._append(kind, piece, ops)
         if rest is not None:
             self._close_code(block, ops)
         return rest or ""
 
-    def _is_worth_rendering(self, block: LiveCode) -> bool:
-        return self._markdown.colours or block.is_formula
-
     def _close_code(self, block: LiveCode, ops: list[Op]) -> None:
         self._code = None
-        if block.source and self._is_worth_rendering(block):
-            self._settle_as(self._markdown.render(block.source), ops)
+        if block.code and block.fence.language == "math":
+            self._settle_as(self._markdown.render(f"```math\n{block.code}"), ops)
         else:
+            if block.code:
+                self._markdown.colour_later(block.code, block.fence.language)
             ops.append(["close", self._part])
             self._settled += [*self._open_ops(), ["close", self._part]]
             self._html, self._appended = "", []
@@ -219,8 +216,8 @@ class LiveText:
         if self._inner_fence:
             closed = source if last_line.strip(" \t>`~") else source[: self._scanned]
         else:
-            closed = source[: self._scanned] if _FENCE.match(last_line) else close_markdown(source)
-        html = self._markdown.render(closed, settled=False) if closed else ""
+            closed = source[: self._scanned] if FENCE.match(last_line) else close_markdown(source)
+        html = self._markdown.render_open(closed) if closed else ""
         self._show(html, ops)
         words = last_line.rstrip(" ")
         if words and closed == source and _ENDS_IN_WORDS.search(html[-80:]):

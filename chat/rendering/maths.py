@@ -5,19 +5,18 @@ Formulas are lifted out before Markdown is parsed. A Markdown parser would take 
 """
 
 import re
-import unicodedata
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from html import escape
 from typing import TYPE_CHECKING
+
+from chat.rendering.literals import CODE_SPAN
 
 if TYPE_CHECKING:
     from math_core import LatexToMathML
 
 MAX_FORMULA = 4000
 MAX_BRACES = 400
-# math-core's time doubles with each bracket that is never closed, and it cannot be interrupted.
-MAX_UNCLOSED = 14
 
 # A formula ends before a backtick, a blank line or the next opener, so that the scan is linear.
 _BREAK = r"\n(?![ \t>]*\n)"
@@ -32,7 +31,7 @@ _SCAN = re.compile(
     rf"""
     ^[ \t>]*+(?:(?:[-*+]|\d+[.)])[ ]+)?(?P<fence>`{{3,}}+(?=[^`\n]*$)|~{{3,}}+)
     (?s:.*?)(?:^[ \t>]*+(?P=fence)[`~]*[ \t]*$|\Z)
-  | (?<!`)(?P<ticks>`{{1,3}}+)(?!`).+?(?<!`)(?P=ticks)(?!`)
+  | {CODE_SPAN}
   | https?://[^\s)]+
   | {FORMULA}
   | \\.
@@ -40,13 +39,15 @@ _SCAN = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _NOTATION = re.compile(r"[\\^_={+<>]")
-_PRICE = re.compile(r"[\d.,]++[kKMB]?(?:[^\w\s]*+\s++[^\W\d]{2}|.*(?:\*\*|[^\x00-\x7f]))")
+_PRICE = re.compile(r"[\d.,]++[kKMB]?(?:[^\w\s]*+\s++[^\W\d]{2}|.*(?:\*\*| \| |[^\x00-\x7f]))")
+_WORDS = re.compile(r"\b[^\W\d]{2,}+ [^\W\d]{3}")
+_CURRENCY = re.compile(r"(?<=[A-Z]\$) ?\d")  # As in `R$ 110`.
+_PERCENT = re.compile(r"(?<!\\)%")
+_NUMBERED = re.compile(r"\\begin\{(?:align|alignat|equation|gather|multline)\*?\}")
+_ALIGNED = re.compile(r"\s*+\\begin\{aligned\}(.*)\\end\{aligned\}(.*)", re.DOTALL)
 _QUOTE_PREFIX = re.compile(r"\n[ \t]*>[ >]*")
 
 _MACRO = re.compile(r"\\(?:[gex]?def|let|futurelet|[a-z]*command|Declare[A-Za-z]*)(?![A-Za-z])")
-_SIZED = re.compile(r"\\(?:left|right|[bB]igg?[lr]?)(?![A-Za-z])\s*+(?:\\[A-Za-z]++|\\?.)")
-_SYMBOL = re.compile(r"\\[A-Za-z]++|\\.|[\[\]]|[^\x00-\x7f]", re.DOTALL)
-_SIMPLE_PAIR = re.compile(r"\([^(){}\\%]*+(?<![\^_])\)|\{[^(){}\\%]*+\}")
 
 # The page's policy forbids style attributes, so the ones that math-core writes become classes.
 _STYLE = re.compile(r' style="([^"]*)"')
@@ -81,7 +82,8 @@ def _is_formula(found: re.Match[str]) -> bool:
     if kind == "parentheses" or (_NOTATION.search(latex) and not latex[0].isdigit()):
         return True
     if kind == "dollar":
-        return "\\" in latex or not _PRICE.match(latex)
+        is_prose = _PRICE.match(latex) or _WORDS.search(latex) or _leaves_bracket_open(latex)
+        return "\\" in latex or not (is_prose or _CURRENCY.match(found.string, found.end()))
     # `$$` also rates restaurants, and `\[1\]` is how Markdown escapes brackets.
     alone = found.start() == 0 or found.string[found.start() - 1] == "\n"
     if kind == "brackets":
@@ -89,54 +91,46 @@ def _is_formula(found: re.Match[str]) -> bool:
     return alone or not re.search(r"^\s*[),|]|[^\W\d]{3}", latex) or bool(_NOTATION.search(latex))
 
 
-def formula_html(source: str) -> str:
-    """MathML for a formula with its delimiters, or its source if it cannot be converted."""
+def _leaves_bracket_open(latex: str) -> bool:
+    return latex.count("(") + latex.count("[") > latex.count(")") + latex.count("]")
+
+
+def formula_html(source: str) -> str | None:
+    """Returns MathML for a formula with its delimiters, or None if it cannot be converted.
+
+    The converter's time doubles with each bracket that is never closed, so this runs only in the
+    `worker`.
+    """
     from math_core import LatexError
 
     display = source.startswith(("$$", "\\["))
     edge = 2 if display or source.startswith("\\(") else 1
     latex = _QUOTE_PREFIX.sub("\n", source[edge:-edge])
-    if len(latex) > MAX_FORMULA or latex.count("{") > MAX_BRACES or _may_hang(latex):
-        return formula_source(source)
+    latex = _PERCENT.sub(r"\\%", latex)  # LaTeX would drop the rest of the line as a comment.
+    if len(latex) > MAX_FORMULA or latex.count("{") > MAX_BRACES or _MACRO.search(latex):
+        return None
     try:
-        mathml = _converter().convert_with_local_state(latex, displaystyle=display)
+        mathml = _converter().convert_with_local_state(_in_rows(latex), displaystyle=display)
     except LatexError:
-        return formula_source(source)
+        return None
     mathml = _STYLE.sub(_style_as_attributes, mathml)
     return f'<span class="formula" tabindex="0">{mathml}</span>' if display else mathml
 
 
-def formula_source(source: str) -> str:
-    return f'<code class="latex">{escape(source)}</code>'
+def _in_rows(latex: str) -> str:
+    """Adds the environment without which the converter refuses `\\tag` and ignores line breaks."""
+    if "\\tag" in latex and not _NUMBERED.search(latex):
+        if rows := _ALIGNED.fullmatch(latex):
+            return rf"\begin{{align*}}{rows[1]}{rows[2]}\end{{align*}}"
+        return rf"\begin{{gather*}}{latex}\end{{gather*}}"
+    if "\\\\" in latex and "\\begin" not in latex and "\\substack" not in latex:
+        name = "aligned" if "&" in latex else "gathered"
+        return rf"\begin{{{name}}}{latex}\end{{{name}}}"
+    return latex
 
 
-def _may_hang(latex: str) -> bool:
-    """Whether too many brackets are not certainly closed. A macro could multiply them."""
-    if _MACRO.search(latex):
-        return True
-    shape = "".join(_SYMBOL.sub(lambda s: _shape(s[0]), _SIZED.sub(r"\\.", latex)).split())
-    for _ in range(MAX_UNCLOSED):
-        if shape.count("(") <= MAX_UNCLOSED:
-            return False
-        shape = _SIMPLE_PAIR.sub("x", shape)
-    return True
-
-
-@lru_cache(maxsize=2000)
-def _shape(symbol: str) -> str:
-    """`(` or `)` for a bracket, a backslash for what could swallow one, and otherwise `x`."""
-    from math_core import LatexError
-
-    try:
-        mathml = _converter().convert_with_local_state(symbol, displaystyle=False)
-    except LatexError:
-        return "\\"
-    kinds = set(map(unicodedata.category, mathml))
-    if "Ps" in kinds or symbol in (r"\lvert", r"\lVert") or not set("⌜⌞⎰").isdisjoint(mathml):
-        return "("
-    if "Pe" in kinds or symbol in (r"\rvert", r"\rVert"):
-        return ")"
-    return "x"
+def formula_source(source: str, *, is_pending: bool = False) -> str:
+    return f'<code class="latex{" pending" * is_pending}">{escape(source)}</code>'
 
 
 def _style_as_attributes(style: re.Match[str]) -> str:
@@ -149,4 +143,5 @@ def _style_as_attributes(style: re.Match[str]) -> str:
 def _converter() -> "LatexToMathML":
     from math_core import LatexToMathML
 
-    return LatexToMathML(fancy_error=False, max_expansions=200)
+    macros = {"substack": r"\begin{subarray}{c}#1\end{subarray}"}
+    return LatexToMathML(macros=macros, fancy_error=False, max_expansions=200)

@@ -1,12 +1,10 @@
 """A stored message as HTML: the same for a page load and for a socket."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from django.template.loader import get_template
-from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from chat import usage
@@ -15,11 +13,7 @@ from chat.conversations.in_view import Place, View
 from chat.conversations.notices import is_routine, worded
 from chat.models import Conversation, Message, Repair
 from chat.rendering import wording
-from chat.rendering.body import VERSION, FileLink, render_body
-from chat.rendering.markdown import PLAIN
-from chat.rendering.parts import PROSE
-
-logger = logging.getLogger(__name__)
+from chat.rendering.pending import PLACEHOLDER, PendingBody, pending_body
 
 LONG_PROMPT = 1500  # Characters; a longer one scrolls inside itself.
 State = Message.State
@@ -43,47 +37,18 @@ class Ending:
     api: dict[str, Any] | None = None
 
 
-def generated_files(message: Message) -> dict[str, FileLink]:
-    owned = {str(file.pk): file for file in message.files.all()} if message.generated else {}
-    return {
-        file_id: FileLink(owned[pk].name, owned[pk].get_absolute_url(), owned[pk].kind == "image")
-        for file_id, pk in message.generated.items()
-        if pk in owned
-    }
-
-
-def cached_body(message: Message) -> dict[str, Any]:
-    """The columns that keep a finished reply from being rendered on every view."""
-    files = generated_files(message)
-    try:
-        html = render_body(message.blocks, files=files, key=str(message.pk))
-    except Exception:
-        # A reply that could not be rendered could not be stored either, and would never end.
-        logger.exception("Reply %s is shown as plain text", message.pk)
-        html = format_html(PROSE.format(PLAIN), storable(text_of(message.blocks)))
-    return {"html": html, "html_version": VERSION}
-
-
 def render_messages(
     conversation: Conversation, view: View, places: Sequence[Place]
-) -> dict[int, SafeString]:
-    if not places:
-        return {}
+) -> tuple[dict[int, SafeString], dict[int, PendingBody]]:
+    """Returns each message's HTML, and the bodies for which that holds only a placeholder."""
     messages = Message.objects.in_bulk([place.id for place in places])
-    _fill_cache([m for m in messages.values() if m.html_version != VERSION])
-    return {
-        place.id: _render(conversation, messages[place.id], place, view.repairs[place.id])
-        for place in places
-        if place.id in messages
-    }
-
-
-def _fill_cache(messages: list[Message]) -> None:
-    stale = [m for m in messages if m.role != Message.Role.USER and m.blocks]
-    for message in stale:
-        message.html, message.html_version = cached_body(message)["html"], VERSION
-    if stale:
-        Message.objects.bulk_update(stale, ["html", "html_version"])
+    html, pending = {}, {}
+    for place in places:
+        if message := messages.get(place.id):
+            if body := pending_body(message, conversation.owner_id):
+                pending[place.id], message.html = body, PLACEHOLDER
+            html[place.id] = _render(conversation, message, place, view.repairs[place.id])
+    return html, pending
 
 
 def _render(

@@ -1,83 +1,104 @@
-"""comrak, kept from hiding text and from input that would take it seconds.
-
-A guard is a character put before some syntax so that the parser reads it as ordinary text. Guards
-are taken out afterwards, so one that lands inside a code block does no harm.
-"""
+"""Parses Markdown with comrak, and keeps it from dropping words or changing numbers."""
 
 import re
+from html import escape, unescape
+from urllib.parse import quote
 
 import comrak
 
-from chat.rendering.untrusted import GUARD, MARK
+from chat.rendering.literals import WEB, TooLarge, literal, protect, restore
 
 MAX_TEXT = 2_000_000
 MAX_TAGS = 200_000
 MAX_DEPTH = 64
-MAX_COLUMNS = 200
 
-# Patterns begin at a line break, which is far quicker to search for than `^`.
-_TAG_AT_LINE_START = re.compile(r"\n[-+*>\d.) \t]*+(?=<[A-Za-z/!?])")
-_DEEP_LINE = re.compile(r"\n(?:[ \t]*+(?:>|[-+*][ \t]|\d++[.)][ \t])){20}+[ \t]*+(?=[-+*>\d])")
-_TABLE = re.compile(r"(\n[ \t>]*+)(?=[-: \t]*+\|)(?=[|: \t]*+-)([-|: \t]++)(?=((?:\n.++){0,200}+))")
-_FOOTNOTE = re.compile(r"\[\^([^\s\[\]]++)\](:?)")
-_MARK_REFERENCE = re.compile(rf"&(?=#(?:0*{ord(MARK)}|x0*{ord(MARK):x});)", re.IGNORECASE)
+_LABEL = re.compile(rf"\[(?P<label>[^\[\]]*+)\](?::(?=[ \t]*+<?(?P<address>{WEB}[^\s>]++))?)?")
+_NUMBER = re.compile(r"\b(\d{1,9})[.)](?!\S)")
+_LIST_TAG = re.compile(
+    r'<(?P<closing>/?)[ou]l\b|<li [^>]*?data-sourcepos="(?P<line>\d+):(?P<column>\d+)[^"]*"'
+)
+_POSITION = re.compile(r' data-sourcepos="[^"]*"')
 _NESTING = re.compile(r"<(/?)(?:blockquote|ul|ol|em|strong|del|div)\b")
 
 
-def _extensions(*, footnotes: bool) -> comrak.ExtensionOptions:
-    options = comrak.ExtensionOptions()
-    options.alerts = options.autolink = options.cjk_friendly_emphasis = True
-    options.strikethrough = options.table = options.tasklist = True
-    options.footnotes = footnotes
-    return options
-
-
-_EXTENSIONS = {footnotes: _extensions(footnotes=footnotes) for footnotes in (True, False)}
-_OUTPUT = comrak.RenderOptions()
-_OUTPUT.escape = _OUTPUT.hardbreaks = _OUTPUT.compact_html = _OUTPUT.tasklist_classes = True
-
-
-def parse(text: str, *, footnotes: bool) -> str | None:
-    """Unsanitised HTML, or None if a browser could not be expected to show it."""
+def parse(text: str, *, footnotes: bool) -> str:
+    """Returns unsanitised HTML, or raises TooLarge."""
     if len(text) > MAX_TEXT:
-        return None
-    html = comrak.render_markdown(_guard(text), _EXTENSIONS[footnotes], None, _OUTPUT)
+        raise TooLarge
+    text = protect(text)
+    html = _parse_with_definitions(text, footnotes) if "]:" in text else _html(text, footnotes)
+    return restore(html)
+
+
+def _parse_with_definitions(text: str, footnotes: bool) -> str:
+    """The parser hides `[label]: words`. That stands only if a link or a footnote shows them."""
+    labels = [found for found in _LABEL.finditer(text) if found["label"]]
+    uses = {found["label"].lower() for found in labels if found[0].endswith("]")}
+
+    def parsed(hidden: list[re.Match[str]]) -> str:
+        ends = {found.end() for found in hidden}
+        return _html(
+            re.sub(r"\]:", lambda end: end[0] if end.end() in ends else "]" + literal(":"), text),
+            footnotes,
+        )
+
+    first = {d["label"].lower(): d for d in reversed(labels) if d[0].endswith(":")}
+    definitions = [definition for label, definition in first.items() if label in uses]
+    hidden = [d for d in definitions if (footnotes if d["label"][0] == "^" else d["address"])]
+    html = parsed(hidden)
+    targets = set(re.findall(r'(?:href|src|id)="([^"]*)"', html))
+    shown = [definition for definition in hidden if _target(definition) in targets]
+    return html if shown == hidden else parsed(shown)
+
+
+def _target(definition: re.Match[str]) -> str:
+    label = definition["label"]
+    if label[0] == "^":
+        return "fn-" + quote(label[1:])
+    return escape(quote(unescape(definition["address"]), safe="%/:=&?~#+!$,;'@()*"))
+
+
+def _html(text: str, footnotes: bool) -> str:
+    # comrak's own links for bare addresses take quadratic memory, so `links` makes them instead.
+    extensions = comrak.ExtensionOptions()
+    extensions.alerts = extensions.cjk_friendly_emphasis = extensions.strikethrough = True
+    extensions.table = extensions.tasklist = True
+    extensions.footnotes = footnotes
+    output = comrak.RenderOptions()
+    output.escape = output.hardbreaks = output.compact_html = output.tasklist_classes = True
+    output.full_info_string = True
+    output.sourcepos = has_numbers = bool(_NUMBER.search(text))
+    html = comrak.render_markdown(text, extensions, None, output)
     tags = html.count("<")
-    if tags > MAX_TAGS or (tags > 2 * MAX_DEPTH and _too_deep(html)):
-        return None
-    return html.replace(GUARD, "")
+    if tags > MAX_TAGS or (tags > 2 * MAX_DEPTH and _is_too_deep(html)):
+        raise TooLarge
+    return _POSITION.sub("", _keep_numbers(html, text.split("\n"))) if has_numbers else html
 
 
-def _guard(text: str) -> str:
-    text = _DEEP_LINE.sub(_guard_after, "\n" + text)
-    if "<" in text:
-        # A tag that starts a line would switch Markdown off until the next blank one.
-        text = _TAG_AT_LINE_START.sub(_guard_after, text)
-    if "&#" in text:
-        # Only the renderer may write its marks.
-        text = _MARK_REFERENCE.sub(_guard_after, text)
-    if "|" in text:
-        text = _TABLE.sub(_guard_huge_table, text)
-    if "[^" in text:
-        # A footnote that nothing refers to would vanish.
-        used = {name for name, colon in _FOOTNOTE.findall(text) if not colon}
-        text = _FOOTNOTE.sub(lambda note: note[0] if note[1] in used else GUARD + note[0], text)
-    return text
+def _keep_numbers(html: str, lines: list[str]) -> str:
+    """Gives items the numbers that they were written with. Only "1. 1. 1." is counted up."""
+    lists: list[list[int]] = []
+
+    def numbered(tag: re.Match[str]) -> str:
+        if tag["closing"]:
+            lists.pop()
+        elif not tag["line"]:
+            lists.append([])
+        elif found := _NUMBER.match(lines[int(tag["line"]) - 1], int(tag["column"]) - 1):
+            number, before = int(found[1]), lists[-1]
+            before.append(number)
+            if (
+                len(before) > 1
+                and number != before[-2] + 1
+                and not number == before[-2] == before[0]
+            ):
+                return f'{tag[0]} value="{number}"'
+        return tag[0]
+
+    return _LIST_TAG.sub(numbered, html)
 
 
-def _guard_after(found: re.Match[str]) -> str:
-    return found[0] + GUARD
-
-
-def _guard_huge_table(table: re.Match[str]) -> str:
-    """Short rows are filled up with cells, so a little text can make a vast table."""
-    start, rule, rows = table.groups()
-    columns = rule.count("|")
-    is_huge = columns > MAX_COLUMNS or columns * rows.count("\n") > len(rule) + len(rows)
-    return start + GUARD + rule if is_huge else table[0]
-
-
-def _too_deep(html: str) -> bool:
+def _is_too_deep(html: str) -> bool:
     depth = 0
     for closing in _NESTING.findall(html):
         depth += -1 if closing else 1

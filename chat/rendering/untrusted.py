@@ -6,11 +6,10 @@ from typing import Any
 
 Block = dict[str, Any]
 
-# Unicode keeps these two for a program's internal use. The renderer marks places with them.
+# Unicode keeps this for a program's internal use. The renderer marks places with it.
 MARK = "\ufdd0"
-GUARD = "\ufdd1"
 
-_UNUSABLE = re.compile(f"[\0\ud800-\udfff{MARK}{GUARD}]")
+_UNUSABLE = re.compile(f"[\0\ud800-\udfff{MARK}]")
 _WEB_ADDRESS = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE)
 
 

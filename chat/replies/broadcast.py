@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from typing import Any
 
 from chat.claude.exchange import Accepted, Repaired, Retrying, Step, Waiting
@@ -15,6 +16,8 @@ from chat.replies.partial import PartialReply
 
 LONG_SILENCE = 15  # Seconds. A healthy stream sends pings while Claude works.
 SILENT = "Nothing has come from the API for a while. Still waiting…"
+
+REST_PER_WORK = 10  # A reply that is costly to render gets fewer frames, not more of the loop.
 
 encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -88,12 +91,14 @@ class Broadcast:
     def _flush(self) -> None:
         self._timer = None
         partial = self._partial
-        self._body.markdown.colours = not self._pacing.is_busy  # They come at the end in any case.
+        self._body.markdown.wants_colours = not self._pacing.is_busy
+        began = time.thread_time()
         if ops := self._body.update(partial.blocks, partial.open_blocks):
             self._publish("frame", ops=ops)
         # Until the first words are out, nothing waits.
         self._has_shown_content = self._has_shown_content or partial.response.has_content
-        due = self._pacing.next_frame(self._loop.time())
+        now, cost = self._loop.time(), time.thread_time() - began
+        due = max(self._pacing.next_frame(now), now + cost * REST_PER_WORK)
         if self._has_shown_content:
             self._next_frame = due
         if self._body.behind:

@@ -17,7 +17,6 @@ from chat.claude.replay import replay
 from chat.claude.turns import Remedy
 from chat.conversations.notices import Notice, notice
 from chat.models import Checkpoint, Conversation, Message, Repair
-from chat.rendering.messages import cached_body
 from chat.replies.job import Job
 from chat.replies.meter import estimated
 from chat.replies.partial import PartialReply
@@ -106,7 +105,7 @@ def request_stop(conversation_id: UUID) -> None:
 
 
 def finished_fields(job: Job, outcome: Outcome) -> dict[str, Any]:
-    """The columns of a finished reply. Rendering is slow, so this runs outside any transaction."""
+    """The columns of a finished reply."""
     refused = outcome.stop_reason == "refusal"
     sent = replay(outcome.blocks, complete=outcome.state == Message.State.DONE, refused=refused)
     fields = {
@@ -120,7 +119,7 @@ def finished_fields(job: Job, outcome: Outcome) -> dict[str, Any]:
         "notices": [*outcome.notices, *map(notice, sorted(sent.omissions))],
         "generated": outcome.generated,
     } | ({"model": outcome.model[:200]} if outcome.model else {})
-    return fields | cached_body(Message(pk=job.message_id, **fields))
+    return fields | {"html": "", "html_version": 0}  # The first page to show it renders it.
 
 
 def finish(job: Job, conversation: Conversation, fields: dict[str, Any]) -> bool:

@@ -12,7 +12,6 @@ from uuid import UUID
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path, reverse
-from django.utils.html import escape
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.cache import never_cache
@@ -21,9 +20,8 @@ from django.views.decorators.http import require_safe
 from chat import access
 from chat.conversations import tree
 from chat.models import Conversation, Message
-from chat.rendering.body import Artifact, artifacts
+from chat.rendering.body import Artifact, artifacts, colour
 from chat.rendering.code import code_block
-from chat.rendering.highlight import highlight
 from chat.views.requests import user_id
 
 CONFINEMENT = {
@@ -60,7 +58,7 @@ class Version:
 @never_cache
 def panel(request: HttpRequest, conversation_id: UUID, message_id: int, n: int) -> HttpResponse:
     conversation, artifact = _find(request, conversation_id, message_id, n)
-    source = highlight(artifact.source, artifact.language) or escape(artifact.source)
+    source = colour(artifact.source, artifact.language, conversation.owner_id)
     context = {
         "artifact": artifact,
         "source": code_block(source, artifact.language, buttons=False),
@@ -93,7 +91,7 @@ def _find(
 ) -> tuple[Conversation, Artifact]:
     conversation = access.conversation(user_id(request), conversation_id)
     message = access.message(conversation, message_id)
-    found = [] if message.role == Message.Role.USER else artifacts(message.blocks)
+    found = [] if message.role == Message.Role.USER else artifacts(message.blocks, user_id(request))
     if n >= len(found):
         raise Http404
     return conversation, found[n]
@@ -106,7 +104,7 @@ def _versions(conversation: Conversation, language: str) -> list[Version]:
     return [
         Version(reverse("artifact", args=[conversation.pk, pk, n]), artifact.title)
         for _, pk, blocks in rows
-        for n, artifact in enumerate(artifacts(blocks))
+        for n, artifact in enumerate(artifacts(blocks, conversation.owner_id))
         if artifact.language == language
     ]
 

@@ -1,6 +1,6 @@
 // Applies the changes of a reply that is still arriving. chat/rendering/live.py describes them.
 
-import { morphNodes, parse, rememberSelection } from "./morph.js";
+import { morph, morphNodes, parse, rememberSelection } from "./morph.js";
 
 // As in chat/rendering/pieces.py.
 const MOST_LOOSE_BLOCKS = 150;
@@ -75,6 +75,19 @@ class LiveText {
     const piece = last.cloneNode();
     piece.append(text);
     last.after(piece);
+  }
+
+  colours(html) {
+    const text = parse(html).textContent;
+    const blocks = [...this.element.querySelectorAll(".code code")];
+    const code = blocks.find((code) => !code.querySelector(".lines > *") && code.textContent === text);
+    if (code) morph(code, html);
+  }
+
+  formula(source, html) {
+    for (const code of this.element.querySelectorAll(".latex.pending")) {
+      if (code.textContent === source) code.replaceWith(parse(html));
+    }
   }
 
   // Each frame costs the browser a little for every child, however long ago it settled.

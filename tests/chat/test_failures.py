@@ -219,7 +219,7 @@ def test_a_reply_ends_and_is_named_however_long_a_heavy_load_lasts(tab, monkeypa
 
 
 def test_a_reply_that_cannot_be_rendered_still_ends_and_shows_its_text(tab, simulator, monkeypatch):
-    monkeypatch.setattr("chat.rendering.messages.render_body", None)
+    monkeypatch.setattr("chat.rendering.body._html", None)
     simulator.script(Script(text="**Kept** <b>"))
     assert tab.say("Hello").answer == "**Kept** <b>"
     assert tab.last.state == "done"

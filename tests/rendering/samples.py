@@ -1,8 +1,13 @@
 """Replies to render, and a way to stream them."""
 
 import copy
+import json
 import re
-from html import unescape
+import time
+from html import escape, unescape
+
+from chat.rendering.markdown import Markdown
+from chat.rendering.untrusted import as_text
 
 MARKDOWN = r"""# Choosing a queue
 
@@ -72,6 +77,10 @@ flowchart LR
 
 [^1]: Prices vary.
 """  # noqa: E501
+
+
+def render_markdown(source):
+    return Markdown().render(as_text(source))
 
 
 def words(html):
@@ -158,3 +167,53 @@ def stream(reply, size):
         if size() % 2:
             yield blocks, set()
     yield blocks, set()
+
+
+def catch_up(live, blocks, open_blocks):
+    """The changes that follow once the worker has answered."""
+    ops = live.update(blocks, open_blocks, flush=True)
+    while live.behind:
+        time.sleep(0.002)
+        ops += live.update(blocks, open_blocks, flush=True)
+    return ops
+
+
+class Page:
+    """What static/js/live.js does, on strings. test_browser.py runs the real thing."""
+
+    def __init__(self, ops=()):
+        self.frames, self.settled, self.sent, self.open = {}, {}, {}, {}
+        self.apply(ops)
+
+    def apply(self, ops):
+        for kind, n, *arguments in json.loads(json.dumps(ops)):
+            if kind == "part":
+                self.frames[n] = arguments[0]
+            if kind in ("open", "settle"):
+                kept = self.sent.get(n, "").encode("utf-16-le")[: 2 * arguments[0]]
+                self.open[n] = self.sent[n] = kept.decode("utf-16-le") + arguments[1]
+            if kind in ("close", "settle"):
+                self.settled[n] = self.settled.get(n, "") + self.open.pop(n)
+                del self.sent[n]
+            if kind == "colours":
+                plain = re.sub(r'<span class="\w">(.*?)</span>', r"\1", arguments[0])
+                self.settled[n] = self.settled[n].replace(plain, arguments[0], 1)
+            if kind == "formula":
+                source = escape(arguments[0], quote=False)
+                pending = f'<code class="latex pending">{source}</code>'
+                for html in (self.settled, self.open):
+                    if n in html:
+                        html[n] = html[n].replace(pending, arguments[1])
+            if kind in ("text", "piece"):
+                added = arguments[0].replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+                added = f'</span><span class="lines">{added}' if kind == "piece" else added
+                end = re.search(r"(</\w+>)*\Z", self.open[n]).start()
+                self.open[n] = self.open[n][:end] + added + self.open[n][end:]
+
+    @property
+    def html(self):
+        prose = '<div class="prose">'
+        return "".join(
+            frame.replace(prose, prose + self.settled.get(n, "") + self.open.get(n, ""))
+            for n, frame in self.frames.items()
+        )

@@ -1,7 +1,5 @@
 import json
 import re
-import subprocess
-import sys
 
 import pytest
 from hypothesis import given, settings
@@ -198,12 +196,3 @@ def test_blocks_of_any_shape_render_to_storable_text(blocks):
     output = render_body(blocks) + reply_markdown(blocks) + ops + repr(artifacts(blocks))
     assert b"\0" not in output.encode()
     assert "<b>" not in render_body(blocks) + ops
-
-
-def test_heavy_libraries_wait_until_they_are_needed():
-    script = (
-        "import sys, chat.rendering.live, chat.rendering.body as body;"
-        "body.render_body([{'type': 'text', 'text': 'Hello'}]);"
-        "print({'pygments', 'math_core', 'merman'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

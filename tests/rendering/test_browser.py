@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from chat.rendering.body import render_body
 from chat.rendering.live import LiveBody
 from tests.browser.chat_page import stop_the_clock
-from tests.rendering.samples import SHOWCASE, stream, text, thinking
+from tests.rendering.samples import SHOWCASE, catch_up, stream, text, thinking
 
 STATIC = Path(__file__).parents[2] / "static"
 STYLES = "".join(
@@ -76,6 +76,7 @@ def test_watching_joining_late_and_reloading_end_on_the_same_page(page, seed):
     live, frames = LiveBody(), []
     for blocks, open_blocks in stream(reply, lambda: rng.randint(1, 8 + 40 * seed)):
         frames.append([live.update(blocks, open_blocks), rng.random() < 0.1 and live.snapshot()])
+    frames.append([catch_up(live, blocks, open_blocks), live.snapshot()])
     differences = page.evaluate(
         """(json) => JSON.parse(json).filter(([ops, snapshot]) => {
             live.apply(ops);
@@ -87,6 +88,8 @@ def test_watching_joining_late_and_reloading_end_on_the_same_page(page, seed):
         json.dumps(frames),
     )
     assert differences == []
+    expect(page.locator("math")).to_have_count(3)
+    expect(page.locator(".k", has_text="return")).to_have_count(1)
     paragraph = page.query_selector("text=decouples")
     morph(page, render_body(reply))
     assert page.evaluate(EQUALS, render_body(reply))

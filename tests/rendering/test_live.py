@@ -1,4 +1,3 @@
-import json
 import random
 import re
 
@@ -12,7 +11,9 @@ from tests.rendering.samples import (
     GUIDE,
     MARKDOWN,
     SHOWCASE,
+    Page,
     call,
+    catch_up,
     citation,
     stream,
     text,
@@ -21,42 +22,10 @@ from tests.rendering.samples import (
 )
 
 
-class Page:
-    """What static/js/live.js does, on strings. test_browser.py runs the real thing."""
-
-    def __init__(self, ops=()):
-        self.frames, self.settled, self.sent, self.open = {}, {}, {}, {}
-        self.apply(ops)
-
-    def apply(self, ops):
-        for kind, n, *arguments in json.loads(json.dumps(ops)):
-            if kind == "part":
-                self.frames[n] = arguments[0]
-            if kind in ("open", "settle"):
-                kept = self.sent.get(n, "").encode("utf-16-le")[: 2 * arguments[0]]
-                self.open[n] = self.sent[n] = kept.decode("utf-16-le") + arguments[1]
-            if kind in ("close", "settle"):
-                self.settled[n] = self.settled.get(n, "") + self.open.pop(n)
-                del self.sent[n]
-            if kind in ("text", "piece"):
-                added = arguments[0].replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-                added = f'</span><span class="lines">{added}' if kind == "piece" else added
-                end = re.search(r"(</\w+>)*\Z", self.open[n]).start()
-                self.open[n] = self.open[n][:end] + added + self.open[n][end:]
-
-    @property
-    def html(self):
-        prose = '<div class="prose">'
-        return "".join(
-            frame.replace(prose, prose + self.settled.get(n, "") + self.open.get(n, ""))
-            for n, frame in self.frames.items()
-        )
-
-
 def pages(reply, size=1):
     live, page = LiveBody(), Page()
     for blocks, open_blocks in stream(reply, lambda: size):
-        page.apply(live.update(blocks, open_blocks, flush=True))
+        page.apply(catch_up(live, blocks, open_blocks))
         yield page.html
 
 
@@ -94,7 +63,7 @@ def test_any_soup_of_syntax_renders_live_and_whole(seed):
 
 @pytest.mark.parametrize("size", [1, 3, 17, 10_000])
 def test_a_streamed_reply_ends_as_it_is_rendered_whole(size):
-    # Diagrams, previews and footnotes wait for the end, and colours for a loaded lexer.
+    # Diagrams, previews and footnotes wait for the end.
     source = re.sub(r"```(mermaid|html)|\[\^1\]:?", lambda m: "```" * bool(m[1]), MARKDOWN)
     reply = [*SHOWCASE[:10], text("\n\n" + source), call("web_search"), SHOWCASE[4]]
     reply[-1] = {**reply[-1], "tool_use_id": "call"}
@@ -138,8 +107,8 @@ def test_words_show_before_their_markup_closes(source, html):
 
 def test_a_busy_server_leaves_out_colours_and_nothing_else():
     live = LiveBody()
-    live.markdown.colours = False
-    html = Page(live.update([text("```python\nimport a\n```\n```math\nx^2\n```\n")], {0})).html
+    live.markdown.wants_colours = False
+    html = Page(catch_up(live, [text("```python\nimport a\n```\n```math\nx^2\n```\n")], {0})).html
     assert '<span class="lines">import a\n</span>' in html
     assert "<math" in html
 

@@ -3,6 +3,7 @@
 from chat.claude.catalog import Feature
 from chat.claude.recovery.causes import Cause
 from chat.claude.turns import Kind
+from chat.usage.rules import Rule
 
 FEATURES: dict[str, str] = {
     Feature.THINKING: "Thinking of any kind",
@@ -40,6 +41,7 @@ CAUSES: dict[str, str] = {
     Cause.TOO_MANY_BYTES: "Request too large",
     Cause.PARAMETER: "Parameter refused",
     Cause.TOOL_SERVER: "MCP server failed",
+    Cause.TOOL_CHANGE: "Change of tools refused",
     Cause.CONTENT_FILTER: "Blocked by a content filter",
     Cause.MODEL: "Model not available",
     Cause.KEY: "API key refused",
@@ -54,6 +56,19 @@ CAUSES: dict[str, str] = {
     Cause.UNREACHABLE: "Server unreachable",
     Cause.UNPLACED: "Request refused for an unknown reason",
     Cause.UNEXPECTED: "Unexpected answer",
+    Rule.DEACTIVATED: "Account deactivated",
+    Rule.MODEL_NOT_ALLOWED: "Model not allowed on this site",
+    Rule.UNPRICED: "Model has no price, and a cap applies",
+    Rule.PERSONAL_CAP: "Person’s monthly cap reached",
+    Rule.SITE_CAP: "Site’s monthly cap reached",
+    "gate": "Stopped by this site’s rules",
+    "cut": "Reply cut off",
+    "refusal": "Claude declined",
+    "empty": "Empty reply",
+    "summary": "Summary failed",
+    "not_set_up": "No API key",
+    "storage": "Database or disk failed",
+    "internal": "Fault in Threadmend",
 }
 REPAIRS: dict[str, str] = {
     Kind.THINKING: "Thinking left out",
@@ -63,6 +78,7 @@ REPAIRS: dict[str, str] = {
     Kind.SUMMARY: "Earlier turns summarised",
     Kind.CUT: "Earlier turns left out",
     Kind.CONTAINER: "New sandbox",
+    Kind.TOOL_LIST: "Tools listed afresh",
     Kind.MODEL: "Another model took over",
 }
 

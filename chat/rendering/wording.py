@@ -5,6 +5,7 @@ from typing import Any
 from chat.claude.recovery.causes import Cause
 from chat.claude.turns import Asker, Kind, Remedy
 from chat.conversations.notices import thinking_blocks
+from chat.usage.rules import Rule
 
 ASK_ADMINISTRATOR = "An administrator can put that right under Connections."
 CARDS: dict[str, tuple[str, str]] = {
@@ -123,7 +124,7 @@ CARDS: dict[str, tuple[str, str]] = {
         "The older turns could not be summarised",
         "Try again, or carry on without them. They stay on this page either way.",
     ),
-    "gate": ("This was not sent to Claude", ""),
+    **dict.fromkeys(["gate", *Rule], ("This was not sent to Claude", "")),
     "not_set_up": ("Threadmend has no API key yet", ASK_ADMINISTRATOR),
     "storage": ("The server’s database or disk failed", "Retry, and tell an administrator."),
     "internal": ("Something went wrong in Threadmend", "The server’s log has the details."),

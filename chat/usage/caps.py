@@ -13,8 +13,8 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet, Sum
 
 from chat.models import Charge, DailyTotal, PersonalTotal, Preferences, SiteSettings
-from chat.refusal import Refusal
 from chat.usage import ledger
+from chat.usage.rules import Barred, Rule
 from chat.usage.tally import Tally, dollars, in_dollars, in_nanodollars, money
 
 WARNING_SHARE = 80
@@ -138,7 +138,8 @@ def _check(
     held = running.aggregate(held=Sum("reserved", default=0))["held"]
     room = in_nanodollars(cap) - _spent(user_id)
     if room <= held:
-        raise Refusal(used_up if room <= 0 else reserved)
+        rule = Rule.SITE_CAP if user_id is None else Rule.PERSONAL_CAP
+        raise Barred(rule, used_up if room <= 0 else reserved)
 
 
 def _spent(user_id: int | None) -> int:

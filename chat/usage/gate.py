@@ -10,10 +10,10 @@ from django.db import transaction
 
 from chat.connections import Connection
 from chat.models import Charge
-from chat.refusal import Refusal
 from chat.usage import caps, ledger
 from chat.usage.metering import Part, read_usage, waive_refusals
 from chat.usage.prices import prices_of
+from chat.usage.rules import Barred, Rule
 from chat.usage.tally import COUNTS, Tally
 
 MODEL_LENGTH = 200
@@ -38,9 +38,15 @@ def open_call(
     active = User.objects.filter(pk=user_id, is_active=True)
     own_caps = list(active.values_list("preferences__monthly_cap", flat=True))
     if not own_caps:
-        raise Refusal("Your account has been deactivated. Ask an administrator to restore it.")
+        raise Barred(
+            Rule.DEACTIVATED,
+            "Your account has been deactivated. Ask an administrator to restore it.",
+        )
     if purpose != "title" and not connection.allows(model_id):
-        raise Refusal(f"This site does not allow the model {model_id}. Choose another one.")
+        raise Barred(
+            Rule.MODEL_NOT_ALLOWED,
+            f"This site does not allow the model {model_id}. Choose another one.",
+        )
 
     price = prices_of([model_id]).get(model_id)
     charge = Charge(
@@ -64,9 +70,10 @@ def open_call(
         charge.save()
         return Call(charge.pk)
     if price is None:
-        raise Refusal(
+        raise Barred(
+            Rule.UNPRICED,
             f"The model {model_id} has no known price, so it cannot count towards the monthly "
-            "cap. Choose another model, or ask an administrator to enter its price."
+            "cap. Choose another model, or ask an administrator to enter its price.",
         )
     ledger.settle_overdue()
     with transaction.atomic():

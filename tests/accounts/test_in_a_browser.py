@@ -2,6 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
+from chat.models import Preferences
 from chat.simulator import KEY
 from tests.browser.chat_page import (
     PHONE,
@@ -12,7 +13,6 @@ from tests.browser.chat_page import (
     stored_conversation,
 )
 from tests.support.environment import PASSWORD
-from tests.support.waiting import wait_until
 
 
 def test_the_first_run_goes_from_the_printed_link_to_a_working_key(
@@ -77,8 +77,7 @@ def test_settings_are_saved_as_they_change(page):
 
 
 def wait_until_saved(server, user, **values):
-    code = "result = Preferences.objects.filter(user=me, **values).exists()"
-    wait_until(lambda: server.run(code, me=user.id, values=values))
+    server.wait_until(lambda: Preferences.objects.filter(user=user.id, **values).exists())
 
 
 def test_a_setting_changed_before_the_script_arrives_is_saved(page, server):

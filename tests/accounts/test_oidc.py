@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 import requests
+from allauth.account.models import EmailAddress
 from allauth.socialaccount.models import SocialAccount
 from django.contrib.auth.models import User
 from playwright.sync_api import expect
@@ -103,10 +104,10 @@ def test_a_person_signs_in_with_one_button(site, provider, new_page):
     ],
 )
 def test_only_a_verified_domain_or_a_group_gets_an_account(site, provider, claims, is_let_in):
-    before = site.run("result = User.objects.count()")
+    before = site.call(lambda: User.objects.count())
     page = come_in(site, provider, f"person-{before}", **claims)
     assert ("Signed in as" if is_let_in else "isn’t allowed on this site") in page
-    assert site.run("result = User.objects.count()") == before + is_let_in
+    assert site.call(lambda: User.objects.count()) == before + is_let_in
 
 
 def test_a_person_keeps_their_account_until_they_leave_the_group(site, provider):
@@ -115,19 +116,20 @@ def test_a_person_keeps_their_account_until_they_leave_the_group(site, provider)
         assert "Signed in as regular<" in come_in(site, provider, "2", **claims)
     assert "isn’t allowed" in come_in(site, provider, "2", groups=[])
 
-    site.run("User.objects.filter(username='regular').update(is_active=False)")
+    site.call(lambda: User.objects.filter(username="regular").update(is_active=False))
     assert "deactivated" in come_in(site, provider, "2", **claims)
 
 
 def test_a_matching_address_and_name_take_over_no_account(site, provider):
-    site.run("""
+    def add_administrator():
         boss = User.objects.create_superuser("boss", "boss@example.org")
         EmailAddress.objects.create(user=boss, email=boss.email, verified=True, primary=True)
-    """)
+
+    site.call(add_administrator)
     page = come_in(site, provider, "3", preferred_username="Boss", **verified("boss@example.org"))
     assert "Signed in as" in page
     assert "signed in as boss<" not in page.lower()
-    assert site.run("result = SocialAccount.objects.filter(user__is_staff=True).count()") == 0
+    assert site.call(lambda: SocialAccount.objects.filter(user__is_staff=True).count()) == 0
 
 
 def test_declining_at_the_provider_leads_back_with_a_reason(site):

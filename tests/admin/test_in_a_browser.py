@@ -2,7 +2,13 @@ from pathlib import Path
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from django.contrib.auth.models import User
 from playwright.sync_api import expect
+
+from chat import usage
+from chat.actions.connections import use_simulator
+from chat.models import Conversation, McpServer, Message, Preferences, Repair
+from tests.usage.calls import pay
 
 PAGES = [
     "",
@@ -17,11 +23,9 @@ PAGES = [
     "chat/repair/",
     "chat/errorrecord/",
 ]
-SOME_USE = """
-    from chat import usage
-    from chat.actions.connections import use_simulator
-    from tests.usage.calls import pay
 
+
+def make_some_use():
     user = User.objects.get()
     use_simulator()
     pay(user)
@@ -31,14 +35,13 @@ SOME_USE = """
     message = Message.objects.create(conversation=conversation, position=0, role="assistant")
     Repair.objects.create(message=message, kind="thinking", details={}, request_id="2" * 28)
     McpServer.objects.create(name="wiki", url="https://wiki.example.com", offered_tools=["search"])
-"""
 
 
 @pytest.fixture(scope="module")
 def used_site(make_server):
     with make_server(connected=False) as server:
         server.administrator = server.create_user(administrator=True)
-        server.run(SOME_USE)
+        server.call(make_some_use)
         yield server
 
 
@@ -57,7 +60,7 @@ def test_every_page_fits_is_accessible_and_names_the_simulator(used_site, new_pa
 
 def test_a_persons_theme_wins_over_the_systems(used_site, new_page):
     person = used_site.create_user(administrator=True)
-    used_site.run("Preferences.objects.create(user_id=pk, theme='dark')", pk=person.id)
+    used_site.call(lambda: Preferences.objects.create(user_id=person.id, theme="dark"))
     page = new_page(person, server=used_site, color_scheme="light")
     page.goto("/admin/")
     expect(page.locator("html")).to_have_css("color-scheme", "dark")

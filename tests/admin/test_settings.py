@@ -9,6 +9,7 @@ from chat.claude.catalog import Feature
 from chat.claude.recovery.causes import Cause
 from chat.claude.turns import Kind
 from chat.models import ConnectionSettings, SiteSettings
+from chat.usage.rules import Rule
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -29,7 +30,8 @@ def connected(admin, simulator):
 
 
 def test_every_feature_cause_and_repair_has_plain_words():
-    assert ({*FEATURES}, {*CAUSES}, {*REPAIRS}) == ({*Feature}, {*Cause}, {*Kind})
+    assert ({*FEATURES}, {*REPAIRS}) == ({*Feature}, {*Kind})
+    assert {*CAUSES} >= {*Cause, *Rule}
 
 
 def test_the_page_works_before_there_is_a_row(admin):

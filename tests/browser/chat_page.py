@@ -5,6 +5,9 @@ from contextlib import contextmanager
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from chat import search
+from chat.conversations import tree
+from chat.models import Conversation
 from tests.support.waiting import wait_until
 
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
@@ -12,10 +15,8 @@ LOST_CONNECTION = ("WebSocket connection", "net::ERR_")
 COUNT_TO_FORTY = " ".join(f"word{n}" for n in range(40))
 MANY_PARAGRAPHS = "\n\n".join(f"Paragraph {n}." for n in range(120))
 
-STORE_A_CONVERSATION = """
-    from chat.conversations import tree
-    from chat import search
 
+def _store_conversation(owner, turns, title):
     chat = Conversation.objects.create(owner_id=owner, title=title, has_final_title=True)
     messages = [None]
     for n in range(turns):
@@ -24,13 +25,12 @@ STORE_A_CONVERSATION = """
             messages.append(tree.add(chat, messages[-1], role=role, blocks=blocks))
     tree.move_to(chat, messages[-1].pk)
     search.index_messages(owner, messages[1:])
-    result = chat.get_absolute_url()
-"""
+    return chat.get_absolute_url()
 
 
 def stored_conversation(server, user, turns=1, title="Stored"):
     """The address of a conversation that was held earlier."""
-    return server.run(STORE_A_CONVERSATION, owner=user.id, turns=turns, title=title)
+    return server.call(_store_conversation, user.id, turns, title)
 
 
 def sent(simulator):

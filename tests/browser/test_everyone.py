@@ -5,6 +5,7 @@ from urllib.parse import urljoin
 import pytest
 from playwright.sync_api import expect
 
+from chat.models import Project, Share
 from chat.simulator import Fault, Script
 from tests.browser.chat_page import PHONE, ChatPage, assert_accessible, release, stored_conversation
 
@@ -76,9 +77,9 @@ def test_every_other_page_is_accessible_and_fits_a_phone(new_page, server, probl
 
 
 def test_the_pages_of_a_project_a_share_and_signing_in_are_accessible(page, server):
-    project = server.run(
-        "result = Project.objects.create(owner_id=me, name='Quilt').get_absolute_url()",
-        me=page.user.id,
+    project = server.call(
+        lambda me: Project.objects.create(owner_id=me, name="Quilt").get_absolute_url(),
+        page.user.id,
     )
     page.goto(project)
     assert_accessible(page)
@@ -86,7 +87,7 @@ def test_the_pages_of_a_project_a_share_and_signing_in_are_accessible(page, serv
     with page.expect_navigation():
         page.get_by_role("main").get_by_role("button", name="link").click()
     assert_accessible(page)
-    token = server.run("result = Share.objects.get(conversation__owner=me).token", me=page.user.id)
+    token = server.call(lambda me: Share.objects.get(conversation__owner=me).token, page.user.id)
     page.context.clear_cookies()
     for address in (f"/s/{token}/", "/accounts/login/", "/accounts/password/reset/"):
         assert page.goto(address).ok

@@ -5,6 +5,7 @@ import re
 
 from playwright.sync_api import expect
 
+from chat.models import Checkpoint, Message
 from chat.simulator import Script
 from tests.browser.chat_page import (
     COUNT_TO_FORTY,
@@ -36,8 +37,10 @@ def test_switching_chats_does_not_lose_the_answer(chat, simulator, server):
     address = chat.page.url
     chat.page.goto("about:blank")
     release(simulator)
-    ended = "result = not Message.objects.filter(conversation__owner=me, state='running').exists()"
-    wait_until(lambda: server.run(ended, me=chat.page.user.id))
+    server.wait_until(
+        lambda me: not Message.objects.filter(conversation__owner=me, state="running").exists(),
+        chat.page.user.id,
+    )
     chat.page.goto(address)
     expect(chat.reply).to_contain_text(COUNT_TO_FORTY)
 
@@ -70,8 +73,8 @@ def test_a_crash_leaves_no_spinner_that_never_ends(start_server, new_page, simul
     chat = ChatPage(new_page(server=server))
     simulator.script(Script(text=COUNT_TO_FORTY, thinking=[], hold_after="mid_text"))
     chat.send("Count")
-    saved = "result = any(b'word0' in bytes(c.events) for c in Checkpoint.objects.all())"
-    wait_until(lambda: simulator.holding and server.run(saved))
+    wait_until(lambda: simulator.holding)
+    server.wait_until(lambda: any(b"word0" in bytes(c.events) for c in Checkpoint.objects.all()))
     server.kill()
     server.start()
     expect(chat.reply).to_contain_text("This reply was interrupted")

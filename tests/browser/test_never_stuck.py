@@ -2,6 +2,7 @@
 
 import json
 
+from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
 from chat.simulator import Fault, Script
@@ -202,7 +203,7 @@ def test_an_expired_session_leads_to_signing_in_and_back_to_the_draft(page, serv
     chat.ask("Hello")
     chat.box.fill("Half a thought")
     go_offline(page)
-    server.run("Session.objects.filter(pk=key).delete()", key=page.user.session)
+    server.call(lambda key: Session.objects.filter(pk=key).delete(), page.user.session)
     page.context.set_offline(False)
     page.get_by_label("Username").fill(page.user.username)
     page.get_by_label("Password").fill(page.user.password)

@@ -9,15 +9,17 @@ from uuid import uuid4
 import aiohttp
 import pytest
 
+from chat.models import Message
 from chat.simulator import Script
 
 WORDS = " ".join(f"w{number}x" for number in range(2000))
 # A checkpoint is taken every second; the rest is room for a busy machine.
 MOST_SECONDS_LOST = 2.5
-STORED = """
+
+
+def stored_messages(chat):
     messages = Message.objects.filter(conversation=chat).order_by("position")
-    result = list(messages.values("role", "state", "blocks"))
-"""
+    return list(messages.values("role", "state", "blocks"))
 
 
 async def converse(server, account, chat, text, *, seconds=None, end=None, from_send=False):
@@ -73,7 +75,7 @@ def test_twenty_kills_lose_at_most_the_last_moments_and_never_jam(start_server, 
         )
         assert not [request.error for request in simulator.requests if request.error]
         server.start()
-        *_, prompt, reply = stored = server.run(STORED, chat=chat)
+        *_, prompt, reply = stored = server.call(stored_messages, chat)
         assert len(stored) == 2 * (kill + 1)
         assert prompt["blocks"][0]["text"] == f"Count {kill}"
         assert reply["state"] == "interrupted"
@@ -82,7 +84,7 @@ def test_twenty_kills_lose_at_most_the_last_moments_and_never_jam(start_server, 
     simulator.reset()
     simulator.script(Script(text="The end."))
     asyncio.run(converse(server, account, chat, "And now?"))
-    assert server.run(STORED, chat=chat)[-1]["state"] == "done"
+    assert server.call(stored_messages, chat)[-1]["state"] == "done"
     assert not [request.error for request in simulator.requests if request.error]
 
 
@@ -92,6 +94,6 @@ def test_sigterm_keeps_every_word_that_was_shown(start_server, simulator):
     chat, ages = asyncio.run(
         converse(server, server.create_user(), None, "Count", seconds=1, end=server.stop)
     )
-    reply = server.run(STORED, chat=chat)[-1]
+    reply = server.call(stored_messages, chat)[-1]
     assert (reply["state"], server.process.returncode) == ("interrupted", 0)
     assert words_stored(reply) > max(ages)

@@ -1,12 +1,12 @@
 import copy
-import subprocess
-import sys
+from importlib import import_module
 
 from anthropic.types import Message, RedactedThinkingBlock, TextBlock, ThinkingBlock
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chat.claude import strip_thinking_blocks
+from tests.support.interpreter import modules_loaded_by
 
 THINKING = {"type": "thinking", "thinking": "Hm", "signature": "abc"}
 REDACTED = {"type": "redacted_thinking", "data": "abc"}
@@ -61,6 +61,5 @@ def test_it_is_idempotent_and_never_mutates_its_input(messages):
 
 
 def test_importing_it_loads_neither_django_nor_the_sdk():
-    code = "from chat.claude import strip_thinking_blocks; import sys; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"django", "anthropic"} & set(loaded)
+    loaded = modules_loaded_by(lambda: import_module("chat.claude").strip_thinking_blocks)
+    assert not {"django", "anthropic"} & loaded

@@ -7,8 +7,6 @@ from contextlib import ExitStack
 import httpx
 from websockets.sync.client import connect
 
-from tests.support.waiting import wait_until
-
 CSRF = "a" * 32
 
 
@@ -83,13 +81,12 @@ class Tab:
 
 def ended_replies(server, conversation, count=1):
     """The state and text of each reply, once there are so many and none is running."""
-    code = """
-        replies = Message.objects.filter(conversation=conversation, role="assistant").order_by("pk")
-        result = [[r.state, "".join(b.get("text", "") for b in r.blocks)] for r in replies]
-    """
 
     def ended():
-        replies = server.run(code, conversation=conversation)
-        return len(replies) == count and replies[-1][0] != "running" and replies
+        from chat.models import Message  # Here, since the benchmark sets up no Django.
 
-    return wait_until(ended)
+        replies = Message.objects.filter(conversation=conversation, role="assistant").order_by("pk")
+        rows = [[r.state, "".join(b.get("text", "") for b in r.blocks)] for r in replies]
+        return len(rows) == count and rows[-1][0] != "running" and rows
+
+    return server.wait_until(ended)

@@ -2,6 +2,7 @@ import sys
 
 import pytest
 
+from chat.attachments import storage
 from tests.operations.clients import ended_replies, get, http
 from tests.support.services import Service
 
@@ -51,6 +52,6 @@ def test_files_live_in_a_bucket_and_a_backup_moves_them_to_another(
         other.manage("restore", tmp_path / "site.zip")
         assert get(other, file["url"], other.sign_in("ada")).content == b"Aardvarks"
 
-        server.run("from chat.attachments import storage; storage.delete_all(pk)", pk=account.id)
+        server.call(lambda: storage.delete_all(account.id))
         assert "<Key>" not in get(s3, "/first").text
         assert get(server, file["url"], account).status_code == 404

@@ -160,15 +160,14 @@ def test_socket_messages_pass_up_to_the_limit(server, open_tab):
 
 def test_a_huge_frame_reaches_a_reader_but_one_who_stops_reading_is_dropped(server, open_tab):
     account = server.create_user()
-    conversation, message = server.run(
-        """
+
+    def store_a_huge_prompt(owner):
         conversation = Conversation.objects.create(owner_id=owner)
         blocks = [{"type": "text", "text": "x" * 5_000_000}]
         message = conversation.messages.create(position=0, role="user", blocks=blocks)
-        result = [conversation.pk, message.pk]
-        """,
-        owner=account.id,
-    )
+        return [conversation.pk, message.pk]
+
+    conversation, message = server.call(store_a_huge_prompt, account.id)
     request = {"conversation": conversation, "message": message}
     dropped = partial(metric, server, server.administrator, "threadmend_dropped_sockets_total")
     before = dropped()
@@ -202,4 +201,4 @@ def test_plain_daphne_serves_a_whole_site(make_server, simulator, open_tab):
             lambda: Conversation.objects.update(deleted_at=datetime(2000, 1, 1, tzinfo=UTC))
         )
         server.process = subprocess.Popen(command, cwd=ROOT, env=server.env)
-        wait_until(lambda: not server.call(lambda: Conversation.objects.exists()))
+        server.wait_until(lambda: not Conversation.objects.exists())

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 from websockets.exceptions import ConnectionClosed
 
+from chat.models import Checkpoint
 from chat.simulator import Script
 from tests.operations.clients import ended_replies, get, http
 from tests.support.services import Postgres, Redis, create_database
@@ -75,8 +76,9 @@ def test_a_reply_is_watched_and_stopped_from_the_other_process(
 
 
 def test_the_replies_of_a_process_that_dies_become_interrupted(site, account, held_reply, open_tab):
-    saved = "result = any(b'Opening' in bytes(c.events) for c in Checkpoint.objects.all())"
-    wait_until(lambda: site.two.run(saved))
+    site.two.wait_until(
+        lambda: any(b"Opening" in bytes(c.events) for c in Checkpoint.objects.all())
+    )
     tab = open_tab(site.two, account)
     tab.watch(held_reply)
 

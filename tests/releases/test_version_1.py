@@ -12,7 +12,7 @@ import pytest
 
 from chat import attachments
 from chat.conversations.notices import worded
-from chat.models import Preferences, Project
+from chat.models import Charge, Conversation, Message, Preferences, Project
 from chat.simulator import Script
 from chat.simulator.signing import account_of
 from tests.imports.helpers import run_import
@@ -61,9 +61,7 @@ def site(request, make_server, running_simulator, tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")
     with request.param(make_server, folder, running_simulator.url) as server:
         server.owner = server.sign_in("owner")
-        wait_until(
-            lambda: not server.run("result = Message.objects.filter(state='running').count()")
-        )
+        server.wait_until(lambda: not Message.objects.filter(state="running").exists())
         yield server
         print(server.log)
 
@@ -98,8 +96,7 @@ def has_ended(frame):
 
 def test_a_reply_that_was_running_keeps_its_words_and_the_queued_prompt_is_answered(site):
     assert re.search("(?s)One two three.*Queued behind it", page(site, EXPECTED["killed"]))
-    last = "result = Conversation.objects.get(pk=pk).leaf.state"
-    assert site.run(last, pk=EXPECTED["killed"]) == "done"
+    assert site.call(lambda: Conversation.objects.get(pk=EXPECTED["killed"]).leaf.state) == "done"
 
 
 def test_every_conversation_carries_on_with_its_turns_as_that_release_sent_them(site, simulator):
@@ -137,7 +134,7 @@ def test_notices_files_the_share_search_and_the_ledger_are_all_there(site):
     charges = [dict(zip(columns, json.loads(line), strict=True)) for line in lines]
     costs = {str(c["id"]): c["cost"] for c in charges if c["state"] == "closed"}
     assert (
-        costs.items() <= site.run("result = dict(Charge.objects.values_list('pk', 'cost'))").items()
+        costs.items() <= site.call(lambda: dict(Charge.objects.values_list("pk", "cost"))).items()
     )
 
 

@@ -2,12 +2,14 @@ import os
 import re
 import subprocess
 import sys
+from importlib import import_module
 
 import anthropic
 import pytest
 from django.core.management import CommandError, call_command
 
 from chat.simulator import storage
+from tests.support.interpreter import modules_loaded_by
 
 from .support import HAIKU_4, OPUS, connect, user
 
@@ -83,8 +85,8 @@ def test_the_oldest_files_make_room_for_new_ones(api, monkeypatch):
 
 
 def test_importing_the_simulator_loads_nothing_heavy():
-    code = "import sys, chat.simulator; print({'aiohttp', 'django', 'PIL'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+    loaded = modules_loaded_by(lambda: import_module("chat.simulator"))
+    assert not {"aiohttp", "django", "PIL"} & loaded
 
 
 def test_the_command_prints_an_address_that_answers(tmp_path):

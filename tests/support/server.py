@@ -147,6 +147,10 @@ class Server:
             raise RuntimeError(answer["error"])
         return answer["result"]
 
+    def wait_until(self, function, /, *args):
+        """The first true result of calling the function on this server's data."""
+        return wait_until(lambda: self.call(function, *args))
+
     def run(self, code, **variables):
         return self.call(console.execute, code, variables)
 

@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from websockets.sync.client import connect
 
+from chat.models import Charge, Checkpoint, ErrorRecord, Message, Preferences
 from chat.simulator import Fault, Script
 from tests.support.waiting import wait_until
 
@@ -30,16 +31,20 @@ def send(server, person, **fields):
 
 def ledger(server, person, length):
     """The person's charges, once so many have been settled."""
-    code = "result = list(Charge.objects.filter(user=pk, state='closed').order_by('pk').values())"
-    return wait_until(lambda: len(rows := server.run(code, pk=person.id)) >= length and rows)
+
+    def settled():
+        rows = list(Charge.objects.filter(user=person.id, state="closed").order_by("pk").values())
+        return len(rows) >= length and rows
+
+    return server.wait_until(settled)
 
 
 def replies(server, person):
-    code = """
+    def stored(pk):
         replies = Message.objects.filter(conversation__owner=pk).exclude(role="user")
-        result = list(replies.order_by("pk").values("state", "usage", "failure"))
-    """
-    return server.run(code, pk=person.id)
+        return list(replies.order_by("pk").values("state", "usage", "failure"))
+
+    return server.call(stored, person.id)
 
 
 def ended(server, person, length):
@@ -78,16 +83,19 @@ def test_a_refused_request_is_logged_as_an_error_and_not_charged(server, simulat
     simulator.script(Fault(401))
     send(server, person)
     ended(server, person, 1)
-    code = """result = [
-        list(ErrorRecord.objects.filter(user=pk).values_list("cause", flat=True)),
-        Charge.objects.filter(user=pk, purpose="reply").count(),
-    ]"""
-    assert server.run(code, pk=person.id) == [["key"], 0]
+
+    def records(pk):
+        return [
+            list(ErrorRecord.objects.filter(user=pk).values_list("cause", flat=True)),
+            Charge.objects.filter(user=pk, purpose="reply").count(),
+        ]
+
+    assert server.call(records, person.id) == [["key"], 0]
 
 
 def test_a_cap_holds_when_several_messages_are_sent_at_once(server, simulator):
     person = server.create_user()
-    server.run("Preferences.objects.create(user_id=pk, monthly_cap='0.01')", pk=person.id)
+    server.call(lambda: Preferences.objects.create(user_id=person.id, monthly_cap="0.01"))
     simulator.script(*[Script(text=WORDS * 3, hold_after="mid_text")] * 4)
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(lambda _: send(server, person), range(4)))
@@ -107,8 +115,9 @@ def test_a_crash_still_leaves_a_charge_for_what_was_written(start_server, simula
     person = server.create_user()
     simulator.script(Script(text=WORDS, thinking=[], hold_after="before_stop"))
     send(server, person)
-    saved = "result = sum(bytes(c.events).count(b'word') for c in Checkpoint.objects.all())"
-    wait_until(lambda: server.run(saved) == 200)
+    server.wait_until(
+        lambda: sum(bytes(c.events).count(b"word") for c in Checkpoint.objects.all()) == 200
+    )
     server.kill()
     server.start()
     charge = ledger(server, person, 1)[0]

@@ -139,6 +139,11 @@ def find_model(name: str, switches: Switches) -> Model:
     return model
 
 
+def check_retention(model: Model, switches: Switches) -> None:
+    if switches.zero_retention and (model.name == "opus-5-6" or model.line == "fable"):
+        raise ApiError("To use this model, your organization must have data retention enabled.")
+
+
 def describe(model: Model, switches: Switches) -> Json:
     """The model as the Models API reports it."""
     yes = {"supported": True}

@@ -7,29 +7,26 @@ from aiohttp import web
 
 from .cues import Cue
 from .events import Event, event, locate
+from .platforms import Platform
 from .scripting import Fault, Record, Script
-from .wire import ERROR_TYPES, ApiError, Json, new_id
+from .wire import ERROR_TYPES, ApiError, Json
 
+PLATFORM = web.RequestKey("platform", Platform)
 _BATCH = 64
 # Clients discard unread bytes when a connection breaks, so give them time to read.
 _GRACE = 0.1
 
 
-def error_response(error: ApiError, record: Record) -> web.Response:
+def error_response(http: web.Request, error: ApiError, record: Record) -> web.Response:
     record.error = error.message
-    request_id = new_id("req")
-    return web.json_response(
-        error.body() | {"request_id": request_id},
-        status=error.status,
-        headers={"request-id": request_id},
-    )
+    return http[PLATFORM].error(error)
 
 
 def fault_response(http: web.Request, fault: Fault, record: Record) -> web.StreamResponse:
     if not fault.status:
         return _drop(http)
     if fault.body is None:
-        response = error_response(ApiError("A simulated fault", fault.status), record)
+        response = error_response(http, ApiError("A simulated fault", fault.status), record)
     elif isinstance(fault.body, str | bytes):
         raw = fault.body.encode() if isinstance(fault.body, str) else fault.body
         response = web.Response(body=raw, status=fault.status, content_type="text/plain")
@@ -66,7 +63,9 @@ async def send_stream(
         for moment in (script.hold_after, script.cut_after, script.end_after, script.error_after)
     )
     last = min((at for at in (cut, end, error) if at is not None), default=len(events))
-    response = web.StreamResponse(headers={"content-type": "text/event-stream; charset=utf-8"})
+    platform = http[PLATFORM]
+    events = [item._replace(raw=platform.frame(item)) for item in events]
+    response = web.StreamResponse(headers={"content-type": platform.stream_type})
     await response.prepare(http)
     record.status = 200
     if hold is not None and hold <= last:
@@ -78,7 +77,7 @@ async def send_stream(
     if last == error:
         body = _error_body(script)
         record.error = _message_of(body)
-        await response.write(event("error", **body).raw)
+        await response.write(platform.frame(event("error", **body)))
     elif last == cut:
         await asyncio.sleep(_GRACE)
         _drop(http)

@@ -66,6 +66,12 @@ class Record:
     side: str = ""
     disconnected: bool = False
 
+    @property
+    def asks_for_message(self) -> bool:
+        """Whether this is `POST /v1/messages`, or what stands for it on a cloud."""
+        endings = ("/v1/messages", "/invoke", "-stream", "RawPredict", "rawPredict")
+        return self.path.endswith(endings) and "count-tokens" not in self.path
+
 
 @dataclass(eq=False)
 class Switches:
@@ -74,6 +80,10 @@ class Switches:
     context_window: int | None = None
     max_request_bytes: int = 128 * 1024 * 1024
     retired: Collection[str] = field(default_factory=set)
+    not_enabled: Collection[str] = field(default_factory=set)  # Models, on the clouds.
+    deployments: Mapping[str, str] = field(default_factory=dict)  # Foundry's names for models.
+    foundry_on_anthropic: bool = False
+    zero_retention: bool = False
     lose_beta_header: bool = False
     let_through: bool = False
     allow_trailing_thinking: bool = False

@@ -9,13 +9,12 @@ from aiohttp.typedefs import Handler
 
 from .answers import side_of
 from .catalog import MODELS, describe, find_model
-from .delivery import Dropped, error_response, fault_response, send_stream, send_whole
+from .delivery import PLATFORM, Dropped, error_response, fault_response, send_stream, send_whole
 from .events import events_of, recorded_events
+from .platforms import Platform, google_token, platform_of
 from .recordings import adopt
-from .schema import parse
 from .scripting import Record
 from .service import Service
-from .signing import account_of
 from .storage import MAX_BYTES
 from .wire import ApiError, Json, new_id
 
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
     from .simulator import Simulator
 
 _RECORD = web.RequestKey("record", Record)
+_VERTEX = "/vertex/v1/projects/{project}/locations/{region}/publishers/anthropic/models/"
 
 
 class Server:
@@ -31,15 +31,23 @@ class Server:
         self.forget()
         app = web.Application(middlewares=[self._observe], client_max_size=2 * MAX_BYTES)
         app.on_response_prepare.append(_add_request_id)
-        app.router.add_post("/v1/messages", self._create_message)
-        app.router.add_post("/v1/messages/count_tokens", self._count_tokens)
+        post, create, count = app.router.add_post, self._create_message, self._count_tokens
+        for prefix in ("", "/mantle/anthropic", "/foundry/anthropic"):
+            post(f"{prefix}/v1/messages", create)
+            post(f"{prefix}/v1/messages/count_tokens", count)
+        post("/bedrock/model/{model}/{action:invoke|invoke-with-response-stream}", create)
+        post("/bedrock/model/{model}/{action:count-tokens}", count)
+        post(_VERTEX + "{model:count-tokens}:rawPredict", count)
+        post(_VERTEX + "{model}:{action:streamRawPredict|rawPredict}", create)
+        post("/google/token", google_token)
         app.router.add_get("/v1/models", self._list_models)
         app.router.add_get("/v1/models/{id}", self._get_model)
-        app.router.add_post("/v1/files", self._upload_file)
-        app.router.add_get("/v1/files", self._list_files)
-        app.router.add_get("/v1/files/{id}", self._get_file)
-        app.router.add_get("/v1/files/{id}/content", self._download_file)
-        app.router.add_delete("/v1/files/{id}", self._delete_file)
+        for files in ("/v1/files", "/foundry/anthropic/v1/files"):
+            post(files, self._upload_file)
+            app.router.add_get(files, self._list_files)
+            app.router.add_get(files + "/{id}", self._get_file)
+            app.router.add_get(files + "/{id}/content", self._download_file)
+            app.router.add_delete(files + "/{id}", self._delete_file)
         self._runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05
         )
@@ -62,6 +70,7 @@ class Server:
     @web.middleware
     async def _observe(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         record = request[_RECORD] = Record(request.method, request.path, request.headers)
+        request[PLATFORM] = platform_of(request.path, self._simulator)
         self._service.apply_expiry()
         try:
             try:
@@ -71,11 +80,12 @@ class Server:
                     self._simulator.requests.append(record)
             response = await handler(request)
         except ApiError as error:
-            response = error_response(error, record)
+            response = error_response(request, error, record)
         except web.HTTPException as error:
-            response = error_response(ApiError(error.reason, error.status), record)
+            response = error_response(request, ApiError(error.reason, error.status), record)
         except RecursionError:
-            response = error_response(ApiError("The request body is nested too deeply"), record)
+            nested = ApiError("The request body is nested too deeply")
+            response = error_response(request, nested, record)
         except asyncio.CancelledError:
             record.disconnected = True
             raise
@@ -87,21 +97,25 @@ class Server:
         return response
 
     async def _read(self, http: web.Request, record: Record) -> None:
-        if http.method != "POST" or not http.path.startswith("/v1/messages"):
+        if http.match_info.handler not in (self._create_message, self._count_tokens):
             return
         record.raw = await http.read()
         # A body that is not JSON is refused later, since a fault or a wrong key comes first.
         with suppress(ApiError):
-            record.body = parse(record.raw)
+            record.body = http[PLATFORM].unwrap(http, record.raw)
             record.side = side_of(record.body)
 
     def _admission(self, http: web.Request) -> tuple[Json, str, list[str]]:
         record, simulator, account = http[_RECORD], self._simulator, _account(http)
-        if len(record.raw) > simulator.max_request_bytes:
+        platform = http[PLATFORM]
+        if len(record.raw) > min(simulator.max_request_bytes, platform.largest_request):
             raise ApiError("Request exceeds the maximum size", 413)
-        header = ",".join(http.headers.getall("anthropic-beta", ()))
-        betas = [] if simulator.lose_beta_header else [beta.strip() for beta in header.split(",")]
-        return record.body or parse(record.raw), account, betas
+        body = record.body or platform.unwrap(http, record.raw)
+        betas = [] if simulator.lose_beta_header else platform.betas(http, record.raw)
+        # Whatever the platform's own checks trip over is malformed, which the service will say.
+        with suppress(LookupError, TypeError, AttributeError):
+            platform.check(http, body, betas)
+        return body, account, betas
 
     async def _create_message(self, http: web.Request) -> web.StreamResponse:
         record, simulator, service = http[_RECORD], self._simulator, self._service
@@ -121,7 +135,7 @@ class Server:
 
     async def _count_tokens(self, http: web.Request) -> web.Response:
         admitted = self._service.admit(*self._admission(http), counting=True)
-        return web.json_response({"input_tokens": admitted.tokens})
+        return web.json_response(http[PLATFORM].token_count(admitted.tokens))
 
     def _require_models_api(self, http: web.Request) -> None:
         if self._simulator.no_models_api:
@@ -201,19 +215,11 @@ class Server:
 
 
 async def _add_request_id(http: web.Request, response: web.StreamResponse) -> None:
-    response.headers.setdefault("request-id", new_id("req"))
+    response.headers.setdefault(http.get(PLATFORM, Platform).request_id_header, new_id("req"))
 
 
 def _account(http: web.Request) -> str:
-    bearer = http.headers.get("authorization", "").removeprefix("Bearer").strip()
-    key = http.headers.get("x-api-key") or bearer
-    if not key or "wrong" in key:
-        raise ApiError("invalid x-api-key", 401)
-    if "anthropic-version" not in http.headers:
-        raise ApiError("anthropic-version: header is required")
-    if "unscoped" in key and "anthropic-workspace-id" not in http.headers:
-        raise ApiError("This key is not scoped to a workspace: send anthropic-workspace-id.")
-    return account_of(key)
+    return http[PLATFORM].account(http, http[_RECORD].raw)
 
 
 def _number(name: str, text: str, least: int, most: int) -> int:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from .answers import Draft, default_draft, fit
-from .catalog import find_model
+from .catalog import check_retention, find_model
 from .encrypted import check_encrypted, encrypt
 from .history import check_history, pause_mark
 from .media import Attachment, check_media
@@ -62,6 +62,7 @@ class Service:
         switches = self.switches
         check_schema(body, betas, counting=counting)
         request = Request(body, find_model(body["model"], switches), account, betas)
+        check_retention(request.model, switches)
         check_parameters(request)
         waiting = check_history(request, switches, self._pauses)
         tools = check_tools(request)

@@ -66,7 +66,7 @@ class App:
     @property
     def sent(self):
         """The requests for replies, without those for titles and summaries."""
-        return [r for r in self.simulator.requests if r.path == "/v1/messages" and not r.side]
+        return [r for r in self.simulator.requests if r.asks_for_message and not r.side]
 
     @property
     def statuses(self):

@@ -6,7 +6,9 @@ take seconds, so the event loop and the threads of `database.in_thread` never ca
 
 import logging
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from concurrent.futures import Future, wait
 from html import escape
+from typing import TypeVar
 
 from django.utils.safestring import SafeString
 
@@ -27,6 +29,8 @@ from chat.rendering.steps import FileLink, step_html
 from chat.rendering.untrusted import Block, as_dict, as_text
 
 __all__ = ["VERSION", "Artifact", "FileLink", "artifacts", "render_body", "reply_markdown"]
+
+T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +56,7 @@ def render_body(
     `files` maps the ids of generated files to our copies. `interactive=False` leaves out buttons
     that need script. `key`, a message's id say, keeps the footnotes of identical replies apart.
     """
-    return worker.submit(owner, best_html, blocks, files, key, thinking, interactive).result()
+    return _wait(worker.submit(owner, best_html, blocks, files, key, thinking, interactive))
 
 
 def best_html(
@@ -112,14 +116,14 @@ def _html(
 def colour(code: str, language: str, owner: Hashable = None) -> str:
     """Returns code as HTML, coloured if that can be done."""
     try:
-        html = worker.submit(owner, worker.run, highlight, code, language).result()
+        html = _wait(worker.submit(owner, worker.run, highlight, code, language))
     except worker.Failed:
         html = None
     return html or escape(code, quote=False)
 
 
 def reply_markdown(blocks: Sequence[Block]) -> str:
-    """The answer alone, with `[1]` after cited passages and the sources at the end."""
+    """Returns the answer alone, with `[1]` after cited passages and the sources at the end."""
     citations = Citations()
 
     def numbers(block: Block) -> str:
@@ -131,7 +135,7 @@ def reply_markdown(blocks: Sequence[Block]) -> str:
 
 
 def artifacts(blocks: Sequence[Block], owner: Hashable = None) -> list[Artifact]:
-    """The reply's HTML and SVG blocks. Item n belongs to the button with `data-artifact="n"`."""
+    """Returns the reply's HTML and SVG blocks, in the order of the buttons' `data-artifact`."""
     citations = Citations()
     texts = [_marked_text(run, citations) for run in _text_runs(blocks)]
     try:
@@ -139,10 +143,23 @@ def artifacts(blocks: Sequence[Block], owner: Hashable = None) -> list[Artifact]
             artifact
             for text in texts
             if "```" in text or "~~~" in text
-            for artifact in worker.submit(owner, worker.run, find_artifacts, text).result()
+            for artifact in _wait(worker.submit(owner, worker.run, find_artifacts, text))
         ]
     except worker.Failed:
         return []
+
+
+def _wait(future: Future[T]) -> T:
+    release_database_unless_done(future)
+    return future.result()
+
+
+def release_database_unless_done(future: Future[T]) -> None:
+    """Hands this thread's connection back before a long wait, since PostgreSQL's pool is small."""
+    from django.db import connection  # The worker imports this module too, and has no database.
+
+    if not wait([future], worker.PATIENCE).done and not connection.in_atomic_block:
+        connection.close()
 
 
 def _parts(blocks: Sequence[Block]) -> list[Part]:

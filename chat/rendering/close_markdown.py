@@ -19,6 +19,7 @@ _OPEN_DISPLAY = re.compile(
 _SYNTAX = re.compile(r"[*_~`\[$\\!]")
 _INLINE = re.compile(
     rf"""
+    (?=[`$\\*_~!\[h])(?:  # Every branch begins with one of these, and the rest is passed quickly.
     (?P<ticks>`++)(?:(?s:.+?)(?<!`)(?P=ticks)(?!`)|(?P<code>(?s:.*)))
   | {FORMULA}
   | (?P<held>
@@ -29,6 +30,7 @@ _INLINE = re.compile(
   | (?<![\w\]])!?\[(?P<label>[^\[\]\n]{{0,{MAX_HELD}}}+)(?:\](?:\([^)\s]*+)?)?\Z
   | \\. | https?://[^\s*]+
   | (?P<run>\*++|_++|~~)
+    )
     """,
     re.VERBOSE,
 )

@@ -1,4 +1,4 @@
-"""Where a code fence ends."""
+"""Finds where a code fence ends, for the live and the stored rendering alike."""
 
 import re
 
@@ -19,7 +19,7 @@ class Fence:
         self._inner = 0
 
     def is_closed_by(self, line: str) -> bool:
-        """Takes the block's lines in order."""
+        """Tells whether a line ends the block. It counts inner fences, so ask once for each."""
         found = FENCE.match(line)
         if not found or not found["marks"].startswith(self.marks):
             return False

@@ -70,7 +70,7 @@ _remembered = lru_cache(maxsize=512)(_colour)
 
 @cache
 def _known_languages() -> frozenset[str]:
-    """Asking Pygments for an unknown name would search every installed package for plug-ins."""
+    """Lists the lexers' names. Pygments would search every package for an unknown one."""
     from pygments.lexers import get_all_lexers
 
     return frozenset(name for lexer in get_all_lexers(plugins=False) for name in lexer[1])

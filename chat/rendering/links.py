@@ -15,7 +15,7 @@ _TRAILING = re.compile(r"[.,:;!?*_~')\]]")
 
 
 def split_address(html: str) -> tuple[str, str, str]:
-    """For a match of ADDRESS: where it leads, its text, and the punctuation that follows it."""
+    """Splits a match of ADDRESS into where it leads, its text, and the punctuation after it."""
     text = unescape(html)
     unopened = {")": text.count(")") - text.count("("), "]": text.count("]") - text.count("[")}
     end = len(text)

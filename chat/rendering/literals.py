@@ -117,7 +117,7 @@ def _without_pipes_in_code(row: str, columns: int) -> str:
 
 
 def _fit(row: str, columns: int) -> str:
-    """Cells that are still too many become part of the last one."""
+    """Makes a row fit its columns. Cells that are too many become part of the last one."""
     row = _without_pipes_in_code(row, columns)
     if (surplus := _count_cells(row) - columns) <= 0:
         return row

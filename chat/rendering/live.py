@@ -75,7 +75,7 @@ class LiveBody:
         return ops
 
     def snapshot(self) -> list[Op]:
-        """Changes that take an empty element to where all those so far have led."""
+        """Returns the changes that bring an empty element up to date."""
         ops: list[Op] = []
         for position, frame in self._frames.items():
             ops.append(["part", position, frame])

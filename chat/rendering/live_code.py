@@ -38,7 +38,7 @@ class LiveCode:
         return code, rest
 
     def pieces(self, code: str) -> list[tuple[str, str]]:
-        """Code as "text" for the current piece of the block, and as each new "piece"."""
+        """Splits code into "text" for the block's current piece, and each new "piece"."""
         changes = []
         while code:
             kind = "piece" if self._lines == PIECE_LINES else "text"

@@ -42,9 +42,10 @@ _TO_DRESS = re.compile(
     r'|(?P<span><code>[^<]*</code>|<li id="[^"]*")'
     r'|<a href="(?P<href>[^"]*)"(?P<rest>[^>]*)>(?P<label>.*?)</a>'
     r'|<img src="(?P<src>[^"]*)" alt="(?P<alt>[^"]*)"(?P<title> title="[^"]*")?[^>]*>'
-    rf"|{_MARK}|(?P<address>{ADDRESS})",
+    rf"|{_MARK}",
     re.DOTALL,
 )
+_TO_DRESS_OR_LINK = re.compile(rf"{_TO_DRESS.pattern}|(?P<address>{ADDRESS})", re.DOTALL)
 _IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"[^>]*>')
 _CELL = re.compile(r"<(t[dh])\b.*?</\1>", re.DOTALL)
 _BREAK = re.compile(r"(<code>[^<]*</code>|<(?:a|img) [^>]*>)|&lt;br ?/?&gt;", re.IGNORECASE)
@@ -134,7 +135,8 @@ class Markdown:
         html = split_tables(html)
         for old, new in _REWRITES:
             html = html.replace(old, new)
-        html = _TO_DRESS.sub(self._dress, html)
+        has_address = "://" in html or "www." in html or "@" in html
+        html = (_TO_DRESS_OR_LINK if has_address else _TO_DRESS).sub(self._dress, html)
         self._begin(Feature.MARKDOWN)
         return sanitize(group_blocks(html) if self.is_whole else html)
 
@@ -163,7 +165,7 @@ class Markdown:
             link = f'<a href="{address}"{attributes}>'
             return re.sub(r'("#?fn(?:ref)?-)', rf"\g<1>{self._anchor}-", link) + f"{label}</a>"
         label = _IMAGE.sub(lambda image: image[2] or "Image", label)
-        label = _TO_DRESS.sub(lambda m: m[0] if m["address"] else self._dress(m), label) or address
+        label = _TO_DRESS.sub(self._dress, label) or address
         if address.lower().startswith(LINK_PREFIXES):
             return f'<a href="{address}"{attributes} target="_blank">{label}</a>'
         return f'<span title="{address}">{label}</span>' if address else label
@@ -237,7 +239,7 @@ def _read_code(block: re.Match[str]) -> tuple[str, str, str]:
 
 
 def _unmark(html: str) -> str:
-    """Where only text may stand, a formula is its source again and a citation is left out."""
+    """Turns formula marks back into source and drops citation marks, for code and attributes."""
     if MARK not in html:
         return html
     return _MARKS.sub(

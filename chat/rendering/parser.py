@@ -31,7 +31,7 @@ def parse(text: str, *, footnotes: bool) -> str:
 
 
 def _parse_with_definitions(text: str, footnotes: bool) -> str:
-    """The parser hides `[label]: words`. That stands only if a link or a footnote shows them."""
+    """Parses so that `[label]: words` is hidden only if a link or a footnote shows the words."""
     labels = [found for found in _LABEL.finditer(text) if found["label"]]
     uses = {found["label"].lower() for found in labels if found[0].endswith("]")}
 

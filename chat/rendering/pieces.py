@@ -18,7 +18,7 @@ def piece_rows(columns: int) -> int:
 
 
 def split_tables(html: str) -> str:
-    """Each piece is a table of its own, under the same head."""
+    """Cuts long tables into several, each under the same head."""
     return _TABLE.sub(_table_in_pieces, html)
 
 
@@ -35,7 +35,7 @@ def _table_in_pieces(table: re.Match[str]) -> str:
 
 
 def group_blocks(html: str) -> str:
-    """The last block stays loose, as it was while it streamed."""
+    """Wraps a long text's blocks in groups. The last stays loose, as it was while it streamed."""
     starts, depth = [], 0
     for tag in _BLOCK_TAG.finditer(html):
         if not depth:

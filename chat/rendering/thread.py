@@ -12,7 +12,7 @@ from chat.claude.blocks import attachments_of, text_of
 from chat.connections import Connection
 from chat.conversations.in_view import PAGE, read_view
 from chat.models import Conversation
-from chat.rendering.body import text_only
+from chat.rendering.body import release_database_unless_done, text_only
 from chat.rendering.messages import render_messages
 from chat.rendering.pending import PLACEHOLDER, PendingBody, save_bodies
 
@@ -20,11 +20,13 @@ PAGE_WAIT = 1.5  # Seconds for which a page load waits for replies to be rendere
 
 
 def thread_state(conversation: Conversation) -> dict[str, Any]:
-    """For a page load. A reply that is slow to render is shown as text until the socket has it."""
+    """Returns the state for a page load. A reply that is slow to render is text at first."""
     state, pending = read_thread(conversation)
-    deadline, late = time.monotonic() + PAGE_WAIT, set()
+    deadline, late = time.monotonic() + PAGE_WAIT, set[int]()
     for pk, body in reversed(pending.items()):  # The reader starts at the end.
         future = body.render()
+        if not late:
+            release_database_unless_done(future)
         try:
             _fill_in(state, pk, future.result(deadline - time.monotonic()))
         except TimeoutError:
@@ -38,7 +40,7 @@ def thread_state(conversation: Conversation) -> dict[str, Any]:
 
 
 async def render_pending(state: dict[str, Any], pending: Mapping[int, PendingBody]) -> None:
-    """For a socket, which waits as long as it takes but holds no thread meanwhile."""
+    """Renders the bodies into a socket's state, however long it takes, without holding a thread."""
     for pk, body in pending.items():
         _fill_in(state, pk, await asyncio.wrap_future(body.render()))
 

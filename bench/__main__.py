@@ -60,6 +60,7 @@ class Run:
             "compare": Table([Threadmend.name, *[open_webui.OpenWebUI.name] * bool(peer)]),
             "growth": Table(list(SCALES), is_growth=True),
             "endurance": Table([Threadmend.name]),
+            "worst": Table([Threadmend.name]),
         }
         self.log = []
         self.load_before = os.getloadavg()[0]
@@ -85,8 +86,14 @@ class Run:
                 self._take("growth", name, column, on_a_new_site(step, scale))
 
     def endurance(self):
-        for name, step in self.steps["endurance"].items():
-            self._take("endurance", name, Threadmend.name, step(self.bench))
+        self._each_alone("endurance")
+
+    def worst(self):
+        self._each_alone("worst")
+
+    def _each_alone(self, group):
+        for name, step in self.steps[group].items():
+            self._take(group, name, Threadmend.name, step(self.bench))
 
     def _take(self, group, name, column, figures):
         """One step's failure leaves the others to run."""

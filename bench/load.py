@@ -67,8 +67,8 @@ class Reply:
     wire_bytes: int = 0
 
 
-async def follow(tab, script, **fields):
-    """Ask once, and read to the end."""
+async def follow(tab, script, before="", **fields):
+    """Ask once, with `before` at the start of the prompt, and read to the end."""
     reply = Reply()
 
     async def read():
@@ -84,7 +84,7 @@ async def follow(tab, script, **fields):
 
     payload, wire, began = tab.payload_bytes, tab.wire_bytes(), time.monotonic()
     async with asyncio.timeout(script.seconds + GRACE if script.rate else PATIENCE):
-        await asyncio.gather(tab.ask(script.prompt, **fields), read())
+        await asyncio.gather(tab.ask(before + script.prompt, **fields), read())
     reply.payload_bytes, reply.wire_bytes = tab.payload_bytes - payload, tab.wire_bytes() - wire
     return reply
 
@@ -149,7 +149,7 @@ def run(products, streams, script, ramp=0):
     return with_tabs(products, products[0].crowd(streams), work)
 
 
-def beside_others(product, action):
+def beside_others(product, action, shortest=70, step=13):
     """Call `action` while other people stream. Returns its result, and their `Load`."""
 
     async def work(tabs):
@@ -160,7 +160,7 @@ def beside_others(product, action):
                 replies.append(await follow_whole(tab, Script(deltas)))
 
         # Lengths differ, so that somebody is always in the middle of a reply.
-        chatting = asyncio.gather(*map(chat, tabs, itertools.count(70, 13)))
+        chatting = asyncio.gather(*map(chat, tabs, itertools.count(shortest, step)))
         await asyncio.sleep(0.5)
         try:
             result = await asyncio.to_thread(action)

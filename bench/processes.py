@@ -4,8 +4,10 @@ import contextlib
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import psutil
 
@@ -20,6 +22,24 @@ def cpu_seconds(pid):
 
 def memory_mb(pid):
     return _total(pid, lambda process: process.memory_info().rss) / 1e6
+
+
+@contextlib.contextmanager
+def peak_memory(pid):
+    """Gives an object whose `mb` is the most that was seen while the block ran."""
+    peak, is_over = SimpleNamespace(mb=memory_mb(pid)), threading.Event()
+
+    def sample():
+        while not is_over.wait(0.05):
+            peak.mb = max(peak.mb, memory_mb(pid))
+
+    sampler = threading.Thread(target=sample)
+    sampler.start()
+    try:
+        yield peak
+    finally:
+        is_over.set()
+        sampler.join()
 
 
 def _total(pid, read):

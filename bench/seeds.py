@@ -1,4 +1,4 @@
-"""Fills a site's database. It runs beside the server, through `Threadmend.seed`."""
+"""Fills and reads a site's database. It runs beside the server, through `Threadmend.seed`."""
 
 import base64
 import itertools
@@ -14,7 +14,7 @@ from bench import texts
 from bench.upstream.script import DAMAGED_SIGNATURE, MODEL
 from chat import search
 from chat.claude.blocks import text_block
-from chat.models import Charge, Conversation, Message
+from chat.models import Charge, Conversation, Erasure, Message
 from chat.usage import ledger
 
 BATCH = 200
@@ -80,6 +80,26 @@ def charges(count):
         cursor.executemany(copy, [(different[0].pk, different[-1].pk)] * (copies - 1))
     for charge in different:
         ledger.post(charge, copies)
+
+
+def newest_conversation():
+    return Conversation.objects.latest("created_at").pk
+
+
+def leaf_of(chat):
+    return Conversation.objects.get(pk=chat).leaf_id
+
+
+def message_count(owner_id):
+    return Message.objects.filter(conversation__owner=owner_id).count()
+
+
+def delete_long_ago(chat):
+    Conversation.objects.filter(pk=chat).update(deleted_at=timezone.now() - timedelta(hours=1))
+
+
+def is_erased(chat):
+    return not (Conversation.objects.filter(pk=chat).exists() or Erasure.objects.exists())
 
 
 def _message_ids():

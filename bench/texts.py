@@ -85,7 +85,32 @@ def maths(rng):
         )
 
 
-KINDS = {kind.__name__: kind for kind in (markdown, code, table, cjk, maths)}
+def gantt(rng):
+    """Times in milliseconds, read as seconds, with every weekend to be counted out."""
+    yield "```mermaid\ngantt\ndateFormat X\nexcludes weekends\n"
+    while True:
+        yield f"{words(rng, 1)} : 1700000000000, 1702592000000\n"
+
+
+def addresses(rng):
+    return (f"{words(rng, 1)}{n}@example.com " for n in itertools.count())
+
+
+def nesting(rng):
+    yield from itertools.repeat("> - ", 5000)
+    yield from itertools.repeat("[*a ")
+
+
+def accents(rng):
+    """Marks that normalising has to sort, on one letter."""
+    yield "e"
+    yield from itertools.repeat("\u0301\u0316" * 50)
+
+
+KINDS = {
+    kind.__name__: kind
+    for kind in (markdown, code, table, cjk, maths, gantt, addresses, nesting, accents)
+}
 
 
 @functools.cache

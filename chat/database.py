@@ -4,15 +4,19 @@ import asyncio
 import contextvars
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
+from functools import partial
 from time import monotonic, sleep
 from typing import ParamSpec, TypeVar
+from weakref import WeakValueDictionary
 
 from django.db import Error, connection
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
+THREADS_FOR_EACH_PERSON = 2
 BATCH_ROWS = 100
 BATCH_BYTES = 500_000
 
@@ -22,25 +26,49 @@ _spare_threads = ThreadPoolExecutor(max_workers=5, thread_name_prefix="database"
 # A pool takes its threads in turn, and SQLite forgets its cache whenever another one has written.
 _usual_thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="database")
 _usual_thread_is_taken = threading.Lock()
+_reserved_thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="database")
+
+_shares: WeakValueDictionary[int, asyncio.Semaphore] = WeakValueDictionary()
+_share: contextvars.ContextVar[asyncio.Semaphore] = contextvars.ContextVar("share")
+
+
+def work_for(user_id: int) -> None:
+    """Count this task's database work, and that of the tasks it starts, against a person's share.
+
+    Otherwise one person's slow requests could take every thread, and hold up everyone's sends.
+    """
+    _share.set(_shares.setdefault(user_id, asyncio.Semaphore(THREADS_FOR_EACH_PERSON)))
 
 
 async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async with _share.get(None) or nullcontext():
+        is_free = _usual_thread_is_taken.acquire(blocking=False)
+        result = _submit(
+            _usual_thread if is_free else _spare_threads, partial(work, *args, **kwargs)
+        )
+        if is_free:
+            result.add_done_callback(lambda _: _usual_thread_is_taken.release())
+        return await asyncio.wrap_future(result)
+
+
+async def in_reserved_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """For renewing leases, which must not wait for a thread however busy the others are."""
+    if _usual_thread_is_taken.locked():
+        return await asyncio.wrap_future(_submit(_reserved_thread, partial(work, *args, **kwargs)))
+    return await in_thread(work, *args, **kwargs)
+
+
+def _submit(threads: ThreadPoolExecutor, work: Callable[[], T]) -> Future[T]:
     def run() -> T:
         if connection.connection is not None and not connection.is_usable():
             connection.close()  # The database was restarted since this thread last used it.
         try:
-            return work(*args, **kwargs)
+            return work()
         except Error:
             connection.close()  # It may be dead; the next call opens a new one.
             raise
 
-    context = contextvars.copy_context()
-    if _usual_thread_is_taken.acquire(blocking=False):
-        result = _usual_thread.submit(context.run, run)
-        result.add_done_callback(lambda _: _usual_thread_is_taken.release())
-    else:
-        result = _spare_threads.submit(context.run, run)
-    return await asyncio.wrap_future(result)
+    return threads.submit(contextvars.copy_context().run, run)
 
 
 def in_batches(sizes: Iterable[tuple[T, int]]) -> Iterator[list[T]]:

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import uuid
+from importlib import import_module
 
 from bench import load, processes
 from bench.products import Product, uv
@@ -14,6 +15,7 @@ from tests.support.server import ROOT, Server
 THREAD = re.compile(r'\{"type": ?"thread"')
 AT_REST = re.compile(r'"running": ?null')
 UNCHANGED = re.compile(r'"html": ?\{\}')
+DONE = re.compile(r'\{"type": ?"done"')
 REFUSED = re.compile(r'\{"type": ?"refused"')
 
 
@@ -23,6 +25,13 @@ class Tab(load.Tab):
 
     async def request(self, kind, **fields):
         await self.ws.send_str(json.dumps({"type": kind, "id": 1, **fields}))
+
+    async def command(self, kind, **fields):
+        """Ask for something, and wait until it is done."""
+        await self.request(kind, **fields)
+        while not DONE.match(frame := await self.receive()):
+            if REFUSED.match(frame):
+                raise ConnectionError(frame)
 
     async def watch(self, conversation):
         await self.request("watch", conversation=conversation)
@@ -81,12 +90,13 @@ class Threadmend(Product):
         self.server.program = [self.installation() / "bin" / "threadmend"]
 
     def seed(self, name, *args, **options):
-        """Call a function of `seeds` on this site's data."""
-        code = "from bench import seeds; result = getattr(seeds, name)(*args, **options)"
-        return self.server.run(code, name=name, args=args, options=options)
+        """Call a function of `seeds` on this site's data. Only that process has Django set up."""
+        return self.server.call(
+            lambda: getattr(import_module("bench.seeds"), name)(*args, **options)
+        )
 
     def newest_conversation(self):
-        return self.server.run("result = Conversation.objects.latest('created_at').pk")
+        return self.seed("newest_conversation")
 
     def command(self, *args):
         return processes.run_to_end([sys.executable, ROOT / "manage.py", *args], self.server.env)

@@ -3,6 +3,7 @@
 compare     step(bench, product), once for each product
 growth      step(bench, site, scale), on a new site at the usual size and at ten times it
 endurance   step(bench)
+worst       step(bench)
 """
 
 from bench.steps import (
@@ -15,6 +16,7 @@ from bench.steps import (
     records,
     services,
     streaming,
+    worst_cases,
 )
 from bench.steps.services import Skipped
 
@@ -59,4 +61,5 @@ GROUPS = {
         "floor": streaming.floor,
         "services": services.streams,
     },
+    "worst": worst_cases.STEPS,
 }

@@ -23,8 +23,7 @@ def transfer(bench, site, scale):
     finished, others = load.beside_others(
         site, lambda: site.command("import_chats", path, "--user", account.username)
     )
-    count = "result = Message.objects.filter(conversation__owner=owner).count()"
-    if (stored := site.server.run(count, owner=account.id)) != messages:
+    if (stored := site.seed("message_count", account.id)) != messages:
         raise RuntimeError(f"{stored:,} of {messages:,} messages were imported.")
     yield from cost_of(job, finished, most_mb=300)
     yield Figure(f"{job}: messages", messages / finished.seconds, "a second", least=5000)

@@ -28,7 +28,7 @@ _usual_thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="database")
 _usual_thread_is_taken = threading.Lock()
 _reserved_thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="database")
 
-_shares: WeakValueDictionary[int, asyncio.Semaphore] = WeakValueDictionary()
+_shares: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
 _share: contextvars.ContextVar[asyncio.Semaphore] = contextvars.ContextVar("share")
 
 
@@ -37,7 +37,8 @@ def work_for(user_id: int) -> None:
 
     Otherwise one person's slow requests could take every thread, and hold up everyone's sends.
     """
-    _share.set(_shares.setdefault(user_id, asyncio.Semaphore(THREADS_FOR_EACH_PERSON)))
+    key = (asyncio.get_running_loop(), user_id)  # A semaphore belongs to one loop.
+    _share.set(_shares.setdefault(key, asyncio.Semaphore(THREADS_FOR_EACH_PERSON)))
 
 
 async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

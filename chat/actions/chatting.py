@@ -14,7 +14,7 @@ from chat.claude.recovery.failure import Failure, Offer
 from chat.conversations import tree
 from chat.models import Attachment, Conversation, Message, QueuedPrompt, SiteSettings
 from chat.refusal import Refusal
-from chat.replies import storage, titles, turns
+from chat.replies import leases, titles, turns
 from chat.replies.runner import runner
 
 LONGEST_PROMPT = 500_000  # Characters.
@@ -138,7 +138,7 @@ def compact(user_id: int, conversation_id: UUID) -> None:
 
 
 def stop(user_id: int, conversation_id: UUID) -> None:
-    storage.request_stop(access.conversation(user_id, conversation_id).pk)
+    leases.request_stop(access.conversation(user_id, conversation_id).pk)
 
 
 @transaction.atomic

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.db.models import QuerySet, Sum
-from django.db.models.functions import Length
+from django.db.models.functions import Length, Now
 from django.http import Http404
 from django.utils import timezone
 
@@ -66,7 +66,7 @@ def erase_user(user: User) -> None:
 
 
 def _running_replies() -> QuerySet[Message]:
-    return Message.objects.filter(state=Message.State.RUNNING, lease_until__gt=timezone.now())
+    return Message.objects.filter(state=Message.State.RUNNING, lease_until__gt=Now())
 
 
 def _wait_for(replies: QuerySet[Message]) -> None:

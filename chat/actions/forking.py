@@ -14,7 +14,7 @@ from chat.database import in_batches
 from chat.models import Conversation, Message, Repair
 from chat.models.conversations import TITLE_LENGTH
 from chat.refusal import Refusal
-from chat.replies import turns
+from chat.replies import storage
 
 # The copy counts as deleted until it is whole, so one that a crash cut short is erased.
 LONGEST_COPY = timedelta(hours=1)
@@ -73,11 +73,11 @@ def _copy_messages(ids: list[int], copy: Conversation) -> int:
         added = copy.messages.filter(position__gte=messages[0].position)
         added.update(parent_id=Subquery(before.values("pk")))
         repairs = Repair.objects.filter(message__in=ids)
-        turns.carry_over([(repair, originals[repair.message_id].pk) for repair in repairs])
+        storage.carry_over([(repair, originals[repair.message_id].pk) for repair in repairs])
         links = link.objects.filter(message__in=ids).values_list("message_id", "attachment_id")
         link.objects.bulk_create(
             link(message_id=originals[pk].pk, attachment_id=file) for pk, file in links
         )
-    if not copy.is_temporary:
-        search.index_messages(copy.owner_id, messages)
+        if not copy.is_temporary:
+            search.index_messages(copy.owner_id, messages)
     return messages[-1].pk

@@ -21,7 +21,7 @@ from chat.consumers import session_watchdog
 from chat.consumers.commands import COMMANDS, Answer
 from chat.consumers.frames import Frame
 from chat.consumers.watch import Watch
-from chat.database import in_thread
+from chat.database import in_thread, work_for
 from chat.events import Event, hub, user_topic
 from chat.refusal import Refusal
 from chat.rendering.thread import catalog
@@ -50,6 +50,7 @@ class PageConsumer(AsyncWebsocketConsumer):
             await self.close()
             return
         await runner.start()
+        work_for(self.user_id)
         self._tasks: set[asyncio.Task[None]] = set()
         self._allowance = float(FRAME_BURST)
         self._heard_at = self._checked_at = time.monotonic()

@@ -48,6 +48,10 @@ WORDING: dict[str, str | Callable[..., str]] = {
         "{count} of the files that the sandbox made could not be fetched "
         "(at most {most} files of {megabytes} MB each are kept)."
     ),
+    "last_moment_missing": (
+        "The server stopped without warning, so the last moment of this reply may be missing."
+    ),
+    "arrived_late": "More of this reply arrived later. It is kept as another version.",
     "nothing_to_summarise": "There is nothing new to summarise.",
     "summary_unfinished": "The summary reached its length limit, so it may lack some of the turns.",
     "imported": lambda source: (

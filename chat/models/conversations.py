@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
+from chat.claude.blocks import storable
 from chat.claude.turns import Asker, Remedy
 from chat.models.connections import connection_field
 from chat.models.fields import VerbatimJSONField
@@ -172,6 +173,7 @@ class Repair(models.Model):
     def of(remedy: Remedy, message_id: int) -> "Repair":
         details = remedy.to_json()
         reason = {name: details.pop(name, "") for name in REASON}
+        reason["request_id"] = storable(reason["request_id"])[:100]
         return Repair(message_id=message_id, kind=remedy.kind, details=details, **reason)
 
 

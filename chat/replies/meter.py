@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from uuid import UUID
 
-from django.db import DatabaseError
-
 from chat import usage
 from chat.claude.assembly import Assembly
 from chat.claude.errors import ApiError
@@ -59,16 +57,20 @@ class Meter:
                 await self._settle(call, response, is_charged)
 
     async def _settle(self, call: usage.Call, response: Assembly, is_charged: bool) -> None:
-        counts, estimate = (response.usage, None) if response.stop_reason else estimated(response)
         try:
+            counts, estimate = (
+                (response.usage, None) if response.stop_reason else estimated(response)
+            )
             tally = await in_thread(
                 usage.close_call,
                 call,
                 usage=counts if is_charged else None,
                 model_id=response.model,
                 estimated_output=estimate if is_charged else None,
+                blocks=response.blocks,
+                refusal=response.stop_details if response.stop_reason == "refusal" else None,
             )
-        except DatabaseError:
+        except Exception:
             # The ledger keeps its opening estimate, and the reply must still be saved.
             logger.exception("A call could not be settled")
         else:

@@ -1,29 +1,34 @@
 """Owns the running replies of this process. Sockets only watch, so closing one changes nothing."""
 
 import asyncio
+import contextlib
 import contextvars
 import logging
 from collections.abc import Coroutine
+from datetime import timedelta
 from functools import partial
 from typing import Any
 from uuid import UUID
 
 from django.db import Error, transaction
-from django.utils import timezone
 
 from chat import connections
-from chat.database import in_thread
+from chat.claude.recovery.failure import Offer
+from chat.database import in_reserved_thread, in_thread, work_for
 from chat.events import hub
 from chat.models import Message
-from chat.replies import storage, titles, turns
+from chat.replies import leases, sandbox, titles, turns
 from chat.replies.job import Job
 from chat.replies.pacing import TITLE, Pacing
 from chat.replies.running import RunningReply
+from chat.replies.salvage import salvage
 
 logger = logging.getLogger(__name__)
 
 CHECKPOINT_INTERVAL = 1
 SWEEP_INTERVAL = 4
+RENEWAL_WAIT = 2
+FETCHING_LEASE = timedelta(seconds=sandbox.DOWNLOAD_WAIT) + leases.DURATION
 SHUTDOWN_WAIT = 5
 WARM_UP_DELAY = 0.3  # Lets the first page out before the SDK loads.
 
@@ -34,6 +39,7 @@ class Runner:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._upkeep: list[asyncio.Task[None]] = []
         self._tasks: set[asyncio.Task[None]] = set()
+        self._handovers: list[asyncio.Task[None]] = []
         self._is_closing = False
 
     async def start(self, *, alone: bool = False) -> None:
@@ -50,18 +56,23 @@ class Runner:
         self._upkeep = [self._spawn(chore) for chore in upkeep]
 
     async def shut_down(self) -> None:
-        """Store every running reply as interrupted, with all that has arrived of it."""
+        """Store every running reply as interrupted, with all that has arrived of it.
+
+        The prompts that wait behind them are left for the next process to answer.
+        """
         self._is_closing = True
         for run in self.runs.values():
-            run.stop.request(Message.State.INTERRUPTED)
-        deadline = asyncio.get_running_loop().time() + SHUTDOWN_WAIT
-        while self.runs and asyncio.get_running_loop().time() < deadline:  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
+            run.shut_down()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(SHUTDOWN_WAIT):
+                while self.runs or not all(task.done() for task in self._handovers):  # noqa: ASYNC110
+                    await asyncio.sleep(0.01)
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await connections.close_clients()
         self.runs.clear()
+        self._handovers.clear()
         self._loop = None
 
     def submit(self, job: Job) -> None:
@@ -83,7 +94,7 @@ class Runner:
         if not journals:
             return
         try:
-            held = await in_thread(storage.checkpoint, journals)
+            held = await in_reserved_thread(leases.checkpoint, journals)
         except Error:
             logger.exception("Running replies could not be checkpointed")
             held = None
@@ -99,24 +110,46 @@ class Runner:
                     run.stop.request(Message.State.STOPPED)
 
     async def sweep(self, *, everything: bool = False) -> None:
-        """End the replies whose runners are gone, with what their checkpoints hold."""
-        before = storage.lease_end() + storage.LEASE if everything else timezone.now()
-        for job in await in_thread(storage.abandoned, before):
-            if job.lease not in self.runs:
-                await _logged(self._salvage(job))
+        """Take over the work that other processes have left, or lost."""
+        found = await self._lapsed(everything)
+        if not everything and any(each.until != leases.UNCLAIMED for each in found):
+            # After an outage of the database every lease has lapsed. The living renew theirs now.
+            await asyncio.sleep(RENEWAL_WAIT)
+            found = await self._lapsed(everything)
+        for each in found:
+            await _logged(self._take_over(each))
 
-    async def _salvage(self, job: Job) -> None:
-        outcome = await in_thread(storage.salvage, job)
-        if following := await in_thread(turns.end, job, outcome):
-            self._begin(following)
+    async def _lapsed(self, everything: bool) -> list[leases.Lapsed]:
+        found = await in_thread(leases.lapsed, everything=everything)
+        return [each for each in found if each.job.lease not in self.runs and not self._is_closing]
+
+    async def _take_over(self, found: leases.Lapsed) -> None:
+        job = found.job
+        if not found.is_running:
+            if await in_thread(leases.claim, found, FETCHING_LEASE):
+                self._spawn(sandbox.fetch_afterwards(job))
+        elif found.until == leases.UNCLAIMED:
+            if await in_thread(leases.claim, found):
+                self._begin(job)
+        else:
+            outcome = await in_thread(salvage, job)
+            if following := await in_thread(turns.end, job, outcome):
+                self._begin(following)
+            if outcome.has_files_to_fetch:
+                await self._take_over(leases.Lapsed(job, False, leases.UNCLAIMED))
 
     def _begin(self, job: Job) -> None:
+        # What a click on a card asked for is not stored, so no other process could do it.
+        if self._is_closing and job.offer is Offer.RETRY and not job.earlier:
+            self._handovers.append(self._spawn(in_thread(leases.hand_back, job)))
+            return
         run = self.runs[job.lease] = RunningReply(job, self.pacing)
         if self._is_closing:
-            run.stop.request(Message.State.INTERRUPTED)
+            run.shut_down()
         self._spawn(self._see_through(run))
 
     async def _see_through(self, run: RunningReply) -> None:
+        work_for(run.job.owner_id)
         try:
             following = await run.complete()
         finally:

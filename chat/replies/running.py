@@ -47,6 +47,7 @@ class RunningReply:
         self.source = ReplySource(job, self.stop, self.broadcast)
         self.charges: list[usage.Tally] = []
         self.is_answered = False
+        self._downloads = sandbox.Downloads(job)
         self._is_unsaved = False
         self._topics = (runner_topic(job.conversation_id), user_topic(job.owner_id))
         for topic in self._topics:
@@ -57,6 +58,11 @@ class RunningReply:
             self.stop.request(State.STOPPED)
         elif event.kind == "snapshot":
             self.broadcast.snapshot()
+
+    def shut_down(self) -> None:
+        """End now with what has arrived. The sandbox's files are left to the next process."""
+        self.stop.request(State.INTERRUPTED)
+        self._downloads.shutdown.request(State.INTERRUPTED)
 
     def report_saving(self, *, works: bool) -> None:
         if not works:
@@ -104,11 +110,13 @@ class RunningReply:
             failure=failure,
             notices=self.source.notices,
         )
-        if inputs and state != State.INTERRUPTED:
-            outcome.generated, lost = await sandbox.download(
-                inputs, self.job.message_id, outcome.blocks
+        if inputs:
+            downloads = self._downloads
+            outcome.has_files_to_fetch = not await downloads.fetch(
+                inputs.connection, outcome.blocks
             )
-            outcome.notices += lost
+            outcome.generated = downloads.kept
+            outcome.notices += downloads.notices
         return outcome
 
     async def _answer(self) -> tuple[str, Failure | None]:

@@ -3,26 +3,27 @@
 import asyncio
 import logging
 import mimetypes
-import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from uuid import UUID
 
 from django.db import transaction
+from django.db.models import F
 
-from chat import attachments
+from chat import attachments, connections, events
 from chat.claude.blocks import Block
 from chat.claude.catalog import Feature
 from chat.claude.errors import ApiError
 from chat.claude.history import History
 from chat.claude.tools import tool_key
-from chat.connections import client_for
+from chat.connections import Connection, client_for
 from chat.conversations.notices import Notice, notice
-from chat.database import in_thread
-from chat.models import Attachment, RemoteFile
+from chat.database import in_batches, in_thread
+from chat.models import Attachment, Conversation, Message, RemoteFile
+from chat.replies import storage
 from chat.replies.broadcast import Broadcast
 from chat.replies.inputs import ReplyInputs
-from chat.replies.stopping import StopSignal
+from chat.replies.job import Job
+from chat.replies.stopping import Stopped, StopSignal
 
 logger = logging.getLogger(__name__)
 
@@ -68,53 +69,99 @@ async def _upload(inputs: ReplyInputs, file: Block) -> str:
     media_type = mimetypes.guess_type(file["name"])[0] or file["media_type"]
     client = await client_for(inputs.connection.endpoint)
     file_id = await client.upload(file["name"], media_type, content)
-    await in_thread(_remember, inputs, file_id)
+    if not storage.is_storable_id(file_id):
+        raise FileNotFoundError(file["name"])
+    await in_thread(_remember, inputs.connection, inputs.conversation.pk, [file_id])
     return file_id
 
 
-async def download(
-    inputs: ReplyInputs, message_id: int, blocks: list[Block]
-) -> tuple[dict[str, str], list[Notice]]:
-    """Keep the files that the sandbox made. Returns our id for each, and notices for the rest."""
-    kept, lost = {}, 0
-    deadline = time.monotonic() + DOWNLOAD_WAIT
-    for number, file_id in enumerate(dict.fromkeys(_file_ids(blocks))):
+@dataclass
+class Downloads:
+    """Keeps the files that the sandbox made for one reply."""
+
+    job: Job
+    kept: dict[str, str] = field(default_factory=dict)  # Our id for each of the API's.
+    notices: list[Notice] = field(default_factory=list)
+    shutdown: StopSignal = field(default_factory=StopSignal)
+
+    async def fetch(self, connection: Connection | None, blocks: list[Block]) -> bool:
+        """Returns False if a shutdown cut it short, so that the next process must carry on."""
+        made = file_ids(blocks)
+        known = [file_id for file_id in made if storage.is_storable_id(file_id)]
+        wanted = [file_id for file_id in known[:MOST_DOWNLOADS] if file_id not in self.kept]
         try:
-            await in_thread(_remember, inputs, file_id)
-            client = await client_for(inputs.connection.endpoint)
-            limit = LARGEST_DOWNLOAD if number < MOST_DOWNLOADS else -1
-            async with asyncio.timeout(deadline - time.monotonic()):
-                made = await client.download(file_id, limit)
+            if connection and known:
+                await in_thread(_remember, connection, self.job.conversation_id, known)
+                with self.shutdown.allowed():
+                    async with asyncio.timeout(DOWNLOAD_WAIT):
+                        for file_id in wanted:
+                            await self._fetch(connection, file_id)
+        except Stopped:
+            return False
+        except Exception:  # The reply itself must still be saved.
+            logger.exception("The sandbox's files could not be kept")
+        if lost := len(made) - len(self.kept):
+            limits = {"most": MOST_DOWNLOADS, "megabytes": LARGEST_DOWNLOAD // 1_000_000}
+            self.notices.append(notice("downloads_failed", count=lost, **limits))
+        return True
+
+    async def _fetch(self, connection: Connection, file_id: str) -> None:
+        try:
+            client = await client_for(connection.endpoint)
+            made = await client.download(file_id, LARGEST_DOWNLOAD)
             if made.content is not None:
-                owner_id = inputs.conversation.owner_id
-                stored = await in_thread(_keep, owner_id, message_id, made.name, made.content)
-                kept[file_id] = str(stored.pk)
-        except Exception:
-            # The reply itself must still be saved.
+                with self.shutdown.deferred():
+                    stored = await in_thread(_keep, self.job, made.name, made.content)
+                self.kept[file_id] = str(stored.pk)
+        except Exception:  # The others may still come.
             logger.exception("A file from the sandbox could not be kept")
-        lost += file_id not in kept
-    limits = {"most": MOST_DOWNLOADS, "megabytes": LARGEST_DOWNLOAD // 1_000_000}
-    return kept, [notice("downloads_failed", count=lost, **limits)] if lost else []
 
 
-def _file_ids(blocks: list[Block]) -> Iterator[str]:
-    for block in blocks:
-        result: Any = block.get("content") if "tool_use_id" in block else None
-        outputs = result.get("content") if isinstance(result, dict) else None
-        for output in outputs if isinstance(outputs, list) else []:
-            if isinstance(output, dict) and isinstance(output.get("file_id"), str):
-                yield output["file_id"]
+async def fetch_afterwards(job: Job) -> None:
+    """Fetch the files of a reply that ended with its process."""
+    message = Message.objects.filter(pk=job.message_id, lease=job.lease)
+    if reply := await in_thread(message.defer("html").first):
+        downloads = Downloads(job, kept=reply.generated)
+        await downloads.fetch(await in_thread(connections.named, reply.connection_id), reply.blocks)
+        await in_thread(_attach, downloads)
 
 
-def _remember(inputs: ReplyInputs, file_id: str) -> None:
-    """So that deleting the conversation deletes the copy at the API."""
-    server = inputs.connection.endpoint.fingerprint
-    with transaction.atomic():
-        remote, _ = RemoteFile.objects.get_or_create({"server": server}, file_id=file_id)
-        remote.conversations.add(inputs.conversation)
+@transaction.atomic
+def _attach(downloads: Downloads) -> None:
+    job = downloads.job
+    message = Message.objects.filter(pk=job.message_id, lease=job.lease)
+    for notices in message.select_for_update().values_list("notices", flat=True):
+        message.update(
+            generated=downloads.kept,
+            notices=[*notices, *downloads.notices],
+            lease_until=None,
+            html_version=0,
+            revision=F("revision") + 1,
+        )
+        events.conversation_changed(job.conversation_id)
 
 
-def _keep(owner_id: int, message_id: int, name: str, content: bytes) -> Attachment:
-    stored = attachments.store_generated(owner_id, name, content)
-    stored.messages.add(message_id)
+def file_ids(blocks: list[Block]) -> list[str]:
+    """The API's ids for the files that the sandbox made."""
+    results = (block.get("content") for block in blocks if "tool_use_id" in block)
+    lists = (result.get("content") for result in results if isinstance(result, dict))
+    outputs = (output for each in lists if isinstance(each, list) for output in each)
+    ids = (output.get("file_id") for output in outputs if isinstance(output, dict))
+    return list(dict.fromkeys(file_id for file_id in ids if isinstance(file_id, str)))
+
+
+def _remember(connection: Connection, conversation_id: UUID, ids: list[str]) -> None:
+    """Record the copies at the API, so that deleting the conversation deletes them."""
+    where = {"server": connection.endpoint.fingerprint, "connection_id": connection.id}
+    for batch in in_batches((file_id, 0) for file_id in ids):
+        with transaction.atomic():
+            files = [RemoteFile(file_id=file_id, **where) for file_id in batch]
+            RemoteFile.objects.bulk_create(files, ignore_conflicts=True)
+            remote = RemoteFile.objects.filter(file_id__in=batch).values_list("pk", flat=True)
+            Conversation(pk=conversation_id).remote_files.add(*remote)
+
+
+def _keep(job: Job, name: str, content: bytes) -> Attachment:
+    stored = attachments.store_generated(job.owner_id, name, content)
+    stored.messages.add(job.message_id)
     return stored

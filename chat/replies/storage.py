@@ -1,33 +1,25 @@
-"""Every write to a running reply. Each holds only while the writer's lease does."""
+"""Writing a reply: its terms as it begins, and its result. It is rendered when it is shown."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
 from typing import Any
-from uuid import UUID
 
 from django.db import transaction
-from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet
-from django.utils import timezone
+from django.db.models import F
 
 from chat import events, search, usage
-from chat.claude.blocks import Block
+from chat.claude.blocks import Block, storable
 from chat.claude.recovery.failure import Failure
 from chat.claude.replay import replay
 from chat.claude.turns import Remedy
 from chat.conversations.notices import Notice, notice
 from chat.models import Checkpoint, Conversation, Message, Repair
+from chat.replies import leases
 from chat.replies.job import Job
-from chat.replies.meter import estimated
-from chat.replies.partial import PartialReply
 
-LEASE = timedelta(seconds=20)
-UNWANTED = ExpressionWrapper(
-    Q(stopped_lease=F("lease"))
-    | Q(conversation__deleted_at__isnull=False)
-    | Q(conversation__owner__is_active=False),
-    BooleanField(),
-)
+LONGEST_ID = 200
+LONGEST_STOP_REASON = 50
+MOST_TOKENS = 2**31 - 1
 
 
 class LeaseLost(Exception):
@@ -46,14 +38,8 @@ class Outcome:
     failure: Failure | None = None
     notices: list[Notice] = field(default_factory=list)
     generated: dict[str, str] = field(default_factory=dict)
-
-
-def lease_end() -> datetime:
-    return timezone.now() + LEASE
-
-
-def _leased(job: Job) -> QuerySet[Message]:
-    return Message.objects.filter(pk=job.message_id, lease=job.lease)
+    has_files_to_fetch: bool = False
+    is_salvage: bool = False
 
 
 @transaction.atomic
@@ -61,7 +47,7 @@ def record(job: Job, remedies: Iterable[Remedy] = (), **fields: Any) -> None:
     """Store what a reply was asked with. That comes before any block made under those terms."""
     repairs = [Repair.of(remedy, job.message_id) for remedy in remedies]
     is_visible = bool(repairs or fields.get("notices"))
-    if not _leased(job).update(revision=F("revision") + int(is_visible), **fields):
+    if not leases.held(job).update(revision=F("revision") + int(is_visible), **fields):
         raise LeaseLost
     if files := fields.get("context", {}).get("files"):
         # The history goes on sending a project's file after the project has let go of it.
@@ -71,67 +57,49 @@ def record(job: Job, remedies: Iterable[Remedy] = (), **fields: Any) -> None:
         events.conversation_changed(job.conversation_id)
 
 
-@transaction.atomic
-def checkpoint(journals: Sequence[tuple[Job, list[bytes]]]) -> dict[UUID, bool]:
-    """Append each reply's newest events and renew its lease.
-
-    Returns the leases still held, each with whether its reply must stop. An event has usually said
-    so already, but events are lost while Redis is down.
-    """
-    leased = Message.objects.filter(
-        pk__in=[job.message_id for job, _ in journals], lease__in=[job.lease for job, _ in journals]
-    )
-    rows = leased.select_for_update(of=["self"]).values_list("lease", "lease_until", UNWANTED)
-    leases = {lease: must_stop for lease, _, must_stop in rows if lease}
-    # Renewing rewrites the row, so it waits until a third of the lease is used.
-    due = lease_end() - LEASE / 3
-    if any(until and until < due for _, until, _ in rows):
-        leased.update(lease_until=lease_end())
-    Checkpoint.objects.bulk_create(
-        Checkpoint(message_id=job.message_id, events=b"\n".join(lines))
-        for job, lines in journals
-        if lines and job.lease in leases
-    )
-    return leases
-
-
-def request_stop(conversation_id: UUID) -> None:
-    running = Message.objects.filter(conversation=conversation_id, state=Message.State.RUNNING)
-    # Read first: once the event is out, the next queued prompt may be the one that runs.
-    lease = running.values_list("lease", flat=True).first()
-    events.stop_reply(conversation_id)
-    if lease:
-        running.filter(lease=lease).update(stopped_lease=lease)
+def is_storable_id(value: str) -> bool:
+    """Whether a server's id fits a column as it is. One that was cut would name nothing."""
+    return len(value) <= LONGEST_ID and value == storable(value)
 
 
 def finished_fields(job: Job, outcome: Outcome) -> dict[str, Any]:
-    """The columns of a finished reply."""
+    """The columns of a finished reply, with whatever a server said made fit for them."""
     refused = outcome.stop_reason == "refusal"
     sent = replay(outcome.blocks, complete=outcome.state == Message.State.DONE, refused=refused)
-    fields = {
-        "state": outcome.state,
-        "blocks": outcome.blocks,
-        "stop_reason": outcome.stop_reason[:50],
-        "container": outcome.container,
-        "context_tokens": outcome.context_tokens,
+    model = storable(outcome.model)[:LONGEST_ID]
+    return bare_fields(job, outcome) | {
+        "stop_reason": storable(outcome.stop_reason)[:LONGEST_STOP_REASON],
+        "container": outcome.container if is_storable_id(outcome.container) else "",
+        "context_tokens": min(outcome.context_tokens, MOST_TOKENS),
         "usage": outcome.tally,
         "failure": outcome.failure and outcome.failure.to_json(),
         "notices": [*outcome.notices, *map(notice, sorted(sent.omissions))],
+        **({"model": model} if model else {}),
+    }
+
+
+def bare_fields(job: Job, outcome: Outcome) -> dict[str, Any]:
+    """The columns that take any value, and that are enough to end a reply with its words."""
+    return {
+        "state": outcome.state,
+        "blocks": outcome.blocks,
         "generated": outcome.generated,
-    } | ({"model": outcome.model[:200]} if outcome.model else {})
-    return fields | {"html": "", "html_version": 0}  # The first page to show it renders it.
+        "html": "",
+        "html_version": 0,
+        # A salvage keeps the lease, by which its first holder may yet store the whole reply.
+        "lease": job.lease if outcome.is_salvage or outcome.has_files_to_fetch else None,
+        "lease_until": leases.UNCLAIMED if outcome.has_files_to_fetch else None,
+    }
 
 
 def finish(job: Job, conversation: Conversation, fields: dict[str, Any]) -> bool:
     """For a caller that has locked the conversation. Returns whether the lease still held."""
-    released = {"lease": None, "lease_until": None, "revision": F("revision") + 1}
-    if not _leased(job).update(**fields, **released):
+    if not leases.held(job).update(**fields, revision=F("revision") + 1):
         return False
     Checkpoint.objects.filter(message_id=job.message_id).delete()
-    if fields["blocks"] and not conversation.is_temporary:
-        reply = Message(pk=job.message_id, conversation=conversation, role="assistant", **fields)
-        search.index_messages(job.owner_id, [reply])
-    if failure := fields["failure"]:
+    reply = Message(pk=job.message_id, conversation=conversation, role="assistant", **fields)
+    index(conversation, reply)
+    if failure := fields.get("failure"):
         usage.record_error(
             user_id=job.owner_id,
             model_id=fields.get("model", conversation.model),
@@ -142,27 +110,41 @@ def finish(job: Job, conversation: Conversation, fields: dict[str, Any]) -> bool
     return True
 
 
-def abandoned(before: datetime) -> list[Job]:
-    """The replies whose leases end before that time."""
-    lapsed = Message.objects.filter(lease_until__lt=before)
-    rows = lapsed.values_list("pk", "conversation_id", "conversation__owner_id", "lease")
-    return [Job(pk, conversation, owner, lease) for pk, conversation, owner, lease in rows if lease]
+def finish_late(job: Job, conversation: Conversation, fields: dict[str, Any]) -> None:
+    """Store a reply that another process has meanwhile salvaged, which held less of it.
+
+    If the conversation has gone on from the salvage, later thinking is signed against that. The
+    whole reply then becomes another version beside it.
+    """
+    salvaged = Message.objects.filter(pk=job.message_id, lease=job.lease)
+    reply = salvaged.filter(state=Message.State.INTERRUPTED).first()
+    if reply is None or not fields["blocks"]:
+        return
+    repairs, files = list(reply.repairs.all()), list(reply.files.all())
+    if reply.children.exists():
+        if reply.blocks == fields["blocks"]:
+            return
+        notices = [*reply.notices, notice("arrived_late")]
+        salvaged.update(notices=notices, revision=F("revision") + 1)
+        reply.pk, reply._state.adding = None, True
+    for name, value in (fields | {"usage": fields.get("usage") or reply.usage}).items():
+        setattr(reply, name, value)
+    reply.revision += 1
+    reply.save()
+    if reply.pk != job.message_id:
+        carry_over([(repair, reply.pk) for repair in repairs])
+        reply.files.add(*files)
+    index(conversation, reply)
+    events.conversation_changed(job.conversation_id)
 
 
-def salvage(job: Job) -> Outcome:
-    """What the checkpoints hold of a reply whose runner is gone."""
-    saved = Checkpoint.objects.filter(message_id=job.message_id).order_by("pk")
-    journal = saved.values_list("events", flat=True)
-    partial = PartialReply.from_journal(
-        line for lines in journal for line in bytes(lines).split(b"\n")
-    )
-    counts, output = estimated(partial.response)
-    tally = usage.close_abandoned(job.conversation_id, usage=counts, estimated_output=output)
-    return Outcome(
-        Message.State.INTERRUPTED,
-        partial.blocks,
-        model=partial.response.model,
-        container=partial.container,
-        tally=tally,
-        notices=_leased(job).values_list("notices", flat=True).first() or [],
-    )
+def carry_over(repairs: list[tuple[Repair, int]]) -> None:
+    """Copy each repair to the message with that id."""
+    for repair, message_id in repairs:
+        repair.pk, repair.message_id, repair.is_carried_over = None, message_id, True
+    Repair.objects.bulk_create([repair for repair, _ in repairs])
+
+
+def index(conversation: Conversation, message: Message) -> None:
+    if message.blocks and not conversation.is_temporary:
+        search.index_messages(conversation.owner_id, [message])

@@ -1,19 +1,22 @@
 """Starting and ending replies in the database. Callers hold the conversation's lock."""
 
+import logging
 from collections.abc import Iterable
 from typing import Any
 from uuid import UUID, uuid4
 
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import F
 
-from chat import events, search
+from chat import events
 from chat.claude.blocks import Block
 from chat.claude.recovery.failure import Failure, Offer
 from chat.conversations import tree
 from chat.models import Attachment, Conversation, Message, Repair
-from chat.replies import storage
+from chat.replies import leases, storage
 from chat.replies.job import Job
+
+logger = logging.getLogger(__name__)
 
 
 def add_prompt(
@@ -26,8 +29,8 @@ def add_prompt(
     prompt = tree.add(conversation, parent, role=Message.Role.USER, send_id=send_id, blocks=blocks)
     if files := list(files):
         prompt.files.add(*files)
+    storage.index(conversation, prompt)
     if not conversation.is_temporary:
-        search.index_messages(conversation.owner_id, [prompt])
         events.list_changed(conversation.owner_id)
     return prompt
 
@@ -43,7 +46,7 @@ def add_reply(
 ) -> Job:
     lease = uuid4()
     reply = tree.add(conversation, parent, role=role, **_running(lease))
-    carry_over([(repair, reply.pk) for repair in repairs])
+    storage.carry_over([(repair, reply.pk) for repair in repairs])
     tree.move_to(conversation, reply.pk)
     events.conversation_changed(conversation.pk)
     return Job(reply.pk, conversation.pk, conversation.owner_id, lease, offer, earlier)
@@ -68,19 +71,24 @@ def run_again(
     return Job(reply.pk, conversation.pk, conversation.owner_id, lease, offer, earlier)
 
 
-def carry_over(repairs: list[tuple[Repair, int]]) -> None:
-    for repair, message_id in repairs:
-        repair.pk, repair.message_id, repair.is_carried_over = None, message_id, True
-    Repair.objects.bulk_create([repair for repair, _ in repairs])
-
-
 def end(job: Job, outcome: storage.Outcome) -> Job | None:
     """Store the result, and start on the first queued prompt in the same transaction."""
-    fields = storage.finished_fields(job, outcome)
-    with transaction.atomic():
-        for conversation in Conversation.objects.select_for_update().filter(pk=job.conversation_id):
-            if storage.finish(job, conversation, fields):
-                return _start_queued(conversation)
+    try:
+        return _end(job, storage.finished_fields(job, outcome), outcome.is_salvage)
+    except (InterfaceError, OperationalError):
+        raise  # The database is away or full, and the caller tries again.
+    except Exception:
+        logger.exception("Reply %s is stored without its details", job.message_id)
+        return _end(job, storage.bare_fields(job, outcome), outcome.is_salvage)
+
+
+@transaction.atomic
+def _end(job: Job, fields: dict[str, Any], is_salvage: bool) -> Job | None:
+    for conversation in Conversation.objects.select_for_update().filter(pk=job.conversation_id):
+        if storage.finish(job, conversation, fields):
+            return _start_queued(conversation)
+        if not is_salvage:
+            storage.finish_late(job, conversation, fields)
     return None
 
 
@@ -95,4 +103,4 @@ def _start_queued(conversation: Conversation) -> Job | None:
 
 
 def _running(lease: UUID) -> dict[str, Any]:
-    return {"state": Message.State.RUNNING, "lease": lease, "lease_until": storage.lease_end()}
+    return {"state": Message.State.RUNNING, "lease": lease, "lease_until": leases.end()}

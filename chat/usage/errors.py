@@ -1,12 +1,13 @@
 from django.contrib.auth.models import User
 
+from chat.claude.blocks import storable
 from chat.models import ErrorRecord
 
 
 def record_error(*, user_id: int, model_id: str, cause: str, request_id: str) -> None:
     ErrorRecord.objects.create(
         user=User.objects.filter(pk=user_id).first(),  # Deleting an account ends its replies.
-        model=model_id[:200],
+        model=storable(model_id)[:200],
         cause=cause[:30],
-        request_id=request_id[:100],
+        request_id=storable(request_id)[:100],
     )

@@ -6,6 +6,7 @@ from decimal import Decimal
 from itertools import takewhile
 from typing import Any
 
+from chat.claude.blocks import storable
 from chat.models import Price
 from chat.usage.prices import write_rates
 from chat.usage.tally import in_nanodollars
@@ -13,6 +14,7 @@ from chat.usage.tally import in_nanodollars
 MILLION = 10**6
 US_ONLY_FACTOR = Decimal("1.1")
 LARGEST_COUNT = 10**9  # Above any real call. A gateway's nonsense must not overflow the totals.
+MOST_PARTS = 1000
 # Of the refusals that come before any output, Anthropic bills only these.
 BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
 
@@ -62,7 +64,7 @@ def read_usage(usage: dict[str, Any], *, asked: str, answered: str) -> list[Part
     """Iterations come first, as the top-level counts leave out compaction and declined attempts."""
     listed = usage.get("iterations")
     iterations = [i for i in listed if isinstance(i, dict)] if isinstance(listed, list) else []
-    parts = [_part(entry, str(entry.get("model") or asked)) for entry in iterations]
+    parts = [_part(entry, str(entry.get("model") or asked)) for entry in iterations[-MOST_PARTS:]]
     parts = parts or [_part(usage, answered)]
     parts[-1] = replace(parts[-1], searches=_count(usage, "server_tool_use", "web_search_requests"))
     return [replace(part, is_us_only=usage.get("inference_geo") == "us") for part in parts]
@@ -91,7 +93,7 @@ def _is_free(reason: object) -> bool:
 def _part(entry: dict[str, Any], model: str) -> Part:
     written = _count(entry, "cache_creation_input_tokens")
     return Part(
-        model,
+        storable(model),
         input=_count(entry, "input_tokens"),
         output=_count(entry, "output_tokens"),
         cache_read=_count(entry, "cache_read_input_tokens"),

@@ -144,16 +144,6 @@ def test_a_prompt_sent_during_a_reply_waits_in_sight_and_then_goes(app, tab, sim
     assert app.statuses == [200, 200]
 
 
-def test_a_queued_prompt_survives_a_restart(app, tab, simulator):
-    simulator.script(Script(hold_after="mid_text"))
-    tab.send("First")
-    wait_until(lambda: simulator.holding)
-    tab.send("Second")
-    app.restart()
-    assert "Second" in tab.settle().text
-    assert tab.click("Retry").answer
-
-
 def test_markup_in_a_prompt_a_reply_and_a_title_stays_text(tab, simulator):
     markup = '<img src=x onerror="alert(1)"><script>alert(2)</script>'
     simulator.script(Script(text=markup), Script(text=markup, side=True))

@@ -1,17 +1,14 @@
 """Failures that are not the history's fault."""
 
 import json
-from datetime import timedelta
 from itertools import groupby
 
 import pytest
 from django.db import OperationalError
-from django.utils import timezone
 
 from chat.claude import exchange
 from chat.models import Message, Preferences, Repair
 from chat.replies import pacing, storage
-from chat.replies.runner import runner
 from chat.simulator import Fault, Script
 from tests.support.tabs import Refused, error_body, thinking_sent
 from tests.support.waiting import free_port, wait_until
@@ -158,35 +155,6 @@ def test_every_real_error_gets_the_right_remedy(app, owner, simulator, reference
         assert "Retry without thinking blocks" not in tab.buttons, case["id"]
         if case["kind"] == "context_overflow":
             assert tab.click("Compact and retry").answer, case["id"]
-
-
-def test_a_reply_whose_runner_died_is_interrupted_with_its_text(app, tab, simulator):
-    simulator.script(Script(text="alpha beta gamma delta", hold_after="mid_text"))
-    tab.send("Count")
-    tab.wait_for("alpha")
-    ((lease, run),) = runner.runs.items()
-    wait_until(lambda: not run.partial.journal)  # It has been checkpointed.
-    del runner.runs[lease]
-    while tab.last.state == Message.State.RUNNING:  # A checkpoint under way renews the lease.
-        Message.objects.filter(lease=lease).update(lease_until=timezone.now())
-        app.call(runner.sweep())
-    salvaged = tab.last.blocks
-    simulator.release()  # The old runner turns out to be alive, and must not write.
-    assert "interrupted" in tab.settle().text
-    assert tab.last.blocks == salvaged
-    assert salvaged[-1]["text"].startswith("alpha")
-    assert run.partial.blocks[-1]["text"].endswith("delta")
-    assert tab.say("Next").answer
-
-
-def test_a_lease_is_renewed_during_silence(app, tab, simulator):
-    simulator.script(Script(hold_after="start"))
-    tab.send("Hello")
-    wait_until(lambda: simulator.holding)
-    soon = timezone.now() + timedelta(seconds=5)
-    Message.objects.filter(state="running").update(lease_until=soon)
-    app.call(runner.checkpoint())
-    assert soon < tab.last.lease_until <= timezone.now() + timedelta(seconds=30)
 
 
 def disk_is_full(*_, **__):

@@ -1,14 +1,16 @@
 """One site on real PostgreSQL and Redis, served by two processes that share nothing else."""
 
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
 import pytest
+from django.db.models.functions import Now
 from playwright.sync_api import expect
 from websockets.exceptions import ConnectionClosed
 
-from chat.models import Checkpoint
+from chat.models import Checkpoint, Message
 from chat.simulator import Script
 from tests.operations.clients import ended_replies, get, http
 from tests.support.services import Postgres, Redis, create_database
@@ -167,3 +169,33 @@ def test_without_redis_signing_out_reaches_the_other_process(site, account, open
 
         with pytest.raises(ConnectionClosed, match="4401"):
             tab.sees("nothing more")
+
+
+def test_a_process_that_was_away_past_its_lease_loses_none_of_its_reply(site, held_reply):
+    site.one.process.send_signal(signal.SIGSTOP)
+    try:
+        site.two.call(lambda: Message.objects.filter(state="running").update(lease_until=Now()))
+        assert ended_replies(site.two, held_reply)[0][0] == "interrupted"
+    finally:
+        site.one.process.send_signal(signal.SIGCONT)
+
+    # It ends as soon as it notices, with all that it had received and no word of a loss.
+    wait_until(lambda: site.two.call(notices_of, held_reply) == [])
+    assert ended_replies(site.two, held_reply)[0][1].startswith("Opening")
+
+
+def test_the_other_process_answers_what_was_queued_at_a_shutdown(
+    site, account, held_reply, open_tab
+):
+    open_tab(site.one, account).send("Queued", conversation=held_reply)
+    site.one.stop()
+    try:
+        states = [state for state, _ in ended_replies(site.two, held_reply, 2)]
+    finally:
+        site.one.start()
+
+    assert states == ["interrupted", "done"]
+
+
+def notices_of(conversation):
+    return Message.objects.get(conversation=conversation, role="assistant").notices

@@ -1,6 +1,7 @@
 import pytest
 
 from chat import usage
+from chat.simulator import Script
 from tests.usage.calls import OPUS, start
 
 PROMPT = {"input_tokens": 250_000, "output_tokens": 0}  # A dollar.
@@ -31,3 +32,10 @@ def test_so_does_an_attempt_that_another_model_took_over(owner, category, cost):
     attempts = [PROMPT | {"type": kind, "model": OPUS} for kind in ("message", "fallback_message")]
     handover = {"type": "fallback", "trigger": {"type": "refusal", "category": category}}
     assert spent(owner, usage={"iterations": attempts}, blocks=[handover, TEXT]) == cost
+
+
+def test_a_refusal_in_a_chat_is_waived(tab, simulator):
+    details = {"type": "refusal", "category": "cyber", "explanation": None}
+    simulator.script(Script(blocks=[], stop_reason="refusal", stop_details=details))
+    assert usage.dollars(tab.say("Hello").last.usage) == "$0.00"
+    assert tab.last.usage["input"]

@@ -1,0 +1,45 @@
+"""Rebuilding a reply whose process is gone from its checkpoints. Nothing here renders."""
+
+import logging
+
+from chat import usage
+from chat.conversations.notices import notice
+from chat.models import Checkpoint, Message
+from chat.replies import leases, sandbox
+from chat.replies.job import Job
+from chat.replies.meter import estimated
+from chat.replies.partial import PartialReply
+from chat.replies.storage import Outcome
+
+logger = logging.getLogger(__name__)
+
+
+def salvage(job: Job) -> Outcome:
+    saved = Checkpoint.objects.filter(message_id=job.message_id).order_by("pk")
+    journal = saved.values_list("events", flat=True)
+    partial = PartialReply.from_journal(
+        line for lines in journal for line in bytes(lines).split(b"\n")
+    )
+    role, notices = leases.held(job).values_list("role", "notices").first() or ("", [])
+    if role == Message.Role.ASSISTANT:
+        notices.append(notice("last_moment_missing"))
+    return Outcome(
+        Message.State.INTERRUPTED,
+        partial.blocks,
+        model=partial.response.model,
+        container=partial.container,
+        tally=_settle(job, partial),
+        notices=notices,
+        has_files_to_fetch=bool(sandbox.file_ids(partial.blocks)),
+        is_salvage=True,
+    )
+
+
+def _settle(job: Job, partial: PartialReply) -> usage.Tally:
+    try:
+        counts, output = estimated(partial.response)
+        return usage.close_abandoned(job.conversation_id, usage=counts, estimated_output=output)
+    except Exception:
+        # The ledger keeps its opening estimate, and the reply must still end.
+        logger.exception("The call of reply %s could not be settled", job.message_id)
+        return {}

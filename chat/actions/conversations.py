@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import F
 
-from chat import access, events, search
+from chat import access, connections, events, search
 from chat.claude.blocks import storable
 from chat.claude.catalog import EFFORTS
 from chat.claude.recovery import remedies
@@ -44,6 +44,9 @@ class Choices:
         if len(self.instructions or "") > LONGEST_INSTRUCTIONS:
             raise Refusal(f"Instructions can be at most {LONGEST_INSTRUCTIONS:,} characters long.")
         chosen = {name: value for name, value in asdict(self).items() if value is not None}
+        if self.model:
+            chosen["model"], connection_id = connections.read_choice(self.model)
+            chosen |= {"connection_id": connection_id} if connection_id else {}
         return chosen | ({"instructions": storable(self.instructions)} if self.instructions else {})
 
 
@@ -138,6 +141,10 @@ def _add_repair(conversation: Conversation, last: Message, remedy: Remedy) -> No
 
 
 def _update(conversation: Conversation, **fields: Any) -> None:
+    if fields.get("connection_id", conversation.connection_id) != conversation.connection_id:
+        # Version 1 stored no connection with a reply, and a move has to know where each came from.
+        unnamed = conversation.messages.filter(connection=None, role="assistant", is_imported=False)
+        unnamed.update(connection=conversation.connection_id)
     for name, value in fields.items():
         setattr(conversation, name, value)
     conversation.save(update_fields=fields)

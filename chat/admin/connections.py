@@ -143,7 +143,7 @@ def verdict(tested: Connection) -> str:
 def list_models_once() -> None:
     """Test the connections that nobody has asked for their models yet."""
     for each in connections.available():
-        if each.is_set_up and not (each.listed_at or each.known.test_failure):
+        if each.is_stale and not (each.listed_at or each.known.test_failure):
             actions.test(each.row)
 
 
@@ -163,7 +163,7 @@ def _caution(connection: Connection) -> str:
         return f"{name} failed its last test. {failure}"
     if connection.all_models and not connection.models:
         return f"{name} offers none of the allowed models, so nobody can chat with it."
-    model_ids = [model.id for model in connection.models]
+    model_ids = [model.priced_as for model in connection.models]
     priced = prices_of(model_ids)
     unpriced = [model_id for model_id in model_ids if model_id not in priced]
     has_caps = site.site_cap is not None or site.personal_cap is not None

@@ -29,7 +29,7 @@ class PriceAdmin(admin.ModelAdmin[Price]):
         """Stored and built-in prices in one table, after the models that have neither."""
         require_viewer(self, request)
         used = DailyTotal.objects.filter(day__gte=ledger.this_month(), unpriced__gt=0)
-        wanted = {model.id for each in connections.available() for model in each.models}
+        wanted = {model.priced_as for each in connections.available() for model in each.models}
         wanted.update(used.values_list("model", flat=True))
         stored = {price.model: price for price in Price.objects.all()}
         return render(

@@ -84,7 +84,7 @@ class SettingsForm(MergingForm, forms.ModelForm[SiteSettings]):
             field.disabled = read_only
 
     def _offer_models(self, site: SiteSettings) -> None:
-        names = {m.id: m.name for each in connections.available() for m in each.all_models}
+        names = {m.priced_as: m.name for each in connections.available() for m in each.all_models}
         # A stored choice stays on the page, or saving would drop it unasked.
         for model_id in filter(None, [site.default_model, *site.allowed_models]):
             names.setdefault(model_id, f"{model_id} (not offered by any connection)")

@@ -1,5 +1,6 @@
 """Plain words for the names that the record and the API layer use."""
 
+from chat import connections
 from chat.claude.catalog import Feature
 from chat.claude.recovery.causes import Cause
 from chat.claude.turns import Kind
@@ -14,8 +15,11 @@ FEATURES: dict[str, str] = {
     Feature.BETAS: "Beta features of any kind (the anthropic-beta header)",
     Feature.EFFORT: "Effort levels",
     Feature.CACHING: "Prompt caching",
+    Feature.AUTOMATIC_CACHING: "Automatic caching, with one mark on the whole request",
     Feature.SYSTEM_MESSAGES: "System messages in the middle of a conversation",
     Feature.INLINE_TOOLS: "Changing tools in the middle of a conversation",
+    Feature.TOOL_REFERENCES: "Changing tools in the middle of a conversation, by name",
+    Feature.URL_FETCH: "Anything that fetches an address: web fetch and MCP servers",
     Feature.FALLBACKS: "Falling back to another model after a refusal",
     Feature.IMAGES: "Images",
     Feature.PDFS: "PDF files",
@@ -47,6 +51,9 @@ CAUSES: dict[str, str] = {
     Cause.KEY: "API key refused",
     Cause.WORKSPACE: "Workspace id missing or wrong",
     Cause.INFERENCE_GEO: "Workspace has no inference geo",
+    Cause.MODEL_NOT_ENABLED: "Model not enabled in the cloud account",
+    Cause.REGION: "Model not offered in the region",
+    Cause.MISSING_LIBRARY: "Cloud library not installed",
     Cause.DATA_RETENTION: "Model needs data retention",
     Cause.PERMISSION: "Not permitted by the provider",
     Cause.SPEND_LIMIT: "Provider’s spend limit or credit",
@@ -90,6 +97,10 @@ def in_words(name: str, words: dict[str, str]) -> str:
 def setting_in_words(setting: str) -> str:
     """A setting that a server refuses, named as `Model.without` takes it."""
     match setting.split(":"):
+        case [connections.NEEDS_RETENTION]:
+            return "The model itself, which needs data retention. New chats start on another"
+        case [connections.UNAVAILABLE]:
+            return "The model itself. Cards do not offer it in place of another"
         case ["effort", level]:
             return f"The effort level “{level}”"
         case ["max_tokens", limit]:

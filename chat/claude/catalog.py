@@ -15,9 +15,8 @@ UNLISTED_OUTPUT = 8192
 
 
 class Feature(StrEnum):
-    """The parts of a request that a model or gateway may lack."""
+    """The parts of a request that a model, a platform or a gateway may not support."""
 
-    THINKING = "thinking"  # Only ever lacked: it stands for both modes.
     ADAPTIVE_THINKING = "adaptive_thinking"
     THINKING_BUDGET = "thinking_budget"
     THINKING_DISPLAY = "thinking_display"
@@ -25,8 +24,10 @@ class Feature(StrEnum):
     BETAS = "betas"
     EFFORT = "effort"
     CACHING = "caching"
+    AUTOMATIC_CACHING = "automatic_caching"  # One mark on the request, instead of on a block.
     SYSTEM_MESSAGES = "system_messages"
     INLINE_TOOLS = "inline_tools"
+    TOOL_REFERENCES = "tool_references"  # Changing tools by name, without their definitions.
     FALLBACKS = "fallbacks"
     IMAGES = "images"
     PDFS = "pdfs"
@@ -36,13 +37,19 @@ class Feature(StrEnum):
     DYNAMIC_FILTERING = "dynamic_filtering"
     CODE_EXECUTION = "code_execution"
     MCP = "mcp"
+    # No model has these two. They name groups in `NEEDS`, for a server that refuses a whole group.
+    THINKING = "thinking"
+    URL_FETCH = "url_fetch"
 
 
 THINKING_MODES = {Feature.ADAPTIVE_THINKING, Feature.THINKING_BUDGET}
+TOOL_CHANGES = {Feature.INLINE_TOOLS, Feature.TOOL_REFERENCES}
+# What else goes when a server does not support a feature.
 NEEDS = {
+    Feature.URL_FETCH: {Feature.WEB_FETCH, Feature.MCP},
     Feature.THINKING: THINKING_MODES,
-    Feature.BETAS: {Feature.BLOCK_BINDING, Feature.INLINE_TOOLS, Feature.FALLBACKS, Feature.MCP},
-    Feature.SYSTEM_MESSAGES: {Feature.INLINE_TOOLS},
+    Feature.BETAS: {Feature.BLOCK_BINDING, *TOOL_CHANGES, Feature.FALLBACKS, Feature.MCP},
+    Feature.SYSTEM_MESSAGES: TOOL_CHANGES,
 }
 REPORTED = {
     Feature.THINKING_BUDGET: ["thinking", "types", "enabled"],
@@ -72,19 +79,42 @@ class Model:
     efforts: tuple[str, ...] = ()
     features: frozenset[Feature] = frozenset()
     checks_prefix: bool = True  # Whether it refuses thinking after anything before it changed.
+    largest_request: int = 128_000_000  # Bytes.
+    # For a model on a cloud.
+    anthropic_id: str = ""
+    surcharge: int = 0  # Per cent.
+    has_basic_search: bool = False
+
+    @property
+    def priced_as(self) -> str:
+        return self.anthropic_id or self.id
+
+    @property
+    def version(self) -> tuple[int, int]:
+        return version_of(self.priced_as)
+
+    @property
+    def needs_retention(self) -> bool:
+        """Whether an organisation with zero data retention is known to be refused it."""
+        return self.line in ("fable", "mythos") or (self.line == "opus" and self.version >= (5, 6))
 
     def has(self, feature: Feature) -> bool:
         return feature in self.features
 
-    def without(self, lacks: Collection[str]) -> Self:
-        """Apply what a server lacks: feature names, `effort:LEVEL` and `max_tokens:N`."""
-        if not lacks:
+    def without(self, unsupported: Collection[str]) -> Self:
+        """Take away what a server refuses: features, `effort:LEVEL` and `max_tokens:N`."""
+        if not unsupported:
             return self
-        gone = {*lacks, *(feature for name in NEEDS if name in lacks for feature in NEEDS[name])}
-        limits = [int(lack.partition(":")[2]) for lack in lacks if lack.startswith("max_tokens:")]
+        gone = {
+            *unsupported,
+            *(feature for name in NEEDS if name in unsupported for feature in NEEDS[name]),
+        }
+        limits = [
+            int(name.partition(":")[2]) for name in unsupported if name.startswith("max_tokens:")
+        ]
         efforts = () if Feature.EFFORT in gone else self.efforts
         # A model that refuses a thinking budget is newer than we took it for.
-        newer = {Feature.ADAPTIVE_THINKING} if Feature.THINKING_BUDGET in lacks else set()
+        newer = {Feature.ADAPTIVE_THINKING} if Feature.THINKING_BUDGET in unsupported else set()
         return replace(
             self,
             features=frozenset(feature for feature in self.features | newer if feature not in gone),
@@ -107,12 +137,12 @@ def read_model(entry: dict[str, Any]) -> Model:
     model_id = str(entry["id"])
     claude = CLAUDE_ID.search(model_id)
     line = claude[1] if claude else ""
-    version = (int(claude[2]), int(claude[3] or 0)) if claude else (0, 0)
+    version = version_of(model_id)
     features = _implied_features(version) if claude else {Feature.IMAGES}
     efforts: tuple[str, ...] = IMPLIED_EFFORTS if version >= (4, 6) else ()
     capabilities = entry.get("capabilities")
     if isinstance(capabilities, dict):
-        features |= {Feature.BETAS, Feature.CACHING, Feature.FALLBACKS}
+        features |= {Feature.BETAS, Feature.CACHING, Feature.AUTOMATIC_CACHING, Feature.FALLBACKS}
         features = {
             feature
             for feature in Feature
@@ -142,6 +172,11 @@ def read_model(entry: dict[str, Any]) -> Model:
     )
 
 
+def version_of(model_id: str) -> tuple[int, int]:
+    claude = CLAUDE_ID.search(model_id)
+    return (int(claude[2]), int(claude[3] or 0)) if claude else (0, 0)
+
+
 def _limit(listed: Any) -> int | None:
     """Gateways also list limits as decimals or text, and as 0 or -1 for none."""
     whole = str(listed).partition(".")[0]
@@ -149,7 +184,8 @@ def _limit(listed: Any) -> int | None:
 
 
 def _implied_features(version: tuple[int, int]) -> set[Feature]:
-    features = {Feature.THINKING_BUDGET, Feature.CACHING, Feature.IMAGES, Feature.PDFS}
+    features = {Feature.THINKING_BUDGET, Feature.IMAGES, Feature.PDFS}
+    features |= {Feature.CACHING, Feature.AUTOMATIC_CACHING}
     newer = {
         Feature.ADAPTIVE_THINKING,
         Feature.THINKING_DISPLAY,
@@ -170,4 +206,4 @@ def _supports(capabilities: Any, path: list[str] | None, *, unsaid: bool) -> boo
 
 
 def newest(models: Iterable[Model], line: str) -> Model | None:
-    return next((model for model in models if model.line == line), None)
+    return max((m for m in models if m.line == line), key=lambda m: m.version, default=None)

@@ -1,3 +1,4 @@
+import json
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,6 +16,12 @@ class ApiError(Exception):
     @classmethod
     def unreachable(cls, reason: str) -> Self:
         return cls(0, reason)
+
+    @classmethod
+    def of(cls, status: int, kind: str, message: str) -> Self:
+        """Return an error that arose on our side, in the form of the API's own."""
+        body = {"type": "error", "error": {"type": kind, "message": message}}
+        return cls(status, json.dumps(body), should_retry=False)
 
     def __str__(self) -> str:
         # The body may quote a conversation, so it stays out of logs and tracebacks.

@@ -9,7 +9,6 @@ from chat.claude.history import History
 BYTES_PER_TOKEN = 3.3
 IMAGE_TOKENS = 2500
 PDF_PAGE_TOKENS = 3000
-REQUEST_BYTE_LIMIT = 128_000_000
 
 
 def text_tokens(text: str) -> int:

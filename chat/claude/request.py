@@ -131,7 +131,7 @@ def build_request(
     if options.effort in model.efforts:
         body["output_config"] = {"effort": options.effort}
     if options.caching and model.has(Feature.CACHING):
-        _mark_for_caching(body, history.shared_blocks)
+        _mark_for_caching(body, history.shared_blocks, model)
     if history.container and any(map(uses_sandbox, history.active_tools)):
         body["container"] = history.container
     if options.fallbacks and model.has(Feature.FALLBACKS):
@@ -209,15 +209,18 @@ def _file_block(file: Block, model: Model, content: FileContent) -> Block:
     return document | ({"citations": {"enabled": True}} if model.has(Feature.CITATIONS) else {})
 
 
-def _mark_for_caching(body: dict[str, Any], shared_blocks: int) -> None:
-    body |= CACHE_MARK
+def _mark_for_caching(body: dict[str, Any], shared_blocks: int, model: Model) -> None:
     messages = body["messages"]
+    prompts = [index for index, message in enumerate(messages) if message["role"] == "user"]
+    if model.has(Feature.AUTOMATIC_CACHING):
+        body |= CACHE_MARK
+    else:
+        _mark(messages[prompts[-1]], -1)
     # What a project's conversations have in common is cached once for all of them.
     if shared_blocks:
         _mark(messages[0], shared_blocks - 1)
     elif len(body.get("system", "")) > CACHEABLE_SYSTEM:
         body["system"] = [text_block(body["system"]) | CACHE_MARK]
-    prompts = [index for index, message in enumerate(messages) if message["role"] == "user"]
     if len(prompts) > 1:
         since = messages[prompts[-2] + 1 :]
         if sum(len(message["content"]) for message in since) > CACHE_LOOKBACK:

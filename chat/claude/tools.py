@@ -11,11 +11,14 @@ BUILT_IN: dict[Feature, Block] = {
     Feature.WEB_FETCH: {"type": "web_fetch_20260318", "max_uses": SEARCHES_PER_REPLY},
     Feature.CODE_EXECUTION: {"type": "code_execution_20260521"},
 }
+BASIC_SEARCH = "web_search_20250305"
 MCP_PREFIX = "mcp:"
 
 
 def built_in_tool(feature: Feature, model: Model) -> Block:
     definition = {**BUILT_IN[feature], "name": feature.value}
+    if feature is Feature.WEB_SEARCH and model.has_basic_search:
+        return definition | {"type": BASIC_SEARCH}
     if feature is Feature.WEB_FETCH and model.has(Feature.CITATIONS):
         definition["citations"] = {"enabled": True}
     if feature is not Feature.CODE_EXECUTION and not model.has(Feature.DYNAMIC_FILTERING):
@@ -35,7 +38,8 @@ def mcp_toolset(server: str, allowed: Iterable[str]) -> Block:
 
 def uses_sandbox(definition: Block) -> bool:
     """The web tools run in it too, unless they may only be called directly."""
-    return "name" in definition and "allowed_callers" not in definition
+    is_direct = "allowed_callers" in definition or definition.get("type") == BASIC_SEARCH
+    return "name" in definition and not is_direct
 
 
 def tool_key(definition: Block) -> str:

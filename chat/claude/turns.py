@@ -75,6 +75,7 @@ class Context(TypedDict, total=False):
     renewed: list[str]  # The names of files that went while another of that name came or stayed.
     tools: list[Block]  # Tool definitions: all of them, as they now are.
     replaces_tools: bool  # The list itself was rewritten, at the cost of earlier thinking.
+    unsupported: list[str]  # What the person has been told that the server refuses. Never sent.
     uploads: dict[str, str]  # Files handed to the sandbox: content hash to file id.
 
 
@@ -89,6 +90,7 @@ class Turn:
     container: str = ""
     context: Context = field(default_factory=lambda: Context())
     remedies: list[Remedy] = field(default_factory=list)
+    connection: int | None = None  # The one that a reply came from.
 
 
 def current_context(turns: Iterable[Turn]) -> Context:

@@ -3,26 +3,33 @@
 from chat.connections.clients import client_for, close_clients
 from chat.connections.connection import (
     LISTING_LIFETIME,
+    NEEDS_RETENTION,
+    UNAVAILABLE,
     Connection,
     available,
     current,
     named,
+    read_choice,
     uses_simulator,
 )
 from chat.connections.endpoints import from_environment
-from chat.connections.learning import refreshed, remember, remember_lack
+from chat.connections.learning import learn, refresh_all, refreshed, remember
 
 __all__ = [
     "LISTING_LIFETIME",
+    "NEEDS_RETENTION",
+    "UNAVAILABLE",
     "Connection",
     "available",
     "client_for",
     "close_clients",
     "current",
     "from_environment",
+    "learn",
     "named",
+    "read_choice",
+    "refresh_all",
     "refreshed",
     "remember",
-    "remember_lack",
     "uses_simulator",
 ]

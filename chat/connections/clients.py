@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import importlib
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -44,12 +43,17 @@ async def client_for(endpoint: Endpoint) -> "MessagesProvider":
 
 
 async def new_client(endpoint: Endpoint) -> "MessagesProvider":
-    # Loading the SDK takes a second, which would stall every socket if it ran on the loop.
-    module = await asyncio.to_thread(importlib.import_module, "chat.claude.providers.messages")
     if endpoint == SIMULATOR:
         endpoint = Endpoint(await _simulator_url(), endpoint.key)
-    client: MessagesProvider = module.MessagesProvider(endpoint)
-    return client
+    # Loading the SDK takes a second, which would stall every socket if it ran on the loop.
+    return await asyncio.to_thread(_provider, endpoint)
+
+
+def _provider(endpoint: Endpoint) -> "MessagesProvider":
+    from chat.claude.providers.clouds import PROVIDERS
+    from chat.claude.providers.messages import MessagesProvider
+
+    return PROVIDERS.get(endpoint.platform, MessagesProvider)(endpoint)
 
 
 async def _simulator_url() -> str:

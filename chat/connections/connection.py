@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -9,13 +10,22 @@ from functools import cached_property
 from django.utils import timezone
 
 from chat.claude.catalog import Model, newest, read_model, read_models
+from chat.claude.clouds import cloud_model, usual_models
 from chat.claude.endpoint import Endpoint, Platform
-from chat.connections.endpoints import endpoint_of, from_environment, usual_name
+from chat.connections.endpoints import (
+    endpoint_of,
+    from_environment,
+    models_from_environment,
+    usual_name,
+)
 from chat.models import ConnectionSettings, SiteSettings
+from chat.refusal import Refusal
 
 FALLBACK_MODEL = "claude-opus-5-6"  # Only for a server that lists no models.
 LISTING_LIFETIME = timedelta(hours=1)
 EMPTY_LISTING_LIFETIME = timedelta(seconds=15)
+# What is learnt when a server refuses a model itself, and not one of its settings.
+UNAVAILABLE, NEEDS_RETENTION = "unavailable", "needs_retention"
 
 
 @dataclass(frozen=True)
@@ -59,6 +69,8 @@ class Connection:
 
     @property
     def is_stale(self) -> bool:
+        if self.endpoint.platform.is_cloud:  # There is no list to fetch.
+            return False
         lifetime = LISTING_LIFETIME if self.listed else EMPTY_LISTING_LIFETIME
         return self.is_set_up and (not self.listed_at or timezone.now() - self.listed_at > lifetime)
 
@@ -70,9 +82,14 @@ class Connection:
 
     @cached_property
     def all_models(self) -> list[Model]:
-        known = {model.id for model in self.listed}
-        typed = [read_model({"id": i}) for i in self.row.typed_models.split() if i not in known]
-        return [self._as_served(model) for model in [*self.listed, *typed]]
+        typed, platform = self.row.typed_models.split(), self.endpoint.platform
+        typed += models_from_environment() if self.row.from_environment else []
+        if platform.is_cloud and not typed:
+            typed = usual_models(platform)
+        models = {model.id: model for model in self.listed}
+        for model in map(self._read, typed):
+            models.setdefault(model.id, model)
+        return [self._as_served(model) for model in models.values()]
 
     @property
     def models(self) -> list[Model]:
@@ -80,22 +97,66 @@ class Connection:
         return [model for model in self.all_models if self.allows(model.id)]
 
     def allows(self, model_id: str) -> bool:
-        return not self.site.allowed_models or model_id in self.site.allowed_models
+        allowed = self.site.allowed_models
+        return not allowed or _same(self.model(model_id).priced_as) in map(_same, allowed)
 
     def model(self, model_id: str) -> Model:
         """Any id gives a model: whether it still exists is for the server to say."""
         found = next((model for model in self.all_models if model.id == model_id), None)
-        return found or self._as_served(read_model({"id": model_id}))
+        return found or self._as_served(self._read(model_id))
 
-    def default_model(self, other_than: str = "") -> Model:
-        models = [model for model in self.models if model.id != other_than]
-        chosen = next((model for model in models if model.id == self.site.default_model), None)
-        if best := chosen or newest(models, "opus") or next(iter(models), None):
-            return best
-        return self.model(self.site.default_model or FALLBACK_MODEL)
+    def equivalent(self, model_id: str) -> Model | None:
+        """Return the allowed model that another connection knows by that id."""
+        return next((m for m in self.models if _same(m.priced_as) == _same(model_id)), None)
+
+    def default_model(self) -> Model:
+        found = self._best(self.models)
+        return found or self.model(self.site.default_model or FALLBACK_MODEL)
+
+    def substitute_for(self, model_id: str) -> Model | None:
+        """Return the best other model that the server has not refused."""
+        others = (m for m in self.models if m.id != model_id)
+        return self._best([m for m in others if UNAVAILABLE not in self.learnt(m.id)])
+
+    def choice(self, model_id: str) -> str:
+        """Name a model together with this connection, as `read_choice` takes it."""
+        return f"{model_id}#{self.id}"
+
+    def _best(self, models: list[Model]) -> Model | None:
+        line = "opus"
+        if refused := {m.id for m in self.all_models if NEEDS_RETENTION in self.learnt(m.id)}:
+            line, models = (
+                "sonnet",
+                [m for m in models if not (m.needs_retention or m.id in refused)],
+            )
+        wanted = _same(self.site.default_model)
+        chosen = next((model for model in models if _same(model.priced_as) == wanted), None)
+        return chosen or newest(models, line) or next(iter(models), None)
+
+    def _read(self, typed: str) -> Model:
+        if not self.endpoint.platform.is_cloud:
+            return read_model({"id": typed})
+        is_hosted = self.row.is_hosted_on_anthropic
+        return cloud_model(typed, self.endpoint, is_hosted_on_anthropic=is_hosted)
 
     def _as_served(self, model: Model) -> Model:
         return model.without([*self.row.unsupported, *self.learnt(model.id)])
+
+
+def read_choice(choice: str) -> tuple[str, int | None]:
+    """Return the model that a picker names, and its connection unless that stays as it is."""
+    model_id, _, number = choice.rpartition("#")
+    in_use = {str(each.id): each.id for each in available()}
+    if not (model_id and number.isdecimal()):
+        return choice, in_use.popitem()[1] if len(in_use) == 1 else None
+    if number not in in_use:
+        raise Refusal("That connection is no longer in use. Choose another model.")
+    return model_id, in_use[number]
+
+
+def _same(model_id: str) -> str:
+    """Return what a model's ids have in common, with or without a date or a cloud's affixes."""
+    return re.sub(r"^(\w+\.)?anthropic\.|([-@]\d{8})?(-v\d(:\d)?)?$", "", model_id)
 
 
 def available() -> list[Connection]:

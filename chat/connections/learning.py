@@ -1,5 +1,6 @@
 """What a server shows of itself: its models, and the settings that it refuses."""
 
+import asyncio
 import json
 import logging
 from datetime import timedelta
@@ -9,7 +10,7 @@ from django.utils import timezone
 
 from chat.claude.errors import ApiError
 from chat.connections.clients import client_for
-from chat.connections.connection import Connection
+from chat.connections.connection import Connection, available
 from chat.database import in_thread
 from chat.models import ConnectionSettings
 
@@ -31,10 +32,11 @@ def remember(connection: Connection, **findings: object) -> Connection:
 
 
 @transaction.atomic
-def remember_lack(connection: Connection, model_id: str, lack: str) -> None:
+def learn(connection: Connection, model_id: str, setting: str) -> Connection:
+    """Remember for a while that the server refuses a setting for this model."""
     learnt = _locked(connection).known.learnt
-    learnt.setdefault(model_id, {})[lack] = (timezone.now() + LEARNT_LIFETIME).isoformat()
-    remember(connection, learnt=learnt)
+    learnt.setdefault(model_id, {})[setting] = (timezone.now() + LEARNT_LIFETIME).isoformat()
+    return remember(connection, learnt=learnt)
 
 
 async def refreshed(connection: Connection) -> Connection:
@@ -46,6 +48,17 @@ async def refreshed(connection: Connection) -> Connection:
     except ApiError as error:
         logger.warning("The list of models could not be fetched: %s", error)
     return await in_thread(remember, connection, listed_at=timezone.now(), **findings)
+
+
+async def refresh_all(*, only_stale: bool = False) -> None:
+    due = [
+        each
+        for each in await in_thread(available)
+        if each.is_set_up
+        and not each.endpoint.platform.is_cloud
+        and (each.is_stale or not only_stale)
+    ]
+    await asyncio.gather(*map(refreshed, due))
 
 
 def _locked(connection: Connection) -> Connection:

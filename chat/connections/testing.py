@@ -23,19 +23,32 @@ ADVICE = {
     "inference geo in the Claude Console.",
     Cause.PERMISSION: "{} does not permit this API key to do that. Check its permissions.",
     Cause.MODEL: "{} does not offer the first of the models. Check its id.",
+    Cause.MODEL_NOT_ENABLED: "The first of the models is not enabled or deployed in this account.",
+    Cause.REGION: "The first of the models is not offered in this region under that id.",
+    Cause.DATA_RETENTION: "The first of the models needs data retention. Put another one first.",
+    Cause.MISSING_LIBRARY: "A library is missing.",
     Cause.SPEND_LIMIT: "The account behind this API key has no credit left. Check its billing.",
 } | dict.fromkeys(
     (Cause.RATE_LIMIT, Cause.OVERLOADED, Cause.SERVER),
     "{} is busy or failing (status {status}). Try again in a minute.",
 )
+CLOUD_ADVICE = {
+    Cause.UNREACHABLE: "{} could not be reached. Check the region or resource, and the network.",
+    Cause.KEY: "{} refused these credentials. Check that they are whole and have not expired.",
+    Cause.PERMISSION: "{} does not permit these credentials to call the model. Check their role.",
+}
 UNEXPECTED = "{} does not answer as the Messages API does (status {status}). Check the address."
 
 
 class FailedTest(Refusal):
     def __init__(self, error: ApiError, connection: Connection) -> None:
         found = diagnose(error)
-        server = "Anthropic" if connection.endpoint.is_anthropic else "The server"
+        endpoint = connection.endpoint
+        is_named = endpoint.is_anthropic or endpoint.platform.is_cloud
+        server = endpoint.platform.label if is_named else "The server"
         advice = ADVICE.get(found.cause, UNEXPECTED).format(server, status=error.status)
+        if endpoint.platform.is_cloud and found.cause in CLOUD_ADVICE:
+            advice = CLOUD_ADVICE[found.cause].format(server)
         if 300 <= error.status < 400:
             advice = "The server redirects to another address. Enter that one as the base URL."
         elif found.message and not found.message.startswith("<"):

@@ -19,6 +19,13 @@ COSTS: dict[str, str] = {
     Feature.WEB_FETCH: "web fetch",
     Feature.CODE_EXECUTION: "code execution",
     Feature.MCP: "MCP",
+    Feature.URL_FETCH: "web fetch and MCP",
+    Feature.THINKING: "thinking",
+    Feature.THINKING_DISPLAY: "a summary of the thinking",
+    Feature.EFFORT: "the effort level",
+    Feature.CACHING: "prompt caching, which makes long conversations cheaper",
+    Feature.CITATIONS: "citations",
+    Feature.FALLBACKS: "falling back to another model",
 }
 DROPPED_BECAUSE = {
     "model_binding_mismatch": "another model made",
@@ -38,6 +45,8 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "feature_refused": lambda feature: (
         f"The API refused {COSTS.get(feature, feature)}, so Claude was asked without it."
     ),
+    "answer_limited": "The API allows the answer at most {tokens:,} tokens.",
+    "moved": "From here on, replies come from {name}.",
     "thinking_off": "The API would go on only with thinking off for this reply.",
     "thinking_dropped": lambda count, reason: (
         f"The API itself left out {thinking_blocks(count)} that "
@@ -84,11 +93,23 @@ def is_routine(notice: Notice) -> bool:
 
 def corrected(corrections: Iterable[Diagnosis]) -> list[Notice]:
     """Return a notice for each correction that cost the person something."""
-    return [
-        notice("feature_refused", feature=found.lack) if found.lack else notice("thinking_off")
-        for found in corrections
-        if found.lack in COSTS or found.cause is Cause.THINKING_REQUIRED
-    ]
+    found = []
+    for correction in corrections:
+        if correction.output_room:
+            found.append(notice("answer_limited", tokens=correction.output_room))
+        elif correction.cause is Cause.THINKING_REQUIRED:
+            found.append(notice("thinking_off"))
+        else:
+            found += refused(correction.unsupported)
+    return found
+
+
+def refused(setting: str) -> list[Notice]:
+    """Return the notice for a setting that the server refuses, if a person would miss it."""
+    feature, _, limit = setting.partition(":")
+    if feature == "max_tokens":
+        return [notice("answer_limited", tokens=int(limit))]
+    return [notice("feature_refused", feature=feature)] if feature in COSTS else []
 
 
 def dropped_thinking(transformations: list[dict[str, Any]]) -> list[Notice]:

@@ -31,10 +31,20 @@ def branch(conversation: Conversation) -> list[Message]:
 def turns(conversation: Conversation) -> list[Turn]:
     """The current branch, as requests are built from it."""
     fields = ("position", "role", "blocks", "state", "stop_reason", "is_imported", "container")
-    rows = ancestry(conversation.leaf_id).values_list("pk", *fields, "context")
+    rows = ancestry(conversation.leaf_id).values_list("pk", *fields, "context", "connection")
     found = {
-        pk: Turn(position, role, blocks, state == "done", stop == "refusal", imported, box, context)
-        for pk, position, role, blocks, state, stop, imported, box, context in rows
+        pk: Turn(
+            position,
+            role,
+            blocks,
+            state == "done",
+            stop == "refusal",
+            imported,
+            box,
+            context,
+            connection=via,
+        )
+        for pk, position, role, blocks, state, stop, imported, box, context, via in rows
     }
     repairs = Repair.objects.filter(message__conversation=conversation)
     for message_id, details in repairs.values_list("message_id", "details"):

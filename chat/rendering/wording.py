@@ -76,9 +76,12 @@ CARDS: dict[str, tuple[str, str]] = {
     ),
     Cause.MODEL: (
         "This model is not available",
-        "It may have been retired, or this key may have no access to it.",
+        "It may have been retired, or this key or this cloud region may have no access to it.",
     ),
-    Cause.KEY: ("The API key was refused", f"It is wrong or has expired. {ASK_ADMINISTRATOR}"),
+    Cause.KEY: (
+        "The API key was refused",
+        f"It, or the cloud’s credentials, may be wrong or expired. {ASK_ADMINISTRATOR}",
+    ),
     Cause.WORKSPACE: (
         "The API key needs a workspace id",
         f"The id is missing or wrong. {ASK_ADMINISTRATOR}",
@@ -86,6 +89,22 @@ CARDS: dict[str, tuple[str, str]] = {
     Cause.INFERENCE_GEO: (
         "The workspace does not say where models may run",
         "An administrator needs to give it a default inference geo in the Claude Console.",
+    ),
+    Cause.MODEL_NOT_ENABLED: (
+        "This model is not enabled in the cloud account",
+        "An administrator needs to enable or deploy it in the cloud’s console, or correct its id.",
+    ),
+    Cause.REGION: (
+        "This model is not offered in this region",
+        f"The region or the model’s id is wrong. {ASK_ADMINISTRATOR}",
+    ),
+    Cause.MISSING_LIBRARY: (
+        "The server lacks this cloud’s library",
+        "An administrator needs to install it. The details below name it.",
+    ),
+    "connection_gone": (
+        "This conversation’s connection is no longer in use",
+        "An administrator switched it off or removed it.",
     ),
     Cause.DATA_RETENTION: (
         "This model needs data retention",
@@ -154,6 +173,7 @@ ENDINGS = {
 REASONS = {
     "": "as you asked",
     "tools_changed": "because the list of tools had to change",
+    "moved": "because the conversation moved to another connection",
     "sandbox_off": "because code execution is off",
     Cause.ATTACHMENT: "because the API refused it",
     Cause.MISSING_ATTACHMENT: "because it is missing from the server",

@@ -8,18 +8,19 @@ from django.utils import timezone
 
 from chat import accounts, attachments, tools
 from chat.claude.blocks import ATTACHMENT, Block
-from chat.claude.catalog import Feature, Model
-from chat.claude.estimates import REQUEST_BYTE_LIMIT, sent_bytes
+from chat.claude.catalog import EFFORTS, Feature, Model
+from chat.claude.estimates import sent_bytes
 from chat.claude.history import History, build_history
 from chat.claude.recovery import remedies
 from chat.claude.recovery.causes import Cause
 from chat.claude.recovery.diagnosis import Diagnosis
 from chat.claude.request import FileContent, Options, Request, build_request
-from chat.claude.tools import tool_key
+from chat.claude.tools import BUILT_IN, MCP_PREFIX, tool_key
 from chat.claude.turns import Asker, Context, Remedy, Turn, current_context
 from chat.connections import Connection
-from chat.conversations.notices import Notice, notice
+from chat.conversations.notices import Notice, notice, refused
 from chat.models import Conversation, Preferences
+from chat.replies import moving
 
 NEEDED_FOR = {"image": Feature.IMAGES, "pdf": Feature.PDFS}
 MOST_BYTES_HELD = 2_000_000  # A request's further files are read from the disk as it goes out.
@@ -63,7 +64,7 @@ class ReplyInputs:
         }
         if unreadable := [at for at, file in files.items() if not self._can_read(file)]:
             return Diagnosis(Cause.UNREADABLE_ATTACHMENT, paths=unreadable)
-        if sum(map(sent_bytes, files.values())) > REQUEST_BYTE_LIMIT:
+        if sum(map(sent_bytes, files.values())) > self.model.largest_request:
             return Diagnosis(Cause.TOO_MANY_BYTES)
         contents: dict[str, FileContent] = {}
         missing, total = [], 0
@@ -105,15 +106,51 @@ def read_inputs(
     if inputs.reply.role != "assistant":
         return inputs
     before = current_context(inputs.turns)
-    inputs = _follow_tools(_follow_instructions(inputs, before, preferences), before)
+    inputs = _follow_instructions(_follow_connection(inputs), before, preferences)
+    inputs = _follow_tools(inputs, before)
     # At the start there is nothing to have changed from.
     is_first = not any(turn.role == "assistant" and not turn.imported for turn in turns[:-1])
-    return replace(inputs, notices=()) if is_first else inputs
+    return _follow_refusals(replace(inputs, notices=()) if is_first else inputs, before)
 
 
 def next_exchange(position: int) -> list[Turn]:
     """Return stand-ins for a prompt that is not written yet, and its reply."""
     return [Turn(position, "user", []), Turn(position + 1, "assistant", [])]
+
+
+def _follow_connection(inputs: ReplyInputs) -> ReplyInputs:
+    if moving.origin(inputs.turns) in (None, inputs.connection.id):
+        return inputs
+    inputs = inputs.with_context({}, [notice("moved", name=inputs.connection.name)])
+    for leave in (
+        moving.without_hosted_tools,
+        remedies.without_uploads,
+        remedies.without_container,
+    ):
+        inputs = _with_remedy(inputs, leave(inputs.history()), "moved")
+    return inputs
+
+
+def _follow_refusals(inputs: ReplyInputs, before: Context) -> ReplyInputs:
+    """Tell each conversation once of what it goes without because of someone's earlier request."""
+    conversation, learnt = inputs.conversation, inputs.connection.learnt(inputs.model.id)
+    has_mcp = any(key.startswith(MCP_PREFIX) for key in conversation.tools)
+    is_wanted = {feature.value: feature in conversation.tools for feature in BUILT_IN} | {
+        Feature.MCP: has_mcp,
+        Feature.URL_FETCH: has_mcp or Feature.WEB_FETCH in conversation.tools,
+        Feature.EFFORT: bool(conversation.effort),
+        Feature.FALLBACKS: inputs.options.fallbacks,
+        **{f"effort:{level}": level == conversation.effort for level in EFFORTS},
+    }
+    missed = sorted(
+        s for s in {*learnt, *inputs.unsupported} if is_wanted.get(s, True) and refused(s)
+    )
+    told = before.get("unsupported", [])
+    if missed == told:
+        return inputs
+    # What was refused during this reply is told once the API has accepted the request.
+    new = [setting for setting in missed if setting not in (*told, *inputs.unsupported)]
+    return inputs.with_context({"unsupported": missed}, (n for s in new for n in refused(s)))
 
 
 def _follow_instructions(

@@ -12,11 +12,12 @@ from chat.claude.recovery.changes import Changes
 from chat.claude.recovery.diagnosis import Diagnosis
 from chat.claude.recovery.failure import Failure, Offer
 from chat.claude.recovery.ladder import FOUND_BY_US, TOO_LARGE, consent_for, explained
+from chat.claude.recovery.unsupported import is_lasting
 from chat.claude.turns import Asker, Kind, Remedy
 from chat.conversations import notices
 from chat.database import in_thread
 from chat.models import Message
-from chat.replies import compaction
+from chat.replies import alternatives, compaction
 from chat.replies.broadcast import Broadcast
 from chat.replies.inputs import ReplyInputs
 from chat.replies.job import Job
@@ -81,8 +82,9 @@ class ReplyLoop:
             is_too_large = diagnosis is None or diagnosis.cause in TOO_LARGE
             await self._compact(diagnosis, keep_recent=is_too_large)
         elif offer is Offer.MODEL:
-            remedy = Remedy(Kind.MODEL, names=(self.inputs.model.name,))
-            self.changes = self.changes.with_remedy(explained(remedy, diagnosis, Asker.PERSON))
+            if self.job.earlier and self.job.earlier.names[1] == self.inputs.model.id:
+                remedy = Remedy(Kind.MODEL, names=(self.inputs.model.name,))
+                self.changes = self.changes.with_remedy(explained(remedy, diagnosis, Asker.PERSON))
         elif offer is not Offer.RETRY and diagnosis:
             consent |= consent_for(diagnosis.cause, Asker.PERSON)
             return Policy(consent, diagnosis=None if diagnosis.cause in FOUND_BY_US else diagnosis)
@@ -124,8 +126,8 @@ class ReplyLoop:
         self.changes, self.proven = Changes(corrections=changes.corrections), changes.corrections
         found = notices.dropped_thinking(response.transformations) + notices.corrected(new)
         with self.meter.stop.deferred():
-            for lack in (correction.lack for correction in new if correction.lack):
-                await in_thread(connections.remember_lack, inputs.connection, inputs.model.id, lack)
+            for setting in (c.unsupported for c in new if is_lasting(c.unsupported, c.message)):
+                await in_thread(connections.learn, inputs.connection, inputs.model.id, setting)
         if changes.remedies or found:
             await self.source.record(changes.remedies, found)
 
@@ -139,14 +141,8 @@ class ReplyLoop:
         self._drop_empty_response()
         if self.partial.blocks:
             return Failure("cut", [Offer.CONTINUE, Offer.RETRY], failure.diagnosis)
-        if failure.cause == Cause.MODEL:
-            with self.meter.stop.allowed():
-                connection = await connections.refreshed(self.inputs.connection)
-            other = connection.default_model(other_than=self.inputs.model.id)
-            if other.id != self.inputs.model.id:
-                failure.offers.insert(0, Offer.MODEL)
-                failure.names = [other.name, other.id]
-        return failure
+        with self.meter.stop.allowed():
+            return await alternatives.with_alternative(failure, self.inputs)
 
     async def _compact(self, diagnosis: Diagnosis | None, *, keep_recent: bool) -> bool:
         """Summarise or cut the older turns. Returns whether there were any."""

@@ -1,6 +1,7 @@
 """What the next request would hold, built exactly as it will be."""
 
 import json
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,13 +10,20 @@ from chat.claude.blocks import Block, text_of
 from chat.claude.estimates import history_tokens, sent_bytes
 from chat.claude.history import History
 from chat.claude.tools import tool_key
+from chat.claude.turns import Kind, Turn
+from chat.connections import Connection
 from chat.conversations import notices, tree
 from chat.models import Conversation, Repair
 from chat.rendering import wording
+from chat.replies import moving
 from chat.replies.inputs import ReplyInputs, next_exchange, read_inputs
 
 MESSAGES_LISTED = 40
 EXCERPT = 90
+LOSSES = {
+    Kind.PLAIN: "Earlier searches and tool results will be described in words.",
+    Kind.CONTAINER: "The sandbox and the files in it stay behind.",
+}
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,21 @@ class Preview:
         return len(json.dumps(content)) + sum(map(sent_bytes, self.files))
 
     @property
+    def losses(self) -> list[str]:
+        """What this request leaves out that the one before it held."""
+        inputs, remedies = self.inputs, self.inputs.new_remedies
+        found = [LOSSES[remedy.kind] for remedy in remedies if remedy.kind in LOSSES]
+        withdrawn = (n["label"] for n in inputs.notices if n["kind"] == "tool_withdrawn")
+        found += [f"{label} is not available there." for label in withdrawn]
+        if count := sum(remedy.thinking_blocks for remedy in remedies):
+            found.append(f"Claude will lose {notices.thinking_blocks(count)} of earlier replies.")
+        if moving.origin(inputs.turns) not in (None, inputs.connection.id):
+            if self.thinking_blocks:
+                found.append("Earlier thinking is tied to an account, so Claude may lose it.")
+            found.append("The prompt cache starts afresh. Every message stays.")
+        return found
+
+    @property
     def left_out(self) -> list[str]:
         conversation = self.inputs.conversation
         branch = tree.ancestry(conversation.leaf_id)
@@ -90,5 +113,25 @@ class Preview:
 def next_request(conversation: Conversation) -> Preview:
     turns = tree.turns(conversation)
     turns += next_exchange(len(turns))
-    inputs = read_inputs(conversation, connections.current(), turns)
+    connection = connections.named(conversation.connection_id) or connections.current()
+    inputs = read_inputs(conversation, connection, turns)
     return Preview(inputs, inputs.history())
+
+
+def forewarning(conversation: Conversation) -> str:
+    """Say what the next message will lose through the choices made since the last reply."""
+    coming = next_request(conversation)
+    if moving.origin(coming.inputs.turns) in (None, coming.inputs.connection.id):
+        return " ".join(coming.losses)
+    where = f"Your next message sends this conversation to {coming.inputs.connection.name}."
+    return " ".join([where, *coming.losses])
+
+
+def losses_of_retrying(conversation: Conversation, other: Connection, model_id: str) -> list[str]:
+    """Say what the last reply would lose if it were asked for on another connection."""
+    turns = tree.turns(conversation)
+    turns[-1] = Turn(turns[-1].position, "assistant", [])
+    moved = copy(conversation)
+    moved.model = model_id
+    inputs = read_inputs(moved, other, turns)
+    return Preview(inputs, inputs.history()).losses

@@ -187,14 +187,8 @@ class Runner:
     async def _keep_models_fresh(self) -> None:
         await asyncio.sleep(WARM_UP_DELAY)
         while True:
-            await _logged(_refresh_models())
+            await _logged(connections.refresh_all())
             await asyncio.sleep(connections.LISTING_LIFETIME.total_seconds())
-
-
-async def _refresh_models() -> None:
-    connection = await in_thread(connections.current)
-    if connection.is_set_up:
-        await connections.refreshed(connection)
 
 
 async def _logged(chore: Coroutine[Any, Any, None]) -> None:

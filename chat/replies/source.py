@@ -8,14 +8,13 @@ from chat import connections
 from chat.claude.estimates import history_tokens
 from chat.claude.exchange import Draft
 from chat.claude.recovery.changes import Changes
-from chat.claude.recovery.failure import Failure, Offer
 from chat.claude.request import Request
 from chat.claude.turns import Kind, Remedy
 from chat.conversations import tree
 from chat.conversations.notices import Notice
 from chat.database import in_thread
 from chat.models import Conversation, Message
-from chat.replies import sandbox, storage
+from chat.replies import alternatives, sandbox, storage
 from chat.replies.broadcast import Broadcast
 from chat.replies.inputs import ReplyInputs, read_inputs
 from chat.replies.job import Job
@@ -41,9 +40,8 @@ class ReplySource:
 
     async def load(self, unsupported: tuple[str, ...]) -> ReplyInputs:
         while (inputs := await in_thread(self._read, unsupported)) is None:
-            connection = await in_thread(connections.current)
             with self._stop.allowed():
-                await connections.refreshed(connection)
+                await connections.refresh_all(only_stale=True)
         self.inputs = inputs
         return inputs
 
@@ -81,22 +79,29 @@ class ReplySource:
 
     def _read(self, unsupported: tuple[str, ...]) -> ReplyInputs | None:
         """Returns None if the server's models must be listed first."""
-        connection = connections.current()
-        if not connection.is_set_up:
-            raise Failure("not_set_up", [Offer.RETRY])
-        if connection.is_stale and not connection.all_models:
-            return None
         conversations = Conversation.objects.filter(pk=self._job.conversation_id)
         conversation = conversations.filter(leaf=self._job.message_id).first()
         if conversation is None:
             raise storage.LeaseLost
         if conversation.deleted_at:
             self._stop.state = Message.State.STOPPED
+        if self.inputs:  # A choice that is made while a reply runs is for the next one.
+            conversation.connection_id = self.inputs.connection.id
+            conversation.model = self.inputs.model.id
+        connection = connections.named(conversation.connection_id)
+        if not (connection and connection.is_set_up):
+            raise alternatives.out_of_use(conversation)
+        if connection.is_stale and not connection.all_models:
+            return None
         inputs = read_inputs(conversation, connection, tree.turns(conversation), unsupported)
         if not conversation.model:
             conversations.filter(model="").update(model=inputs.model.id)
+        if conversation.connection_id != connection.id:
+            unmoved = conversations.filter(connection=conversation.connection_id)
+            unmoved.update(connection=connection.id)
         terms = {"context": inputs.reply.context, "notices": [*inputs.notices, *self._notices]}
-        storage.record(self._job, inputs.new_remedies, model=inputs.model.id, **terms)
+        asked = {"model": inputs.model.id, "connection_id": connection.id}
+        storage.record(self._job, inputs.new_remedies, **asked, **terms)
         return inputs
 
     @staticmethod

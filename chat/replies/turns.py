@@ -64,6 +64,7 @@ def run_again(
         "context": {},
         "html_version": 0,
     }
+    reply.repairs.filter(cause="moved", is_carried_over=False).delete()  # It may have moved back.
     Message.objects.filter(pk=reply.pk).update(
         revision=F("revision") + 1, **emptied, **_running(lease)
     )

@@ -48,11 +48,14 @@ def open_call(
             f"This site does not allow the model {model_id}. Choose another one.",
         )
 
+    model = connection.model(model_id)
+    model_id = model.priced_as
     price = prices_of([model_id]).get(model_id)
     charge = Charge(
         user_id=user_id,
         conversation_id=conversation_id,
         connection_id=connection.id,
+        surcharge=model.surcharge,
         model=model_id[:MODEL_LENGTH],
         purpose=purpose,
         input=input_tokens,
@@ -61,9 +64,9 @@ def open_call(
         is_simulated=connection.is_simulator,
     )
     if price:
-        charge.cost = Part(model_id, input=input_tokens).cost(price)
+        charge.cost = _surcharged(charge, Part(model_id, input=input_tokens).cost(price))
         dearest = Part(model_id, cache_write=input_tokens, output=max_tokens)
-        charge.reserved = dearest.cost(price)
+        charge.reserved = _surcharged(charge, dearest.cost(price))
 
     personal_cap, site_cap = caps.cap_for(own_caps[0], connection.site), connection.site.site_cap
     if charge.is_simulated or (personal_cap is None and site_cap is None):
@@ -145,6 +148,10 @@ def _settle(
     return ledger.tally_of(ledger.sums_of(charge))
 
 
+def _surcharged(charge: Charge, amount: int) -> int:
+    return amount * (100 + charge.surcharge) // 100
+
+
 def _price(charge: Charge, parts: list[Part]) -> None:
     asked, answered = charge.model, parts[-1].model
     prices = prices_of({asked, *(part.model for part in parts)})
@@ -156,7 +163,7 @@ def _price(charge: Charge, parts: list[Part]) -> None:
         # A fallback or a gateway may answer with a model of no known price. It must not be free.
         charge.is_estimate |= part.model not in prices
         price = prices.get(part.model) or prices[asked]
-        charge.cost += part.cost(price)
-        charge.saved += part.saved(price)
+        charge.cost += _surcharged(charge, part.cost(price))
+        charge.saved += _surcharged(charge, part.saved(price))
     if answered in prices:
         charge.model = answered[:MODEL_LENGTH]

@@ -36,7 +36,7 @@ def test_a_fault_in_a_turn_is_not_blamed_on_what_the_error_only_mentions(message
 
 
 @pytest.mark.parametrize(
-    ("message", "lack"),
+    ("message", "setting"),
     [
         (f"tools.1: Input tag 'web_fetch_20260318' {TAGS} 'web_search_20250305'", "web_fetch"),
         (
@@ -62,8 +62,8 @@ def test_a_fault_in_a_turn_is_not_blamed_on_what_the_error_only_mentions(message
         ("A system message must come first", "system_messages"),
     ],
 )
-def test_the_setting_that_was_refused_is_the_one_corrected(message, lack):
-    assert read(400, error_body(message)).lack == lack
+def test_the_setting_that_was_refused_is_the_one_corrected(message, setting):
+    assert read(400, error_body(message)).unsupported == setting
 
 
 @pytest.mark.parametrize(

@@ -168,7 +168,7 @@ def test_what_was_learnt_is_shown_until_it_expires_or_the_connection_is_tested(
     connected, monkeypatch
 ):
     def learn():
-        connections.remember_lack(connections.current(), "claude-opus-5-6", "max_tokens:4096")
+        connections.learn(connections.current(), "claude-opus-5-6", "max_tokens:4096")
         is_shown = "more than 4,096 tokens" in connected.get(page_of()).text
         assert is_shown == (connections.current().model("claude-opus-5-6").max_output == 4096)
         return is_shown

@@ -35,14 +35,10 @@ class MessagesProvider:
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._secrets = endpoint.secrets
-        headers = dict(endpoint.headers)
-        if not endpoint.is_anthropic:
-            # The SDK sends only `Authorization`, which some gateways do not read.
-            headers.setdefault("x-api-key", endpoint.key)
-        self._sdk = anthropic.AsyncAnthropic(
-            api_key=endpoint.key,
+        self._sdk = self._client(
+            endpoint,
             base_url=endpoint.base_url,
-            default_headers=headers,
+            default_headers=dict(endpoint.headers),
             timeout=TIMEOUT,
             max_retries=0,  # The exchange retries, in sight of the person who waits.
             open_telemetry=False,
@@ -53,8 +49,20 @@ class MessagesProvider:
             ),
         )
 
-    async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+    def _client(self, endpoint: Endpoint, **options: Any) -> anthropic.AsyncAnthropic:
+        if not endpoint.is_anthropic:
+            # The SDK sends only `Authorization`, which some gateways do not read.
+            options["default_headers"].setdefault("x-api-key", endpoint.key)
+        return anthropic.AsyncAnthropic(api_key=endpoint.key, **options)
+
+    async def _body(self, request: Request) -> tuple[dict[str, Any], dict[str, str]]:
+        """Return the argument that carries the request's body, and the headers that describe it."""
+        content = _uploaded(request) if request.has_streamed_files else request.payload
         headers = {"Content-Type": "application/json", "Content-Length": str(request.size)}
+        return {"content": content}, headers
+
+    async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        content, headers = await self._body(request)
         if request.betas:
             headers["anthropic-beta"] = ",".join(request.betas)
         request_id = ""
@@ -63,11 +71,11 @@ class MessagesProvider:
                 response = await self._sdk.post(
                     "/v1/messages",
                     cast_to=httpx2.Response,
-                    content=_uploaded(request) if request.has_streamed_files else request.payload,
                     options={"headers": headers},
                     stream=True,
+                    **content,
                 )
-                request_id = response.headers.get("request-id", "")
+                request_id = _request_id(response)
                 async with contextlib.aclosing(response):
                     reader, body = EventReader(), response.aiter_bytes()
                     while not reader.has_ended:
@@ -117,8 +125,8 @@ class MessagesProvider:
             headers = error.response.headers
             raise ApiError(
                 error.status_code,
-                self._without_secrets(error.response.text),
-                request_id=error.request_id or "",
+                self._without_secrets(_error_body(error.response)),
+                request_id=_request_id(error.response),
                 retry_after=_seconds(headers.get("retry-after", "")),
                 should_retry={"true": True, "false": False}.get(headers.get("x-should-retry", "")),
             ) from None
@@ -145,6 +153,20 @@ async def _read_to_end(body: AsyncIterator[bytes]) -> None:
         async with asyncio.timeout(END_OF_BODY_WAIT):
             async for _ in body:
                 pass
+
+
+def _request_id(response: httpx2.Response) -> str:
+    names = ("request-id", "x-amzn-requestid", "apim-request-id")
+    return next(filter(None, map(response.headers.get, names)), "")
+
+
+def _error_body(response: httpx2.Response) -> str:
+    """AWS names the kind of error in a header, which is put where the API would have it."""
+    kind = response.headers.get("x-amzn-errortype", "").partition(":")[0]
+    with contextlib.suppress(ValueError, AttributeError, RecursionError):
+        if kind and (message := response.json().get("message") or response.json().get("Message")):
+            return ApiError.of(response.status_code, kind, message).body
+    return response.text
 
 
 def _seconds(header: str) -> float | None:

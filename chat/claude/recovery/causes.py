@@ -26,6 +26,9 @@ class Cause(StrEnum):
     TOOL_SERVER = "tool_server"
     CONTENT_FILTER = "content_filter"
     MODEL = "model"
+    MODEL_NOT_ENABLED = "model_not_enabled"
+    REGION = "region"
+    MISSING_LIBRARY = "missing_library"
     DATA_RETENTION = "data_retention"
     KEY = "key"
     WORKSPACE = "workspace"
@@ -41,6 +44,7 @@ class Cause(StrEnum):
 
 
 THINKING_CAUSES = (Cause.THINKING_PREFIX, Cause.THINKING_DAMAGED)
+MODEL_CAUSES = (Cause.MODEL, Cause.MODEL_NOT_ENABLED, Cause.REGION, Cause.DATA_RETENTION)
 PASSING_CAUSES = (Cause.RATE_LIMIT, Cause.OVERLOADED, Cause.SERVER, Cause.UNREACHABLE)
 
 Rules = list[tuple[Cause, str]]
@@ -49,8 +53,14 @@ THINKING = (
     r"(redacted.?thinking|thinking.{0,3}(content )?blocks?|thinking content"
     r"|reasoning.?(content|block|item))"
 )
+# A limit on the answer that follows from the length of this one prompt.
+ROOM_LEFT = (
+    r"max_tokens (?:must be at most|must be <=|cannot exceed) (\d{1,9})\b.{0,40}"
+    r"\b(?:prompt|input|context|messages)\b"
+)
 # Phrases that mean one thing, whatever status a gateway has put on them.
 CERTAIN: Rules = [
+    (Cause.MISSING_LIBRARY, r"^error \| missing_library "),
     # Contains the text of a damaged signature and names a parameter, so it goes first.
     (
         Cause.THINKING_PREFIX,
@@ -109,6 +119,16 @@ CERTAIN: Rules = [
     # Whatever part of the service these name, it will be back.
     (Cause.SERVER, r"temporarily (not |un)available"),
     (Cause.DATA_RETENTION, r"data.retention|zero.retention|\bzdr\b"),
+    (
+        Cause.MODEL_NOT_ENABLED,
+        r"(dont|do not|not) have access to the model|model use case details|model access is denied"
+        r"|publisher model.{0,300}not have access|deploymentnotfound|data.sharing",
+    ),
+    (
+        Cause.REGION,
+        r"not (servable|available|supported|offered) in (this |your |the )?(region|location)"
+        r"|scoped to a valid region|on-demand throughput isnt",
+    ),
     (Cause.PERMISSION, r"data policy"),
     (Cause.CONTENT_FILTER, r"content.(filter|policy)|guardrail"),
     (Cause.CONTAINER, r"container\b.{0,80}(expired|not found|not exist|invalid)"),
@@ -133,7 +153,7 @@ CERTAIN: Rules = [
         r"|(token count|input tokens|(prompt|input|content) length).{0,30}exceed|prompt exceeds"
         r"|reduce the length of the messages|too many messages|messages: list should have at most"
         r"|tokens.{0,30}(over|above) the models? limit|exceed.{0,20}input limit"
-        r"|required for long context|json_values_limit",
+        rf"|required for long context|json_values_limit|{ROOM_LEFT}",
     ),
     (
         Cause.TOO_MANY_BYTES,
@@ -189,14 +209,16 @@ ACCOUNT: Rules = [
     (
         Cause.KEY,
         r"authentication_error|(invalid|incorrect) (x-)?api.key"
-        r"|(api.key|security token).{0,40}(expired|invalid|not valid)",
+        r"|(api.key|security token|bearer token).{0,40}(expired|invalid|not valid)"
+        r"|expiredtoken|unrecognizedclient|unauthenticated|authentication failed",
     ),
     (
         Cause.PERMISSION,
         r"permission_error|(not|only) authori[sz]ed|unsupported.countr"
         r"|(organi[sz]ation|account|workspace) .{0,20}(disabled|suspended)",
     ),
-    (Cause.OVERLOADED, r"overloaded"),
+    (Cause.OVERLOADED, r"overloaded|serviceunavailableexception|modelnotready"),
+    (Cause.SERVER, r"(internalserver|modelstreamerror|modeltimeout)exception"),
     (Cause.RATE_LIMIT, r"rate.?limit"),
 ]
 

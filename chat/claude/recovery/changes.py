@@ -22,7 +22,7 @@ class Changes:
     @property
     def unsupported(self) -> tuple[str, ...]:
         """What the server has refused, named as `Model.without` takes it."""
-        return tuple(found.lack for found in self.corrections if found.lack)
+        return tuple(found.unsupported for found in self.corrections if found.unsupported)
 
     def applied_to(self, options: Options) -> Options:
         for found in self.corrections:
@@ -41,6 +41,6 @@ class Changes:
         if is_too_tight or len(self.corrections) >= MOST_CORRECTIONS:
             return None
         more = replace(self, corrections=(*self.corrections, diagnosis))
-        is_new_feature = diagnosis.lack and diagnosis.lack not in self.unsupported
+        is_new_feature = diagnosis.unsupported and diagnosis.unsupported not in self.unsupported
         is_new_option = more.applied_to(Options()) != self.applied_to(Options())
         return more if is_new_feature or is_new_option else None

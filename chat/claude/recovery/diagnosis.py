@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 
 from chat.claude.blocks import storable
 from chat.claude.errors import ApiError
-from chat.claude.recovery.causes import ACCOUNT, CERTAIN, LIKELY, Cause, first_match
+from chat.claude.recovery.causes import ACCOUNT, CERTAIN, LIKELY, ROOM_LEFT, Cause, first_match
 from chat.claude.recovery.error_body import ErrorBody, read_error_body
-from chat.claude.recovery.unsupported import named_lack
+from chat.claude.recovery.unsupported import refused_setting
 
 BY_STATUS = {
     400: Cause.UNPLACED,
@@ -46,7 +46,7 @@ class Diagnosis:
     request_id: str = ""
     # The (message, block) indexes that the error names, first one first.
     paths: list[tuple[int, int | None]] = field(default_factory=list)
-    lack: str = ""  # What to stop sending, as `Model.without` takes it.
+    unsupported: str = ""  # What to stop sending, as `Model.without` takes it.
     file_kind: str = ""  # "image" or "pdf", when the error says which.
     token_limit: int | None = None
     output_room: int | None = None  # Tokens left for the answer, when only `max_tokens` is over.
@@ -63,9 +63,9 @@ def diagnose(error: ApiError) -> Diagnosis:
     words = body.words
     paths = [(int(m), int(b) if b else None) for m, b in dict.fromkeys(re.findall(PATH, words))]
     status = _true_status(error.status, body, names_message=bool(paths))
-    cause, lack = _read(status, words, names_block=any(b is not None for _, b in paths))
+    cause, setting = _read(status, words, names_block=any(b is not None for _, b in paths))
     request_id = storable(error.request_id or body.request_id)[:100]
-    found = Diagnosis(cause, body.message, error.status, request_id, paths, lack)
+    found = Diagnosis(cause, body.message, error.status, request_id, paths, setting)
     if cause is Cause.ATTACHMENT:
         kinds = [kind for kind in ("image", "pdf") if kind in words]
         return replace(found, file_kind=kinds[0] if len(kinds) == 1 else "")
@@ -94,10 +94,14 @@ def _read(status: int, words: str, *, names_block: bool) -> tuple[Cause, str]:
     is_outage = _is_stand_in(status) and re.search(OUTAGE, words)
     if is_outage and cause is Cause.THINKING_DAMAGED and not re.search(DAMAGE, words):
         cause = None  # It failed as it checked a signature, which may be sound.
-    # A lack is remembered for good, so a server that fails while it names a setting shows none.
-    may_be_lack = cause in (None, Cause.TOOL_SERVER) and not _is_stand_in(status)
-    if may_be_lack and status != 401 and (lack := named_lack(words, names_block=names_block)):
-        return Cause.PARAMETER, lack
+    # A server that fails while it names a setting has not refused that setting.
+    may_refuse = cause in (None, Cause.TOOL_SERVER) and not _is_stand_in(status)
+    if (
+        may_refuse
+        and status != 401
+        and (setting := refused_setting(words, names_block=names_block))
+    ):
+        return Cause.PARAMETER, setting
     if not (cause or is_outage):
         cause = first_match(LIKELY, f"{status} {words}")
     return cause or first_match(ACCOUNT, words) or _by_status(status, words), ""
@@ -113,6 +117,8 @@ def _by_status(status: int, words: str) -> Cause:
 
 
 def _with_limits(found: Diagnosis, words: str) -> Diagnosis:
+    if room := re.search(ROOM_LEFT, words):
+        return replace(found, output_room=int(room[1]))
     stated = re.search(
         r"(?:length is |context (?:size|length) \(|limit: (?!\d+ \+))(\d{1,9})", words
     )

@@ -58,4 +58,6 @@ class Failure(Exception):
 
 def _diagnosis(data: dict[str, Any]) -> Diagnosis:
     paths = [tuple(path) for path in data["paths"]]
-    return replace(Diagnosis(**data), cause=Cause(data["cause"]), paths=paths)
+    # Version 1 of the database and of the export has another name for one field.
+    fields = {"unsupported" if name == "lack" else name: value for name, value in data.items()}
+    return replace(Diagnosis(**fields), cause=Cause(data["cause"]), paths=paths)

@@ -79,7 +79,7 @@ class Ladder:
         is_sure = remedy and cause not in (*TOO_LARGE, Cause.UNPLACED)
         if cause is Cause.CONTENT_FILTER:
             offers.append(Offer.EDIT)
-        if (cause in HISTORY_CAUSES or diagnosis.paths or diagnosis.lack) and not is_sure:
+        if (cause in HISTORY_CAUSES or diagnosis.paths or diagnosis.unsupported) and not is_sure:
             has_older_turns = sum(entry.role == "user" for entry in history.entries) > 1
             way_out = Offer.COMPACT if has_older_turns else Offer.EDIT
             if way_out not in offers:
@@ -96,5 +96,5 @@ class Ladder:
             diagnosis,
             names=list(remedy.names) if remedy else [],
             pending=pending,
-            corrections=[] if diagnosis.lack else list(self.changes.corrections),
+            corrections=[] if diagnosis.unsupported else list(self.changes.corrections),
         )

@@ -51,7 +51,7 @@ def placed(diagnosis: Diagnosis, history: History) -> Diagnosis:
             return replace(diagnosis, cause=Cause.CONTAINER)
         if any(file_id in words for file_id in history.uploads.values()):
             return replace(diagnosis, cause=Cause.SANDBOX_FILE)
-    if cause in VAGUE and not diagnosis.lack and _names_tool_change(diagnosis, history):
+    if cause in VAGUE and not diagnosis.unsupported and _names_tool_change(diagnosis, history):
         return replace(diagnosis, cause=Cause.TOOL_CHANGE)
     index = diagnosis.paths[0][1] if diagnosis.paths else None
     is_open = cause in (Cause.UNPLACED, Cause.ATTACHMENT)

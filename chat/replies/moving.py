@@ -1,0 +1,25 @@
+"""What a conversation cannot take along to another connection."""
+
+from collections.abc import Sequence
+
+from chat.claude.history import History
+from chat.claude.recovery import remedies
+from chat.claude.turns import Kind, Remedy, Turn
+
+# Encrypted for one account, or refused by a platform that does not run such tools.
+HOSTED_CALLS = ("server_tool_use", "mcp_tool_use", "mcp_tool_listing", "fallback")
+
+
+def origin(turns: Sequence[Turn]) -> int | None:
+    """Return the connection that gave the last answer before the one being asked for."""
+    answered = (turn for turn in reversed(turns[:-1]) if turn.connection and turn.blocks)
+    return next((turn.connection for turn in answered), None)
+
+
+def without_hosted_tools(history: History) -> Remedy | None:
+    used = [
+        entry.position
+        for entry in history.entries
+        if any(block.get("type") in HOSTED_CALLS for block in entry.content)
+    ]
+    return remedies.changing(history, Kind.PLAIN, used[0], used[-1]) if used else None

@@ -15,11 +15,11 @@ from django.db import DatabaseError, connection
 from django.utils.crypto import salted_hmac
 
 from chat import search
-from chat.actions.housekeeping import keep_house
 from chat.consumers import session_watchdog
 from chat.events import hub
 from chat.replies.runner import runner
 from chat.server import metrics, schema, static_files
+from chat.server.housekeeping import keep_house
 
 logger = logging.getLogger(__name__)
 

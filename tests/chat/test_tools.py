@@ -3,10 +3,11 @@ import json
 import pytest
 
 from chat import attachments
-from chat.actions import deletion, housekeeping
+from chat.actions import deletion
 from chat.claude.tools import tool_key
 from chat.models import McpServer, Message, Preferences, RemoteFile, SiteSettings
 from chat.replies import loop
+from chat.server import housekeeping
 from chat.simulator import Script
 from tests.support.tabs import blocks_sent, thinking_sent
 

@@ -6,9 +6,12 @@ import re
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from django.contrib.auth.models import User
 from PIL import Image
 from playwright.sync_api import expect
 
+from chat import attachments
+from chat.models import Attachment
 from chat.simulator import Script
 from tests.library import samples
 from tests.support.waiting import wait_until
@@ -69,12 +72,11 @@ def sources(request):
 
 
 def sweep_now(server, account):
-    code = """
-        from chat import attachments
+    def sweep(user_id):
         attachments.release(Attachment.objects.filter(owner=user_id))
         attachments.sweep()
-    """
-    server.run(code, user_id=account.id)
+
+    server.call(sweep, account.id)
 
 
 def assert_accessible(page):
@@ -187,12 +189,11 @@ def test_search_jumps_to_a_message_on_another_branch(page, say, simulator):
 
 
 def test_older_results_load_and_a_hit_deep_in_a_long_chat_comes_into_view(page, server):
-    code = """
-        from tests.library.samples import conversation
+    def store_a_long_chat(user_id):
         texts = [f"Turn {n} {'needle' if n < 25 else 'hay'}" for n in range(300)]
-        conversation(User.objects.get(pk=user_id), *texts)
-    """
-    server.run(code, user_id=page.user.id)
+        samples.conversation(User.objects.get(pk=user_id), *texts)
+
+    server.call(store_a_long_chat, page.user.id)
     page.goto("/search/?q=needle")
     page.get_by_role("link", name="More results").click()
     page.get_by_role("link", name="Turn 3 needle").click()

@@ -11,7 +11,7 @@ from django.http import Http404
 from django.utils import timezone
 
 from chat import attachments, connections, events, search
-from chat.actions import deletion, housekeeping, projects
+from chat.actions import deletion, projects
 from chat.models import (
     Attachment,
     Conversation,
@@ -20,6 +20,7 @@ from chat.models import (
     RemoteFile,
     SiteSettings,
 )
+from chat.server import housekeeping
 from chat.simulator import KEY
 from tests.library import samples
 from tests.library.samples import conversation
@@ -220,13 +221,8 @@ def test_after_a_restart_no_file_in_the_data_folder_holds_the_deleted_words(star
         pytest.skip("PostgreSQL clears its own files.")
     person = server.create_user()
     server.stop()
-    server.run(
-        """
-        from datetime import timedelta
-        from django.utils import timezone
-        from chat import attachments
-        from tests.library.samples import conversation
 
+    def store_and_delete(user_id):
         user = User.objects.get(pk=user_id)
         for number in range(30):
             conversation(user, f"ordinary talk {number}")
@@ -234,9 +230,8 @@ def test_after_a_restart_no_file_in_the_data_folder_holds_the_deleted_words(star
         long_ago = timezone.now() - timedelta(minutes=2)
         texts = ["quokkaword " * 2000, "zquokkareply"]
         conversation(user, *texts, title="quokkatitle", files=[file], deleted_at=long_ago)
-        """,
-        user_id=person.id,
-    )
+
+    server.call(store_and_delete, person.id)
 
     def holders():
         with contextlib.suppress(FileNotFoundError):
@@ -247,5 +242,4 @@ def test_after_a_restart_no_file_in_the_data_folder_holds_the_deleted_words(star
     assert holders()
     server.start()
     wait_until(lambda: not holders())
-    code = "from chat import search; result = len(search.find(user_id, 'ordinary').found)"
-    assert server.run(code, user_id=person.id) == 20
+    assert server.call(lambda: len(search.find(person.id, "ordinary").found)) == 20

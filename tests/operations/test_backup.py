@@ -1,32 +1,47 @@
 import json
+import os
 import stat
+import threading
 import zipfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
+from django.apps import apps
+from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
+from django.core.management import CommandError, call_command
 
+from chat import search
+from chat.backup import writing
+from chat.models import (
+    Charge,
+    Checkpoint,
+    ConnectionSettings,
+    Conversation,
+    Passage,
+    SiteSettings,
+    Unindexed,
+)
 from chat.simulator import Script
 from tests.operations.clients import Tab, ended_replies, get, http
 from tests.support.environment import SECRET_KEY
 from tests.support.services import Postgres, create_database
-from tests.support.waiting import wait_until
 
 API_KEY = "key-that-must-stay-encrypted"
 OTHER_SECRET_KEY = "another-machine-" + "fedcba9876543210" * 3
 THINKING = "  Padded, with a NUL \0 and 漢字 \n"
 
-CONTENTS = """
-    from django.apps import apps
 
+def contents_of_site():
     skipped = (Session, Passage, Unindexed, Checkpoint, ConnectionSettings, SiteSettings)
-    result = {
+    return {
         model._meta.label: sorted(map(repr, model._base_manager.values_list()))
         for model in apps.get_models(include_auto_created=True)
         if model not in skipped
     }
-"""
 
 
 @pytest.fixture(scope="module")
@@ -37,16 +52,17 @@ def site(make_server, running_simulator, tmp_path_factory):
     path = tmp_path_factory.mktemp("backup") / "site.zip"
     with make_server(DATABASE_URL=None) as server:
         account = server.create_user("ada")
-        server.run("SiteSettings(pk=1, site_cap='12.30').save()")
-        server.run("ConnectionSettings(name='Stored', api_key=key).save()", key=API_KEY)
+        server.call(lambda: SiteSettings(pk=1, site_cap="12.30").save())
+        server.call(lambda: ConnectionSettings(name="Stored", api_key=API_KEY).save())
         with http(server, account) as client, closing(Tab(server, account)) as tab:
             file = client.post("/files/", files={"file": ("notes.txt", b"Notes")}).json()
             tab.send("What digs?", files=[file["id"]])
             ended_replies(server, tab.conversation)
-        settled = "result = Charge.objects.filter(state='closed').count() == 2"  # With the title.
-        wait_until(lambda: server.run(settled))
+        server.wait_until(
+            lambda: Charge.objects.filter(state="closed").count() == 2
+        )  # With a title.
         output = server.manage("backup", path).stdout
-        contents = server.run(CONTENTS)
+        contents = server.call(contents_of_site)
     return SimpleNamespace(
         backup=path,
         output=output,
@@ -74,7 +90,7 @@ def goes_on(site, simulator, open_tab):
     """Checks that a restored site holds everything, and that its conversation can be continued."""
 
     def goes_on(server):
-        assert server.run(CONTENTS) == site.contents
+        assert server.call(contents_of_site) == site.contents
         account = server.start().sign_in("ada")
         assert get(server, site.file_url, account).content == b"Notes"
         assert site.conversation in get(server, "/search/?q=aardvarks", account).text
@@ -106,8 +122,8 @@ def test_thinking_replays_on_a_new_machine_with_another_secret_key(site, new_sit
     assert (
         "enter these again at /admin/: the API key" in server.manage("restore", site.backup).stdout
     )
-    assert server.run("result = SiteSettings.load().site_cap") == "12.30"
-    assert server.run("result = ConnectionSettings.objects.get(name='Stored').api_key") == ""
+    assert server.call(lambda: SiteSettings.load().site_cap) == "12.30"
+    assert server.call(lambda: ConnectionSettings.objects.get(name="Stored").api_key) == ""
     goes_on(server)
 
 
@@ -121,7 +137,7 @@ def test_a_site_moves_from_sqlite_to_postgresql_and_back(site, new_site, goes_on
 
     back = new_site(DATABASE_URL=None)
     back.manage("restore", tmp_path / "from-postgresql.zip")
-    assert back.run(CONTENTS) == site.contents
+    assert back.call(contents_of_site) == site.contents
 
 
 def test_with_the_same_secret_key_nothing_is_asked_again_and_a_site_in_use_is_refused(
@@ -130,7 +146,7 @@ def test_with_the_same_secret_key_nothing_is_asked_again_and_a_site_in_use_is_re
     server = new_site()
 
     assert "again" not in server.manage("restore", site.backup).stdout
-    assert server.run("result = ConnectionSettings.objects.get(name='Stored').api_key") == API_KEY
+    assert server.call(lambda: ConnectionSettings.objects.get(name="Stored").api_key) == API_KEY
     again = server.manage("restore", site.backup, check=False)
     assert again.returncode == 1
     assert "already has users" in again.stderr
@@ -161,18 +177,17 @@ def test_a_damaged_or_newer_backup_is_refused_and_restores_nothing(site, new_sit
     }
     for name, change in changes.items():
         rewritten(site.backup, tmp_path / name, change)
-    code = """
-        from django.core.management import CommandError, call_command
 
+    def try_to_restore(path):
         try:
             call_command("restore", path)
         except CommandError as error:
-            result = [str(error), User.objects.count()]
-    """
+            return [str(error), User.objects.count()]
+
     server = new_site()
 
     for name in ("cut", "flipped", "absent", *changes):
-        sentence, users = server.run(code, path=str(tmp_path / name))
+        sentence, users = server.call(try_to_restore, str(tmp_path / name))
         cause = "newer" if "newer" in name else "No such file" if name == "absent" else "damaged"
         assert cause in sentence.replace(name, "")
         assert users == 0
@@ -186,16 +201,12 @@ def test_a_backup_of_an_older_schema_is_upgraded_as_it_is_restored(site, new_sit
 
     new.manage("restore", tmp_path / "old.zip")
 
-    assert new.run("result = User.objects.get().username") == "grace"
+    assert new.call(lambda: User.objects.get().username) == "grace"
     assert new.manage("migrate", "--check", check=False).returncode == 0
 
 
 def test_a_backup_is_one_moment_and_holds_up_no_writer(new_site, tmp_path):
-    code = """
-        import pathlib, threading
-        from unittest import mock
-        from chat.backup import writing
-
+    def back_up_among_writers(path):
         def add_a_person_with_a_conversation():
             user = User.objects.create(username=f"person-{User.objects.count()}")
             Conversation.objects.create(owner=user)
@@ -215,11 +226,10 @@ def test_a_backup_is_one_moment_and_holds_up_no_writer(new_site, tmp_path):
 
         add_a_person_with_a_conversation()
         with mock.patch.object(writing, "_write_table", write_table):
-            rows = writing.back_up(pathlib.Path(path)).rows
-        result = [rows["auth_user"], rows["chat_conversation"], User.objects.count() - len(rows)]
-    """
+            rows = writing.back_up(path).rows
+        return [rows["auth_user"], rows["chat_conversation"], User.objects.count() - len(rows)]
 
-    assert new_site().run(code, path=str(tmp_path / "busy.zip")) == [1, 1, 1]
+    assert new_site().call(back_up_among_writers, tmp_path / "busy.zip") == [1, 1, 1]
 
 
 def test_backup_replaces_only_a_backup_and_needs_a_site(new_site, tmp_path):
@@ -232,16 +242,13 @@ def test_backup_replaces_only_a_backup_and_needs_a_site(new_site, tmp_path):
 
 
 def test_a_restore_that_is_killed_in_its_last_step_can_be_repeated(site, new_site, goes_on):
-    killed = f"""if True:
-        import os
-        from chat import search
-        from django.core.management import call_command
-
+    def restore_and_die():
         search.rebuild = lambda: os._exit(9)
-        call_command("restore", {str(site.backup)!r})
-    """
+        call_command("restore", site.backup)
+
     server = new_site()
-    assert server.manage("shell", "--no-imports", "-c", killed, check=False).returncode == 9
+    with pytest.raises(ChildProcessError, match="9"):
+        server.call(restore_and_die)
 
     server.manage("restore", site.backup)
 
@@ -259,12 +266,12 @@ def test_a_new_site_can_be_restored_while_it_runs(site, new_site):
 def test_a_secret_outlasts_a_time_under_another_secret_key(site, new_site, tmp_path):
     elsewhere, home = new_site(THREADMEND_SECRET_KEY=OTHER_SECRET_KEY), new_site()
     elsewhere.manage("restore", site.backup)
-    elsewhere.run("SiteSettings.load().save()")
+    elsewhere.call(lambda: SiteSettings.load().save())
     elsewhere.manage("backup", tmp_path / "elsewhere.zip")
 
     home.manage("restore", tmp_path / "elsewhere.zip")
 
-    assert home.run("result = ConnectionSettings.objects.get(name='Stored').api_key") == API_KEY
+    assert home.call(lambda: ConnectionSettings.objects.get(name="Stored").api_key) == API_KEY
 
 
 @pytest.mark.parametrize("harm", [Path.unlink, lambda file: file.write_bytes(b"Motes")])

@@ -142,7 +142,11 @@ class Server:
         call = cloudpickle.dumps(functools.partial(function, *args, **kwargs))
         pickle.dump(call, self._console.stdin)  # Wrapped, so that a bad call is still read whole.
         self._console.stdin.flush()
-        answer = json.loads(self._console.stdout.readline())
+        if not (line := self._console.stdout.readline()):
+            ended, self._console = self._console, None
+            ended.communicate()
+            raise ChildProcessError(f"The call ended its process, with code {ended.returncode}.")
+        answer = json.loads(line)
         if "error" in answer:
             raise RuntimeError(answer["error"])
         return answer["result"]

@@ -45,6 +45,7 @@ MIDDLEWARE = [
     *ACCOUNT_MIDDLEWARE,
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "chat.server.middleware.browser_time_zone",
+    "chat.server.middleware.ExplainFullDisk",
 ]
 ROOT_URLCONF = "config.urls"
 ASGI_APPLICATION = "config.asgi.application"

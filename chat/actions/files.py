@@ -1,14 +1,68 @@
-"""Taking a file in. It belongs to no conversation until a prompt or a project refers to it."""
+"""Takes files in. One belongs to no conversation until a prompt or a project refers to it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from uuid import UUID
 
 from django.core.files.uploadedfile import UploadedFile
+from django.db import connection
 
-from chat import attachments
+from chat import access, attachments
+from chat.attachments import uploads, worker
 from chat.models import Attachment
 from chat.refusal import Refusal
 
+DISCARD_DELAY = timedelta(minutes=1)
+LARGEST_PREVIEW = 20 * 1024 * 1024
+
 
 def upload(user_id: int, files: list[UploadedFile]) -> Attachment:
+    with _received(user_id, files) as content:
+        return uploads.store(user_id, files[0].name or "", content)
+
+
+def upload_folder(user_id: int, files: list[UploadedFile]) -> Attachment:
+    with _received(user_id, files) as bundle:
+        return uploads.store_folder(user_id, files[0].name or "folder", bundle)
+
+
+def wanted_paths(user_id: int, files: list[UploadedFile]) -> list[str]:
+    with _received(user_id, files) as bundle:
+        return uploads.wanted_paths(user_id, bundle)
+
+
+def discard(user_id: int, attachment_id: UUID) -> None:
+    """Gives back the room of an upload that was not sent. One that anything refers to stays."""
+    file = access.attachment(user_id, attachment_id)
+    attachments.release(Attachment.objects.filter(pk=file.pk), after=DISCARD_DELAY)
+
+
+def text_in(file: Attachment) -> str:
+    """The text of a file that was kept without converting it, or nothing if it has none."""
+    if file.size > LARGEST_PREVIEW:
+        return ""
+    try:
+        with _in_turn(file.owner_id):
+            content = attachments.read(file.owner_id, file.sha256)
+            converted = uploads.convert(file.owner_id, file.name, content)
+    except Refusal:
+        return ""
+    return converted.content.decode() if converted.kind == Attachment.Kind.TEXT else ""
+
+
+@contextmanager
+def _received(user_id: int, files: list[UploadedFile]) -> Iterator[bytes]:
     if len(files) != 1:
         raise Refusal("Send one file at a time, in the field “file”.")
-    attachments.check_size(files[0].size or 0)
-    return attachments.store(user_id, files[0].name or "", files[0].read())
+    uploads.check_size(files[0].size or 0)
+    with _in_turn(user_id):
+        yield files[0].read()
+
+
+@contextmanager
+def _in_turn(user_id: int) -> Iterator[None]:
+    if not connection.in_atomic_block:
+        connection.close()  # A request that waits must not hold one of the pool's connections.
+    with worker.queued(user_id):
+        yield

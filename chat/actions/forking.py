@@ -9,6 +9,7 @@ from django.db.models.functions import Length
 from django.utils import timezone
 
 from chat import access, events, search
+from chat.attachments import quota
 from chat.conversations import tree
 from chat.database import in_batches
 from chat.models import Conversation, Message, Repair
@@ -25,7 +26,9 @@ def fork(user_id: int, conversation_id: UUID, message_id: int) -> Conversation:
     original = access.conversation(user_id, conversation_id)
     _refuse_running(access.message(original, message_id))
     sizes = tree.ancestry(message_id).values_list("position", "pk", Length("blocks"))
-    copy = _hidden_copy(user_id, conversation_id)
+    copied_size = sum(size for _, _, size in sizes)
+    quota.check(user_id, copied_size)
+    copy = _hidden_copy(user_id, conversation_id, copied_size)
     last = None
     for ids in in_batches((pk, size) for _, pk, size in sorted(sizes)):
         last = _copy_messages(ids, copy)
@@ -45,10 +48,11 @@ def _refuse_running(message: Message) -> None:
         raise Refusal("Wait for this reply to end before forking from it.")
 
 
-def _hidden_copy(user_id: int, conversation_id: UUID) -> Conversation:
+def _hidden_copy(user_id: int, conversation_id: UUID, copied_size: int) -> Conversation:
     copy = access.conversation(user_id, conversation_id)
     copy.pk, copy.leaf_id, copy.import_key = uuid4(), None, ""
     copy.is_pinned = copy.is_archived = False
+    copy.copied_size = copied_size
     copy.title, copy.has_final_title = f"Fork of {copy.title}"[:TITLE_LENGTH], True
     copy.created_at = copy.updated_at = timezone.now()
     copy.deleted_at = copy.created_at + LONGEST_COPY

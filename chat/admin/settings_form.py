@@ -7,11 +7,13 @@ from chat.admin.merging import MergingForm
 from chat.models import SiteSettings
 
 LONGEST_RETENTION = 36_500
+LARGEST_QUOTA = 1_000_000
 SECTIONS = {
     "models": ("default_model", "allowed_models"),
     "replies": ("system_prompt", "strip_thinking_on_error", "fallback_on_refusal"),
     "tools": ("web_search", "web_fetch", "code_execution"),
     "caps": ("personal_cap", "site_cap"),
+    "storage": ("storage_quota",),
     "privacy": ("public_shares", "retention_days"),
 }
 
@@ -61,6 +63,14 @@ class SettingsForm(MergingForm, forms.ModelForm[SiteSettings]):
         "Empty for none. A cap on someone’s own page under Users wins over this one.",
     )
     site_cap = _cap("Cap for the whole site, in dollars", "Empty for none.")
+    storage_quota = forms.FloatField(
+        label="Storage for each person, in GB",
+        help_text="Their files, and the conversations that they import or fork. Users shows what "
+        "each one stores, and a quota on someone’s own page there wins over this one.",
+        required=False,
+        min_value=0,
+        max_value=LARGEST_QUOTA,
+    )
     public_shares = _switch(
         "Allow public share links", "Otherwise only people who are signed in can open a share."
     )
@@ -97,6 +107,10 @@ class SettingsForm(MergingForm, forms.ModelForm[SiteSettings]):
 
     def sections(self) -> dict[str, list[forms.BoundField]]:
         return {section: [self[name] for name in names] for section, names in SECTIONS.items()}
+
+    def clean_storage_quota(self) -> float:
+        quota: float | None = self.cleaned_data["storage_quota"]
+        return self.instance.storage_quota if quota is None else quota
 
     def clean_system_prompt(self) -> str:
         return str(self.cleaned_data["system_prompt"]).replace("\r\n", "\n")

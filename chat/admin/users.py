@@ -19,12 +19,17 @@ from chat.accounts.links import reset_path
 from chat.actions import accounts
 from chat.admin.merging import MergingForm
 from chat.admin.pages import links_page
+from chat.admin.settings_form import LARGEST_QUOTA
+from chat.attachments import quota
 from chat.models import Preferences
 
 # allauth's pages show two-factor secrets and tokens. Importing them above has registered them.
 admin.site.unregister(
     [User, Group, EmailAddress, Authenticator, SocialAccount, SocialApp, SocialToken]
 )
+
+
+LIMITS = ("monthly_cap", "storage_quota")
 
 
 class PersonForm(MergingForm, UsernameForm):
@@ -52,11 +57,18 @@ class PersonForm(MergingForm, UsernameForm):
         required=False,
         help_text="In dollars. Leave it empty to follow the site’s cap for each person.",
     )
+    storage_quota = forms.FloatField(
+        min_value=0,
+        max_value=LARGEST_QUOTA,
+        required=False,
+        help_text="In GB. Leave it empty to follow the site’s storage for each person.",
+    )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if self.instance.pk:
-            self.initial["monthly_cap"] = Preferences.of(self.instance.pk).monthly_cap
+            preferences = Preferences.of(self.instance.pk)
+            self.initial.update({name: getattr(preferences, name) for name in LIMITS})
 
 
 class NewPersonForm(PersonForm, UserCreationForm[User]):
@@ -67,7 +79,16 @@ class NewPersonForm(PersonForm, UserCreationForm[User]):
 
 @admin.register(User)
 class PersonAdmin(admin.ModelAdmin[User]):
-    list_display = ["username", "email", "role", "active", "two_factor", "cap", "last_login"]
+    list_display = [
+        "username",
+        "email",
+        "role",
+        "active",
+        "two_factor",
+        "cap",
+        "storage",
+        "last_login",
+    ]
     list_filter = ["is_active"]
     show_facets = admin.ShowFacets.NEVER
     search_fields = ["username", "email"]
@@ -101,10 +122,13 @@ class PersonAdmin(admin.ModelAdmin[User]):
     def cap(self, user: Any) -> str:
         return "The site’s" if user.monthly_cap is None else f"${user.monthly_cap:,.2f}"
 
+    def storage(self, user: User) -> str:
+        return quota.summary(user.pk)
+
     def get_fields(self, request: HttpRequest, obj: User | None = None) -> Any:
         if obj is None:
-            return ["username", "password1", "password2", "email", "is_superuser", "monthly_cap"]
-        return ["username", "email", "is_superuser", "is_active", "monthly_cap"]
+            return ["username", "password1", "password2", "email", "is_superuser", *LIMITS]
+        return ["username", "email", "is_superuser", "is_active", *LIMITS]
 
     def get_form(
         self, request: HttpRequest, obj: User | None = None, change: bool = False, **kwargs: Any
@@ -124,7 +148,7 @@ class PersonAdmin(admin.ModelAdmin[User]):
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         obj.is_staff = obj.is_superuser
         obj.save()
-        accounts.set_preferences(obj.pk, monthly_cap=form.cleaned_data["monthly_cap"])
+        accounts.set_preferences(obj.pk, **{name: form.cleaned_data[name] for name in LIMITS})
 
     def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
         return obj != request.user and super().has_delete_permission(request, obj)

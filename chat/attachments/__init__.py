@@ -1,14 +1,15 @@
 """People's files: checked by content, converted once, and kept under their hash."""
 
-from chat.attachments.storage import exists, opener, read, read_preview
+from chat.attachments.disk import NoRoom
+from chat.attachments.storage import exists, open_checked, read, read_preview
 from chat.attachments.sweep import release, remove_all_of, sweep
-from chat.attachments.uploads import UPLOAD_LIMIT, check_size, store, store_generated
+from chat.attachments.uploads import UPLOAD_LIMIT, store, store_generated
 
 __all__ = [
     "UPLOAD_LIMIT",
-    "check_size",
+    "NoRoom",
     "exists",
-    "opener",
+    "open_checked",
     "read",
     "read_preview",
     "release",

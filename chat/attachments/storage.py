@@ -52,6 +52,19 @@ def opener(owner_id: int, sha256: str) -> Callable[[], IO[bytes]]:
     raise FileNotFoundError(sha256)
 
 
+def open_checked(owner_id: int, sha256: str) -> tuple[IO[bytes], int]:
+    """Like `read`, for a caller that passes the bytes on in parts. Also returns the size."""
+    file = default_storage.open(f"{owner_id}/{sha256}")
+    found = hashlib.sha256()
+    for chunk in file.chunks():
+        found.update(chunk)
+    if found.hexdigest() != sha256:
+        file.close()
+        raise FileNotFoundError(sha256)
+    file.seek(0)
+    return file, file.size
+
+
 def exists(owner_id: int, sha256: str) -> bool:
     return bool(HASH.fullmatch(sha256)) and default_storage.exists(f"{owner_id}/{sha256}")
 
@@ -94,6 +107,10 @@ def _save(path: str, content: bytes) -> None:
         return
     if stored is not None:
         default_storage.delete(path)
-    saved = default_storage.save(path, ContentFile(content))
+    try:
+        saved = default_storage.save(path, ContentFile(content))
+    except OSError:
+        default_storage.delete(path)  # A full disk leaves the first part.
+        raise
     if saved != path:  # Another process stored the same bytes meanwhile.
         default_storage.delete(saved)

@@ -31,6 +31,11 @@ def sweep() -> None:
             _review(owner_id, due.filter(pk__in=ids))
 
 
+def sweep_now(file: Attachment) -> None:
+    """For an upload whose bytes could not all be written."""
+    _review(file.owner_id, Attachment.objects.filter(pk=file.pk))
+
+
 @transaction.atomic
 def _review(owner_id: int, due: QuerySet[Attachment]) -> None:
     storage.lock_files(owner_id)
@@ -39,12 +44,13 @@ def _review(owner_id: int, due: QuerySet[Attachment]) -> None:
     files = Attachment.objects.filter(pk__in=ids)
     unused = files.filter(**{holder.name: None for holder in Attachment._meta.related_objects})
     hashes = _hashes(unused)
-    unused.delete()
-    files.update(review_at=next_review())
-    owned = Attachment.objects.filter(owner_id=owner_id)
+    owned = Attachment.objects.filter(owner_id=owner_id).exclude(pk__in=unused)
     sharing = owned.filter(sha256__in=hashes) | owned.filter(original_sha256__in=hashes)
+    # The bytes go first: on a full disk, that makes the room which deleting the rows needs.
     for sha256 in hashes - _hashes(sharing):
         storage.delete(owner_id, sha256)
+    unused.delete()
+    files.update(review_at=next_review())
 
 
 def _hashes(files: QuerySet[Attachment]) -> set[str]:

@@ -1,17 +1,19 @@
-"""From the bytes that arrived to a stored attachment."""
+"""Takes the bytes that arrived to a stored attachment."""
 
 import contextlib
+import json
 import re
 import textwrap
 from pathlib import PureWindowsPath
 
 from django.db import transaction
 
-from chat.attachments import storage, worker
+from chat.attachments import disk, quota, storage, worker
 from chat.attachments.conversion import Converted, as_other, text
 from chat.attachments.conversion.formats import is_web_image, job_for
+from chat.attachments.sweep import sweep_now
 from chat.claude.blocks import storable, well_formed
-from chat.models import Attachment
+from chat.models import Attachment, SiteSettings
 from chat.models.files import NAME_LENGTH, NOTE_LENGTH
 from chat.refusal import Refusal
 
@@ -19,6 +21,13 @@ UPLOAD_LIMIT = 50 * 1024 * 1024
 # Control characters, and those that could make "fdp.exe" read as "exe.pdf".
 UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 LONGEST_SUFFIX = 12
+SMALLEST_SIZE = 4096  # What a file takes on a disk, however little it holds.
+REACHES_SANDBOX = False
+FOR_THE_SANDBOX = "Claude can open this only with Code execution, under Tools."
+NO_SANDBOX = (
+    "Claude cannot read this kind of file: it holds binary data, and code execution is switched "
+    "off on this site. Attach images, PDFs, documents, slides, sheets or text."
+)
 
 
 def check_size(size: int) -> None:
@@ -26,22 +35,35 @@ def check_size(size: int) -> None:
         raise Refusal(f"This file is larger than the limit of {UPLOAD_LIMIT // 1024**2} MB.")
 
 
+def convert(owner_id: int, name: str, content: bytes) -> Converted:
+    job = job_for(name, content)
+    if job == "text" and text.is_utf8(content):
+        return text.convert(content)
+    return worker.run(owner_id, job, name, content)
+
+
 def store(owner_id: int, name: str, content: bytes) -> Attachment:
     """Raises `Refusal`, with the reason and the way out, for a file that Claude could not read."""
     check_size(len(content))
-    job = job_for(name, content)
-    is_light = job == "text" and text.is_utf8(content)
-    converted = text.convert(content) if is_light else worker.run(owner_id, job, name, content)
-    if converted.kind == Attachment.Kind.OTHER:
-        raise Refusal("Claude cannot read this kind of file: it holds binary data.")
-    # An image's original would keep the place and the time that converting took out.
+    converted = convert(owner_id, name, content)
+    # Not an image's original, which would keep the place and the time that converting took out.
     if converted.kind in (Attachment.Kind.TEXT, Attachment.Kind.PDF) and not converted.original:
         converted = converted._replace(original=content if content != converted.content else b"")
-    return _keep(owner_id, name, converted)
+    return _keep(owner_id, name, _usable(converted))
+
+
+def store_folder(owner_id: int, name: str, bundle: bytes) -> Attachment:
+    """See `conversion.folders` for the bundle. What is kept of a folder is a zip."""
+    return _keep(owner_id, f"{name}.zip", _usable(worker.run(owner_id, "folder", name, bundle)))
+
+
+def wanted_paths(owner_id: int, bundle: bytes) -> list[str]:
+    paths: list[str] = json.loads(worker.run(owner_id, "folder listing", "", bundle).content)
+    return paths
 
 
 def store_generated(owner_id: int, name: str, content: bytes) -> Attachment:
-    """For what the sandbox made or an export holds: kept exactly, and never refused."""
+    """For what the sandbox made or an export holds: kept exactly, and refused only by `NoRoom`."""
     converted = as_other(content)
     if is_web_image(content):
         with contextlib.suppress(Refusal):
@@ -49,27 +71,45 @@ def store_generated(owner_id: int, name: str, content: bytes) -> Attachment:
     return _keep(owner_id, name, converted)
 
 
+def _usable(converted: Converted) -> Converted:
+    if converted.kind != Attachment.Kind.OTHER:
+        return converted
+    if not (SiteSettings.load().code_execution and REACHES_SANDBOX):
+        raise Refusal(NO_SANDBOX)
+    return converted._replace(note=f"{FOR_THE_SANDBOX} {converted.note}")
+
+
 def _keep(owner_id: int, name: str, converted: Converted) -> Attachment:
-    original = converted.original
+    content, original, preview = converted.content, converted.original, converted.preview
     # Each upload has its own row, so deleting a conversation never takes a file from a draft.
-    attachment = Attachment(
+    file = Attachment(
         owner_id=owner_id,
         name=_clean(name),
         kind=converted.kind,
-        sha256=storage.digest(converted.content),
+        sha256=storage.digest(content),
         media_type=converted.media_type,
-        size=len(converted.content),
+        size=len(content),
+        stored_size=max(SMALLEST_SIZE, len(content) + len(original) + len(preview)),
         pages=converted.pages,
         original_sha256=storage.digest(original) if original else "",
         note=textwrap.shorten(storable(converted.note), NOTE_LENGTH, placeholder="…"),
     )
+    same = {"sha256": file.sha256, "original_sha256": file.original_sha256}
     with transaction.atomic():
         storage.lock_files(owner_id)
-        attachment.save(force_insert=True)
-    storage.write(owner_id, attachment.sha256, converted.content, converted.preview)
-    if original:
-        storage.write(owner_id, attachment.original_sha256, original)
-    return attachment
+        if not Attachment.objects.filter(owner_id=owner_id, **same).exists():
+            quota.check(owner_id, file.stored_size)
+        file.save(force_insert=True)
+    try:
+        storage.write(owner_id, file.sha256, content, preview)
+        if original:
+            storage.write(owner_id, file.original_sha256, original)
+    except Exception as error:
+        sweep_now(file)
+        if disk.is_full(error):
+            raise disk.NoRoom(disk.DISK_FULL) from error
+        raise
+    return file
 
 
 def _clean(name: str) -> str:

@@ -34,6 +34,9 @@ NO_PROMPT = "(No message.)"
 SUMMARY = "This conversation began earlier. A summary of it so far:\n\n<summary>\n{}\n</summary>"
 CUT = "(The earlier part of this conversation is not available.)"
 FILE_LEFT_OUT = "[The file {} was attached here and is no longer available.]"
+FILE_FOR_SANDBOX = (
+    "[The file {} is attached. It can be opened only in the sandbox, by running code.]"
+)
 FILES_WITHDRAWN = "[These project files were removed or replaced; stop relying on them: {}]"
 FILES_RENEWED = "[Rely only on the versions of these project files that follow: {}]"
 NEW_INSTRUCTIONS = "The user's standing instructions are now, in full:\n\n{}"
@@ -59,6 +62,8 @@ class History:
     entries: list[Entry] = field(default_factory=list)
     shared_blocks: int = 0  # How many blocks of the first message a whole project has in common.
     project_files: list[Block] = field(default_factory=list)  # As they are at the end.
+    # Files of which only the name is sent, each with its prompt's position, or None in a project.
+    sandbox_files: list[tuple[int | None, Block]] = field(default_factory=list)
     uploads: dict[str, str] = field(default_factory=dict)
     container: str = ""
     summary: Remedy | None = None
@@ -263,6 +268,9 @@ class _Builder:
             first, last = remedy.turns or (0, 0)
             if file["sha256"] in remedy.files and (position is None or first <= position <= last):
                 return text_block(FILE_LEFT_OUT.format(file["name"]))
+        if file["kind"] == "other":
+            self.history.sandbox_files.append((position, file))
+            return text_block(FILE_FOR_SANDBOX.format(file["name"]))
         return file
 
 

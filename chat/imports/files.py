@@ -28,6 +28,8 @@ class FileKeeper:
                 notices.append(f"The file {name} is missing: the export holds only its name.")
                 return None
             attachment = self._store(file, content, is_sent=is_sent)
+        except attachments.NoRoom:
+            raise  # The import stops, so that importing again brings the file in.
         except Refusal as refusal:
             self.report.leave_out(f"Files that were refused. {refusal}", name)
             notices.append(f"The file {name} was left out. {refusal}")

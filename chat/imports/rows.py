@@ -9,6 +9,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from chat import attachments, events, search
+from chat.attachments import quota
 from chat.imports.limits import MB
 from chat.imports.parsed import fingerprint
 from chat.imports.plans import Plan, Row
@@ -17,6 +18,7 @@ from chat.models import Attachment, Conversation, Message, Repair
 # To a transaction.
 MOST_ROWS = 400
 MOST_BYTES = 2 * MB
+ROW_SIZE = 300  # About what a message takes beside its text.
 HIDDEN_FOR = timedelta(hours=6)
 REWRITTEN = (
     *("blocks", "notices", "state", "model", "generated", "context_tokens", "import_key"),
@@ -26,14 +28,21 @@ FIELDS = [field for field in Message._meta.fields if field.name not in ("id", "p
 
 
 def write(owner_id: int, plans: list[Plan]) -> None:
+    if plans:
+        quota.check(owner_id, sum(map(_size, plans)))
     together: list[Plan] = []
     for plan in plans:
+        plan.conversation.copied_size += _size(plan)
         if len(list(_chunks(plan.added))) > 1:
             _write_in_steps(owner_id, plan)
         else:
             together.append(plan)
     if together:
         _write_together(owner_id, together)
+
+
+def _size(plan: Plan) -> int:
+    return sum(ROW_SIZE + row.size for row in [*plan.added, *plan.grown])
 
 
 def _write_together(owner_id: int, plans: list[Plan]) -> None:
@@ -156,6 +165,7 @@ def _finish(owner_id: int, plan: Plan) -> None:
         unmoved = Conversation.objects.filter(pk=conversation.pk, leaf_id=conversation.leaf_id)
         unmoved.update(leaf_id=plan.leaf.pk, updated_at=conversation.updated_at)
     if not plan.is_new:
+        conversation.save(update_fields=["copied_size"])
         events.conversation_changed(conversation.pk)
 
 

@@ -46,6 +46,8 @@ class Conversation(models.Model):
     deleted_at = models.DateTimeField(null=True, blank=True)  # While deleting can be undone.
     imported_from = models.CharField(max_length=40, blank=True)  # The other tool's name.
     import_key = models.CharField(max_length=64, blank=True)
+    # Bytes of messages that were imported or forked, which count against the storage quota.
+    copied_size = models.PositiveBigIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
 

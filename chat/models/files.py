@@ -26,7 +26,7 @@ class Attachment(models.Model):
         IMAGE = "image"
         PDF = "pdf"
         TEXT = "text"
-        OTHER = "other"  # Made by the sandbox; kept for download and never sent.
+        OTHER = "other"  # Made by the sandbox, or uploaded for it. Only its name is sent.
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="attachments")
@@ -39,6 +39,7 @@ class Attachment(models.Model):
     pages = models.PositiveIntegerField(default=1)
     # A spreadsheet or document as it was uploaded, for the sandbox and for download.
     original_sha256 = models.CharField(max_length=64, blank=True, db_index=True)
+    stored_size = models.PositiveBigIntegerField(default=0)  # With its original and its preview.
     note = models.CharField(max_length=NOTE_LENGTH, blank=True)  # What Claude will not get of it.
     created_at = models.DateTimeField(default=timezone.now)
     # Housekeeping then removes it if nothing refers to it, and otherwise sets a later date.

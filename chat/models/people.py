@@ -16,6 +16,7 @@ class Preferences(models.Model):
     tools = models.JSONField(default=list, blank=True)  # The switches that new chats start with.
     # Set by the administrator. Null follows the site's cap for each person.
     monthly_cap = models.DecimalField(max_digits=10, decimal_places=2, null=True, blank=True)
+    storage_quota = models.FloatField(null=True, blank=True)  # In GB. Likewise.
 
     class Meta:
         verbose_name_plural = "preferences"

@@ -5,11 +5,14 @@ from collections.abc import Awaitable, Callable
 from urllib.parse import unquote
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.middleware.gzip import GZipMiddleware
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.decorators import async_only_middleware
+from django.utils.deprecation import MiddlewareMixin
 
+from chat.attachments import disk
 from chat.server import logs, metrics
 
 logger = logging.getLogger("config.requests")
@@ -70,3 +73,16 @@ class CompressPages(GZipMiddleware):
         if is_page and not response.streaming:
             return super().process_response(request, response)
         return response
+
+
+class ExplainFullDisk(MiddlewareMixin):
+    """Any write can meet a full disk, even a deletion. Its transaction has been rolled back."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not disk.is_full(error):
+            return None
+        logger.error("The disk is full.")
+        if "text/html" in request.headers.get("Accept", ""):
+            page = render_to_string("507.html", {"sentence": disk.DISK_FULL})
+            return HttpResponse(page, status=507)
+        return HttpResponse(disk.DISK_FULL, "text/plain; charset=utf-8", status=507)

@@ -11,6 +11,7 @@ from django.views.decorators.cache import never_cache
 
 from chat import access, accounts, usage
 from chat.actions.accounts import set_preferences
+from chat.attachments import quota
 from chat.models import Preferences, SiteSettings
 from chat.views.sharing import links
 
@@ -62,6 +63,7 @@ def settings(request: HttpRequest) -> HttpResponse:
         "instructions": request.POST.get("instructions", preferences.instructions),
         "strips_thinking": accounts.strips_thinking(preferences, site),
         "site_strips_thinking": site.strip_thinking_on_error,
+        "storage": quota.summary(user.pk),
         "month": usage.month(user.pk),
         "links": links(request, access.shares(user.pk), site),
         "has_second_factor": is_mfa_enabled(user),

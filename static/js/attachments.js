@@ -1,12 +1,14 @@
 // The files that will go with the next prompt: taking them in, uploading them and showing them.
 
-import { csrfToken, make } from "./dom.js";
+import { csrfToken, make, toast } from "./dom.js";
 
 const UPLOAD_LIMIT = 50 * 1024 * 1024;
 const LONG_PASTE = 5000;
 const PASTE_NAME = "Pasted text.txt";
 const AT_ONCE = 3;
-const TOO_LARGE = "This file is larger than the limit of 50 MB.";
+const MOST_FILES = 50; // Of one message. A project takes its files one by one, and counts them itself.
+const TOO_MANY = `One message can carry at most ${MOST_FILES} files. Attach them as a folder or a zip, which counts as one.`;
+const TOO_LARGE = "This is larger than the limit of 50 MB.";
 
 function describe({ kind, size, pages }) {
   if (kind === "pdf" && pages) return pages === 1 ? "1 page" : `${pages} pages`;
@@ -19,10 +21,32 @@ function describe({ kind, size, pages }) {
 function reasonFor({ status, response }) {
   if (response?.error) return response.error;
   if (status === 413) return TOO_LARGE;
+  if (status === 507) return "The server’s disk is full, so this could not be stored. Tell an administrator.";
   // A signed-out request is led to the sign-in page, which answers 200.
   if (status === 200 || status === 403) return "You were signed out. Reload the page and attach it again.";
   if (status) return `The server could not take this file (error ${status}). Attach it again.`;
-  return "The upload failed. Check the connection, and that this is a file and not a folder.";
+  return "The upload failed. Check the connection, and attach it again.";
+}
+
+// A plain click on any file opens it beside the chat.
+document.addEventListener("click", async (event) => {
+  const link = event.target.closest?.("a.file, a.file-picture, a.file-name, a.made-file");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  try {
+    await (await import("./panel.js")).showFile(link);
+  } catch (error) {
+    toast(`The file could not be opened. ${error.message}`);
+  }
+});
+
+function dropped({ items }) {
+  return [...items]
+    .filter((item) => item.kind === "file")
+    .map((item) => {
+      const entry = item.webkitGetAsEntry();
+      return entry?.isDirectory ? { name: entry.name, folder: entry } : item.getAsFile();
+    });
 }
 
 export class Tray {
@@ -42,6 +66,11 @@ export class Tray {
     input.addEventListener("change", () => {
       this.#addAll(input.files);
       input.value = ""; // Or picking the same file again would do nothing.
+    });
+    dropZone.querySelector("[webkitdirectory]")?.addEventListener("change", ({ target }) => {
+      const folder = [...target.files];
+      if (folder.length) this.#addAll([{ name: folder[0].webkitRelativePath.split("/")[0], folder }]);
+      target.value = "";
     });
     textarea?.addEventListener("paste", (event) => this.#paste(event));
     this.#takeDrops(dropZone);
@@ -99,6 +128,7 @@ export class Tray {
     if (files.length && !(text && types.includes("text/html"))) {
       this.#addAll(files);
     } else if (text.length > LONG_PASTE && text.trim()) {
+      if (this.#isFull) return; // It goes into the box instead.
       this.#add({ name: PASTE_NAME, source: new File([text], PASTE_NAME), text });
       this.#changed();
     } else {
@@ -113,13 +143,23 @@ export class Tray {
       zone.classList.toggle("dropping", isOurs && event.type === "dragover");
       if (!isOurs) return;
       event.preventDefault();
-      if (event.type === "drop") this.#addAll(event.dataTransfer.files);
+      if (event.type === "drop") this.#addAll(dropped(event.dataTransfer));
     };
     for (const type of ["dragover", "dragleave", "drop"]) zone.addEventListener(type, handle);
   }
 
+  get #isFull() {
+    return this.#textarea && this.#items.filter((item) => !item.refusal).length >= MOST_FILES;
+  }
+
+  // A source is a file, or a `folder` with its name.
   #addAll(sources) {
-    for (const source of sources) {
+    for (const [index, source] of [...sources].entries()) {
+      if (this.#isFull) {
+        const others = sources.length - index - 1;
+        this.#add({ name: others ? `${source.name} and ${others} more` : source.name, refusal: TOO_MANY });
+        break;
+      }
       const state = source.size > UPLOAD_LIMIT ? { refusal: TOO_LARGE } : { source };
       this.#add({ name: source.name, ...state });
     }
@@ -161,13 +201,28 @@ export class Tray {
     request.onload = request.onerror = () => {
       this.#end(item, request.status === 201 ? { file: request.response } : { refusal: reasonFor(request) });
     };
-    const body = new FormData();
-    body.append("file", item.source);
-    request.open("POST", "/files/");
-    request.setRequestHeader("X-CSRFToken", csrfToken());
-    request.responseType = "json";
-    request.send(body);
+    const send = (address, file) => {
+      const body = new FormData();
+      body.append("file", file);
+      request.open("POST", address);
+      request.setRequestHeader("X-CSRFToken", csrfToken());
+      request.responseType = "json";
+      request.send(body);
+    };
+    if (item.source.folder) this.#pack(item).then((bundle) => bundle && send("/files/folder/", bundle));
+    else send("/files/", item.source);
     return request;
+  }
+
+  async #pack(item) {
+    item.element.querySelector("progress").removeAttribute("value");
+    try {
+      const bundle = await (await import("./folders.js")).bundleOf(item.name, item.source.folder);
+      if (bundle.size > UPLOAD_LIMIT) throw new RangeError(TOO_LARGE);
+      return this.#items.includes(item) && bundle;
+    } catch (error) {
+      this.#end(item, { refusal: error instanceof RangeError ? error.message : reasonFor({}) });
+    }
   }
 
   #end(item, outcome) {
@@ -177,7 +232,8 @@ export class Tray {
   }
 
   #draw(item) {
-    const { name, file, refusal, element } = item;
+    const { file, refusal, element } = item;
+    const { name } = file ?? item;
     const isImage = file?.kind === "image";
     const badge = isImage ? make("img", { src: `${file.url}?preview`, alt: "" }) : make("span");
     badge.className = "file-badge";
@@ -191,7 +247,7 @@ export class Tray {
     const text = make(
       "span",
       { className: "file-text" },
-      make("span", { className: "file-name", dir: "auto", title: name }, name),
+      make(file ? "a" : "span", { className: "file-name", dir: "auto", title: name, href: file?.url }, name),
       detail,
       file?.note && make("span", { className: "file-note" }, file.note),
       isPaste && make("button", putBack, "Put back as text"),
@@ -199,7 +255,7 @@ export class Tray {
     if (refusal) text.setAttribute("role", "alert");
 
     const onclick = () => {
-      this.#drop([item]);
+      this.#discard(item);
       this.#textarea?.focus();
     };
     const ariaLabel = `Remove ${name}`;
@@ -218,6 +274,13 @@ export class Tray {
     box.setRangeText(item.text, box.selectionEnd, box.selectionEnd, "end");
     box.dispatchEvent(new Event("input", { bubbles: true }));
     box.focus();
+    this.#discard(item);
+  }
+
+  // Left alone, the file would count against the person's storage for a week.
+  #discard(item) {
+    const request = { method: "POST", headers: { "X-CSRFToken": csrfToken() } };
+    if (item.file) fetch(`${item.file.url}discard/`, request).catch(() => {});
     this.#drop([item]);
   }
 }

@@ -156,7 +156,6 @@ REFUSED = {
     "mixed.csv": (lambda: TABLE.encode() * 20 + b"caf\xe9\n", "Line 41 is damaged"),
     "cut.txt": (lambda: TABLE.encode("utf-16")[:-1], "damaged"),
     "long.log": (lambda: b"line\n" * 1_100_000, "5 MB of text"),
-    "program.txt": (lambda: b"\x7fELF\2\1\1\0\0\0", "binary data"),
     "page.pdf": (lambda: b"<html>Please sign in</html>", "not a real .pdf"),
     "cut.jpg": (lambda: samples.phone_photo((800, 600))[:3000], "damaged"),
     "bomb.png": (pixel_bomb, "60,000 × 60,000"),

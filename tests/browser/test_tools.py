@@ -56,8 +56,11 @@ def test_a_plot_is_shown_and_a_lost_sandbox_is_mentioned(chat, simulator):
     chat.switch_tool("Code execution")
     chat.ask("plot something")
     expect(chat.reply.get_by_role("img")).not_to_have_js_property("naturalWidth", 0)
+    chat.reply.get_by_role("link", name=re.compile(r"\.csv")).click()
+    panel = chat.page.get_by_role("complementary", name="File")
+    expect(panel.get_by_role("region")).to_contain_text(",")
     with chat.page.expect_download() as download:
-        chat.reply.get_by_role("link", name=re.compile(r"\.csv")).click()
+        panel.get_by_role("link", name="Download").click()
     assert "," in download.value.path().read_text()
     chat.assert_same_after_reload()
     simulator.expire_containers = True

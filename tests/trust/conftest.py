@@ -87,7 +87,7 @@ def world(app, tab, simulator, monkeypatch):
         **dict.fromkeys(["project", "delete_project"], (project.pk,)),
         **dict.fromkeys(["prompt", "delete_prompt"], (prompt.pk,)),
         "export": [tab.id, "md"],
-        "file": [file.pk],
+        **dict.fromkeys(["file", "file_panel", "discard_file"], (file.pk,)),
         "passage": [file.pk, 0],
         "project_file": [project.pk, file.pk],
         "join": ["not-a-token"],

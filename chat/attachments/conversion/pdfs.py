@@ -10,6 +10,10 @@ from . import Converted, as_other
 from .text import as_text
 
 PAGE_LIMIT = 600
+LARGE = 24_000_000  # As base64, this is all that one request to Anthropic may hold.
+TOO_LARGE_FOR_SOME = (
+    "Anthropic takes PDFs of up to 24 MB in a request. Attach a part if it refuses."
+)
 
 
 def convert(content: bytes) -> Converted:
@@ -32,7 +36,8 @@ def convert(content: bytes) -> Converted:
         output = io.BytesIO()
         PdfWriter(clone_from=reader).write(output)
         content = output.getvalue()
-    return Converted("pdf", "application/pdf", content, pages)
+    note = TOO_LARGE_FOR_SOME if len(content) > LARGE else ""
+    return Converted("pdf", "application/pdf", content, pages, note)
 
 
 def extract_text(content: bytes) -> Converted:

@@ -1,12 +1,16 @@
 """Request bodies: refused early when too large, and kept out of memory otherwise."""
 
 from io import BytesIO
+from tempfile import gettempdir
 from typing import IO, Any
 
 from daphne.http_protocol import WebRequest
 from django.conf import settings
 
+from chat.attachments import disk
+
 CHUNK = 256 * 1024
+COPIES = 3  # Of a large body in temporary files: Twisted's, Django's, and the form's file.
 FORM_OVERHEAD = 64 * 1024  # What a form adds to a file that is exactly as large as allowed.
 # A browser that is cut off while it sends shows a network error instead of our answer.
 LINGER_SECONDS = 10
@@ -27,21 +31,32 @@ class Request(WebRequest):  # type: ignore[misc]
         self._parsePOSTFormSubmission = False  # Twisted would read a form into memory.
         super().gotLength(length)
         self._refuse_past_limit(length or 0)
+        if (length or 0) > CHUNK and not disk.has_room(gettempdir(), COPIES * (length or 0)):
+            self._refuse(b"507 Insufficient Storage", disk.DISK_FULL.encode())
 
     def handleContentChunk(self, data: bytes) -> None:
         self._refuse_past_limit(self.content.tell() + len(data))
-        if not self._is_refused:
-            super().handleContentChunk(data)
+        try:
+            if not self._is_refused:
+                super().handleContentChunk(data)
+        except OSError as error:
+            if not disk.is_full(error):
+                raise
+            self._refuse(b"507 Insufficient Storage", disk.DISK_FULL.encode())
 
     def _refuse_past_limit(self, size: int) -> None:
-        if self._is_refused or size <= self._limit + FORM_OVERHEAD:
+        if size > self._limit + FORM_OVERHEAD:
+            sentence = b"That is too large: the limit is %d MB."
+            self._refuse(b"413 Content Too Large", sentence % (self._limit // settings.MEGABYTE))
+
+    def _refuse(self, status: bytes, sentence: bytes) -> None:
+        if self._is_refused:
             return
         self._is_refused = True
         self.requestHeaders.removeHeader(b"Expect")
-        sentence = b"That is too large: the limit is %d MB." % (self._limit // settings.MEGABYTE)
         self.transport.write(
-            b"HTTP/1.1 413 Content Too Large\r\nConnection: close\r\n"
-            b"Content-Type: text/plain\r\nContent-Length: %d\r\n\r\n%s" % (len(sentence), sentence)
+            b"HTTP/1.1 %s\r\nConnection: close\r\nContent-Type: text/plain; charset=utf-8\r\n"
+            b"Content-Length: %d\r\n\r\n%s" % (status, len(sentence), sentence)
         )
         self.channel.callLater(LINGER_SECONDS, self.transport.loseConnection)
 

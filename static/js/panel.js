@@ -1,0 +1,58 @@
+// The one panel beside the chat. It shows an artifact or a file, as the server rendered it.
+
+import { ask, isComposing, loadLinks, make, onClick } from "./dom.js";
+
+export const panel = make("aside", { className: "side-panel", hidden: true });
+document.querySelector(".frame").append(panel);
+
+const styles = new Map();
+let opener;
+let latest; // Of two quick choices, the later one wins.
+
+// Resolves to whether it is showing. Closing returns the focus to `from`.
+export async function showInPanel(address, { label, from = opener }) {
+  latest = address;
+  const { content } = make("template", { innerHTML: await ask(address) });
+  await Promise.all([...content.querySelectorAll("link")].map(loadOnce));
+  if (address !== latest) return false;
+  opener = from;
+  panel.replaceChildren(content);
+  Object.assign(panel, { ariaLabel: label, hidden: false });
+  return true;
+}
+
+async function loadOnce(link) {
+  const address = link.getAttribute("href");
+  const fragment = new DocumentFragment();
+  fragment.append(link);
+  if (!styles.has(address)) styles.set(address, loadLinks(fragment));
+  await styles.get(address).catch((error) => {
+    styles.delete(address);
+    throw error;
+  });
+}
+
+// Emptying the panel also ends an artifact's scripts.
+export function closePanel() {
+  latest = null;
+  panel.hidden = true;
+  panel.replaceChildren();
+  opener?.focus();
+}
+
+export async function showFile(link) {
+  if (!(await showInPanel(`${link.pathname}panel/`, { label: "File", from: link }))) return;
+  const frame = panel.querySelector("[data-pdf]");
+  // Without a viewer, the frame would start a download.
+  if (frame && navigator.pdfViewerEnabled) frame.src = frame.dataset.pdf;
+  else if (frame) [frame.hidden, panel.querySelector("[data-no-pdf-viewer]").hidden] = [true, false];
+  (panel.querySelector("pre") ?? panel.querySelector("[data-do=close-panel]")).focus();
+}
+
+onClick({ "close-panel": closePanel });
+
+panel.addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" || isComposing(event)) return;
+  event.preventDefault();
+  closePanel();
+});

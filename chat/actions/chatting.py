@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
+from django.db.models import F
 
 from chat import access, events, search
 from chat.actions import versions
 from chat.actions.conversations import Choices, apply_choices, idle
 from chat.claude.blocks import Block, attachments_of, text_block, well_formed
 from chat.claude.recovery.failure import Failure, Offer
-from chat.conversations import tree
+from chat.conversations import continuing, tree
 from chat.models import Attachment, Conversation, Message, QueuedPrompt, SiteSettings
 from chat.refusal import Refusal
 from chat.replies import leases, titles, turns
@@ -21,7 +22,6 @@ LONGEST_PROMPT = 500_000  # Characters.
 MOST_FILES = 50
 MOST_QUEUED = 20
 MOST_RUNNING = 20  # For each person, on each server process.
-CONTINUE = "Please continue from exactly where you stopped."
 
 
 @dataclass(frozen=True)
@@ -115,9 +115,17 @@ def retry(user_id: int, conversation_id: UUID, message_id: int, offer: Offer) ->
 
 @transaction.atomic
 def carry_on(user_id: int, conversation_id: UUID, message_id: int, send_id: UUID) -> None:
-    """Ask for the rest of a cut reply. It takes a prompt: the API refuses to end on a reply."""
-    if access.conversation(user_id, conversation_id, lock=True).leaf_id == message_id:
-        _send(user_id, conversation_id, Prompt(send_id, CONTINUE))
+    """Ask for the rest of a cut reply, also if other turns or a summary have followed it."""
+    conversation = access.conversation(user_id, conversation_id, lock=True)
+    reply = access.message(conversation, message_id)
+    is_last = reply.pk == conversation.leaf_id
+    if not is_last:
+        is_on_branch = tree.ancestry(conversation.leaf_id).filter(pk=reply.pk).exists()
+        if not (is_on_branch and continuing.can_continue_later(reply)):
+            return  # A second click, or one from a tab that was behind.
+        idle(conversation)
+        Message.objects.filter(pk=reply.pk).update(revision=F("revision") + 1)  # The button goes.
+    _send(user_id, conversation_id, Prompt(send_id, continuing.prompt_for(reply, is_last=is_last)))
 
 
 @transaction.atomic

@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from chat import access
+from chat.actions import time_zones
 from chat.actions import chatting, conversations, forking
 from chat.actions.chatting import NewChat, Prompt
 from chat.actions.conversations import Choices
@@ -104,6 +105,13 @@ COMMANDS: dict[str, Callable[[int, Frame], Answer]] = {
         markdown,
     )
 }
+
+
+def run(user_id: int, frame: Frame) -> Answer:
+    # Only a command counts: a tab that merely stays open elsewhere must not change the date.
+    if zone := frame.optional("zone", str):
+        time_zones.follow_browser(user_id, zone)
+    return COMMANDS[frame.get("type", str)](user_id, frame)
 
 
 def _message(frame: Frame) -> tuple[UUID, int]:

@@ -17,7 +17,7 @@ from django.http import Http404, HttpRequest, parse_cookie
 
 from chat import access, connections
 from chat.accounts.sessions import SignIn
-from chat.consumers import session_watchdog
+from chat.consumers import commands, session_watchdog
 from chat.consumers.commands import COMMANDS, Answer
 from chat.consumers.frames import Frame
 from chat.consumers.watch import Watch
@@ -102,7 +102,7 @@ class PageConsumer(AsyncWebsocketConsumer):
             case "catalog":
                 self._spawn(self._send_catalog())
             case _ if kind in COMMANDS:
-                answer = await in_thread(COMMANDS[kind], user_id, frame)
+                answer = await in_thread(commands.run, user_id, frame)
                 if kind == "send" and answer and not frame.optional("conversation", UUID):
                     self._watch(UUID(answer["conversation"])).show(None, {})
                 return answer

@@ -1,5 +1,17 @@
+from datetime import UTC, date
+from zoneinfo import ZoneInfo
+
 from django.conf import settings
 from django.db import models
+from django.utils import timezone
+
+
+def zone_named(name: str) -> ZoneInfo | None:
+    """None for a name that this machine does not know: browsers have their own tables."""
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return None
 
 
 class Preferences(models.Model):
@@ -14,6 +26,8 @@ class Preferences(models.Model):
     instructions = models.TextField(blank=True)
     theme = models.CharField(max_length=5, choices=Theme, blank=True)
     tools = models.JSONField(default=list, blank=True)  # The switches that new chats start with.
+    # That of the device on which the person last acted in a chat.
+    time_zone = models.CharField(max_length=64, blank=True, editable=False)
     # Set by the administrator. Null follows the site's cap for each person.
     monthly_cap = models.DecimalField(max_digits=10, decimal_places=2, null=True, blank=True)
     storage_quota = models.FloatField(null=True, blank=True)  # In GB. Likewise.
@@ -23,6 +37,9 @@ class Preferences(models.Model):
 
     def __str__(self) -> str:
         return f"Preferences of user {self.pk}"
+
+    def today(self) -> date:
+        return timezone.now().astimezone(zone_named(self.time_zone) or UTC).date()
 
     @staticmethod
     def of(user_id: int) -> "Preferences":

@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
-from django.utils import timezone
-
 from chat import accounts, attachments, tools
 from chat.claude.blocks import ATTACHMENT, Block
 from chat.claude.catalog import EFFORTS, Feature, Model
@@ -158,9 +156,10 @@ def _follow_instructions(
 ) -> ReplyInputs:
     conversation, project = inputs.conversation, inputs.conversation.project
     context, notices = Context(), []
-    today = timezone.now().date().isoformat()
-    if today != before.get("date"):
-        context["date"] = today
+    today, told = preferences.today().isoformat(), before.get("date", "")
+    if not told.startswith(today):
+        # Between two devices the date can step back, which would mislead without its reason.
+        context["date"] = today if today > told else f"{today}, in the user's present time zone"
     parts = (preferences.instructions, project and project.instructions, conversation.instructions)
     instructions = "\n\n".join(part.strip() for part in parts if part and part.strip())
     if instructions != before.get("instructions", ""):

@@ -4,7 +4,7 @@ from chat.usage.caps import Month, month, warning
 from chat.usage.errors import record_error
 from chat.usage.gate import Call, close_abandoned, close_call, open_call
 from chat.usage.ledger import conversation_total
-from chat.usage.tally import Tally, add, dollars
+from chat.usage.tally import Tally, add, cents, dollars
 
 __all__ = [
     "Call",
@@ -14,6 +14,7 @@ __all__ = [
     "close_abandoned",
     "close_call",
     "conversation_total",
+    "cents",
     "dollars",
     "month",
     "open_call",

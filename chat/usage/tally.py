@@ -1,10 +1,11 @@
 """Tokens and dollars, as a reply stores them and a page shows them."""
 
-from decimal import Decimal
+from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal
 from typing import Final, TypedDict
 
 NANODOLLARS = 10**9
 COUNTS: Final = ("input", "output", "cache_read", "cache_write", "searches")
+CENT = Decimal("0.01")
 SMALLEST_SHOWN = Decimal("0.0001")
 
 
@@ -44,6 +45,15 @@ def dollars(tally: Tally) -> str:
     if 0 < amount < SMALLEST_SHOWN:
         return f"under {money(SMALLEST_SHOWN)}"
     return f"about {money(amount)}" if tally.get("estimated") else money(amount)
+
+
+def cents(tally: Tally) -> str:
+    """Like `dollars`, to the nearest cent."""
+    amount = Decimal(tally.get("cost") or 0)
+    if amount >= CENT:
+        rounding = ROUND_DOWN if tally.get("incomplete") else ROUND_HALF_UP
+        return dollars({**tally, "cost": str(amount.quantize(CENT, rounding))})
+    return f"under {money(CENT)}" if amount and not tally.get("incomplete") else dollars(tally)
 
 
 def money(amount: Decimal) -> str:

@@ -29,7 +29,8 @@ def _files(styles: str, modules: str) -> list[str]:
 FOR_WRITING = _files("chat attachments", "page socket composer drafts attachments outbox pickers")
 FOR_READING = _files(
     "messages prose code steps",
-    "conversation thread colours morph stream live scroll heading controls editor code clipboard",
+    "conversation thread colours morph stream live scroll heading controls editor code clipboard "
+    "quoting times",
 )
 FOR_SAVED_PROMPTS = _files("prompts", "prompts")
 

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from functools import wraps
 from uuid import UUID
 
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
+from chat import access
 from chat.actions import conversations, deletion
 from chat.conversations import sidebar
 from chat.refusal import Refusal
@@ -28,6 +29,14 @@ def recent(request: HttpRequest) -> HttpResponse:
 def archived(request: HttpRequest) -> HttpResponse:
     shown = sidebar.listing(user_id(request), _count(request), archived=True)
     return render(request, "sidebar/archived.html", {"listing": shown})
+
+
+@require_safe
+@never_cache
+def selection(request: HttpRequest) -> HttpResponse:
+    """The bar that acts on several conversations."""
+    projects = access.projects(user_id(request)).order_by("name")
+    return render(request, "sidebar/selection.html", {"projects": projects})
 
 
 def change(view: Callable[[HttpRequest, UUID], None]) -> Callable[..., HttpResponse]:
@@ -52,8 +61,20 @@ def rename(request: HttpRequest, conversation_id: UUID) -> None:
 
 @change
 def shelve(request: HttpRequest, conversation_id: UUID) -> None:
-    pinned, archived = (request.POST.get(name) == "true" for name in ("pinned", "archived"))
-    conversations.shelve(user_id(request), conversation_id, pinned=pinned, archived=archived)
+    """Pins or archives. What is not posted stays as it is."""
+    found = access.conversation(user_id(request), conversation_id)
+    now = {"pinned": found.is_pinned, "archived": found.is_archived}
+    posted = {name: request.POST[name] == "true" for name in now if name in request.POST}
+    conversations.shelve(user_id(request), conversation_id, **now | posted)
+
+
+@change
+def move(request: HttpRequest, conversation_id: UUID) -> None:
+    try:
+        project_id = UUID(posted) if (posted := request.POST.get("project")) else None
+    except ValueError:
+        raise Http404 from None
+    conversations.move_to_project(user_id(request), conversation_id, project_id)
 
 
 @change
@@ -73,9 +94,11 @@ def _count(request: HttpRequest) -> int:
 
 urlpatterns = [
     path("conversations/", recent, name="recent"),
+    path("conversations/selection/", selection, name="selection"),
     path("archived/", archived, name="archived"),
     path("c/<uuid:conversation_id>/rename/", rename, name="rename"),
     path("c/<uuid:conversation_id>/shelve/", shelve, name="shelve"),
+    path("c/<uuid:conversation_id>/move/", move, name="move"),
     path("c/<uuid:conversation_id>/delete/", delete, name="delete"),
     path("c/<uuid:conversation_id>/restore/", restore, name="restore"),
 ]

@@ -1,10 +1,10 @@
 // The chat page, as far as a new chat needs it. conversation.js adds the rest.
 
 import { composer } from "./composer.js";
-import { byId, isComposing, isCovered, loadLinks, newId, stored, storedKeys, toast } from "./dom.js";
+import { byId, isComposing, isCovered, loadLinks, newId, onClick, stored, storedKeys, toast } from "./dom.js";
 import { refreshList } from "./frame.js";
 import { Outbox } from "./outbox.js";
-import { on, page, showProblem, socket, storageKey } from "./page.js";
+import { needs, on, page, showProblem, socket, storageKey } from "./page.js";
 import { pickers } from "./pickers.js";
 import { Offline } from "./socket.js";
 
@@ -102,6 +102,13 @@ on("offline", (isOffline) => (byId("offline").hidden = !isOffline));
 on("list", () => {
   clearTimeout(listTimer);
   listTimer = setTimeout(refreshList, LIST_DELAY_MS);
+});
+
+byId("dictate").hidden = !isSecureContext || !(window.SpeechRecognition ?? window.webkitSpeechRecognition);
+byId("main").classList.toggle("is-mute", !window.speechSynthesis);
+onClick({
+  dictate: async (button) => (await needs(import("./speech.js")))?.dictate(button),
+  read: async (button) => (await needs(import("./speech.js")))?.readAloud(button),
 });
 
 // What is typed outside any field goes into the box.

@@ -2,6 +2,8 @@
 
 import "./code.js";
 import "./controls.js";
+import "./quoting.js";
+import "./times.js";
 import { composer } from "./composer.js";
 import { byId, isComposing, isCovered, onClick } from "./dom.js";
 import { editLastPrompt } from "./editor.js";

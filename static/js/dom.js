@@ -159,6 +159,13 @@ export function warnBeforeLeaving(wouldLose, signal) {
   addEventListener("beforeunload", (event) => wouldLose() && event.preventDefault(), { signal });
 }
 
+// Resolves once the page has loaded and has a moment to spare.
+export const idle = new Promise((resolve) => {
+  const wait = () => (window.requestIdleCallback ?? setTimeout)(resolve);
+  if (document.readyState === "complete") wait();
+  else addEventListener("load", wait);
+});
+
 // The first use of Intl loads its tables, which takes longer than all of the page's other scripts.
 let zone;
 export const timeZone = () => (zone ??= Intl.DateTimeFormat().resolvedOptions().timeZone);

@@ -1,6 +1,6 @@
 // The sidebar, the menu of a conversation, and the shortcuts that work on every page.
 
-import { ask, byId, isComposing, isCovered, onClick, storedInTab, timeZone, toast, toggleMenu } from "./dom.js";
+import { ask, byId, idle, isComposing, isCovered, onClick, storedInTab, timeZone, toast, toggleMenu, warnBeforeLeaving } from "./dom.js";
 
 const UNDO_SECONDS = 30;
 const frame = document.querySelector(".frame");
@@ -9,27 +9,43 @@ const menu = byId("options");
 const isNarrow = matchMedia("(width <= 52rem)");
 let count = 0;
 let refreshes = 0;
+let changesUnderWay = 0;
+let deleting = [];
 let subject; // The element that describes the conversation whose menu is open.
 
 // The server groups the list by the reader's days, and draws the sidebar as it was left.
 function remember(name, value) {
   document.cookie = `${name}=${value}; path=/; max-age=31536000; samesite=lax`;
 }
-const whenIdle = window.requestIdleCallback ?? setTimeout;
-addEventListener("load", () => whenIdle(() => remember("tz", timeZone())));
+idle.then(() => remember("tz", timeZone()));
 markCurrent();
 
 export async function refreshList() {
   const number = ++refreshes;
+  const archived = document.querySelector("[data-archive]");
   try {
     const address = list.dataset.url + (count ? `?count=${count}` : "");
-    const [{ morph }, html] = await Promise.all([import("./morph.js"), ask(address)]);
+    const loading = [import("./morph.js"), ask(address), archived && ask(location.href)];
+    const [{ morph, parse }, html, archivePage] = await Promise.all(loading);
     if (number !== refreshes) return; // A later answer is on its way.
-    morph(list, html);
+    keepingFocus(list, () => morph(list, html));
+    if (archived) keepingFocus(archived, () => morph(archived, parse(archivePage).querySelector("[data-archive]").innerHTML));
     markCurrent();
   } catch {
     // The list on the page serves until the next change.
   }
+}
+
+// The focus follows a row that moves. If its row leaves, it goes to the nearest that stays.
+function keepingFocus(rows, redraw) {
+  const focused = document.activeElement;
+  const ids = [...rows.querySelectorAll("li")].map(({ id }) => id);
+  const at = ids.indexOf(focused.closest("li")?.id);
+  redraw();
+  rows.dispatchEvent(new Event("refreshed"));
+  if (at < 0 || focused.isConnected) return;
+  const row = [...ids.slice(at), ...ids.slice(0, at).reverse()].map(byId).find(Boolean);
+  (row?.querySelector(focused.localName) ?? document.querySelector(".entry.i-archive")).focus();
 }
 
 function markCurrent() {
@@ -74,37 +90,61 @@ isNarrow.addEventListener("change", () => {
   byId("main").inert = false;
 });
 
-async function change(id, action, fields = {}) {
+// Changes the conversations one by one, and stops at a failure. Resolves to those that changed.
+async function changeEach(ids, action, fields = {}) {
+  const changed = [];
+  changesUnderWay++;
   try {
-    await ask(`/c/${id}/${action}/`, fields);
+    for (const id of ids) {
+      await ask(`/c/${id}/${action}/`, fields);
+      changed.push(id);
+    }
   } catch (error) {
-    toast(error.message);
-    return false;
+    toast(changed.length ? `Only ${changed.length} of ${ids.length} were changed. ${error.message}` : error.message);
   }
-  const isInArchive = document.querySelector("[data-archive]");
-  if (isInArchive && action !== "delete") location.reload();
-  else refreshList();
-  return true;
+  changesUnderWay--;
+  await refreshList();
+  return changed;
+}
+warnBeforeLeaving(() => changesUnderWay && document.querySelector(".selecting"));
+
+export const change = async (ids, ...how) => (await changeEach(ids, ...how)).length === ids.length;
+
+export async function archive(ids, archived) {
+  const isDone = await change(ids, "shelve", { archived });
+  if (isDone && archived) toast("Moved to Archived.");
+  return isDone;
 }
 
-function shelve(changes) {
-  const { conversation, pinned, archived } = subject.dataset;
-  const now = { pinned: pinned !== undefined, archived: archived !== undefined };
-  return change(conversation, "shelve", { ...now, ...changes });
+export async function deleteAll(ids) {
+  deleting = ids;
+  const deleted = await changeEach(ids, "delete");
+  const open = deleted.find((id) => location.pathname === `/c/${id}/`);
+  if (open) return leave(deleted, open);
+  deleting = [];
+  if (deleted.length) offerUndo({ deleted }).querySelector("button").focus();
+  return deleted.length === ids.length;
 }
 
-function offerUndo(id, { wasOpen }) {
+function offerUndo({ deleted, open }) {
   const run = async () => {
-    if ((await change(id, "restore")) && wasOpen) location.assign(`/c/${id}/`);
+    if ((await change(deleted, "restore")) && open) location.assign(`/c/${open}/`);
   };
-  return toast("Conversation deleted.", { label: "Undo", run }, UNDO_SECONDS);
+  const text = deleted.length > 1 ? `${deleted.length} conversations deleted.` : "Conversation deleted.";
+  return toast(text, { label: "Undo", run }, UNDO_SECONDS);
 }
 
-export function leaveDeleted(id) {
-  handOver("deleted", id);
+function leave(deleted, open) {
+  handOver("undo", { deleted, open });
   location.replace("/");
 }
-takeOver("deleted", (id) => offerUndo(id, { wasOpen: true }));
+takeOver("undo", offerUndo);
+
+// A deletion that this tab asked for leaves by itself, once all of it is done.
+export const leaveDeleted = (id) => deleting.includes(id) || leave([id], id);
+
+const subjectIds = () => [subject.dataset.conversation];
+const failedToLoad = () => toast("A part of the page could not be loaded. Reload it and try again.");
 
 onClick({
   sidebar: toggleSidebar,
@@ -113,35 +153,27 @@ onClick({
     subject = button.closest("[data-conversation]");
     const { pinned, archived } = subject.dataset;
     menu.querySelector("[data-for-open]").hidden = subject !== button;
+    menu.querySelector("[data-do=select]").hidden = subject === button;
     menu.querySelector("[data-do=pin]").textContent = pinned === undefined ? "Pin" : "Unpin";
     menu.querySelector("[data-do=archive]").textContent = archived === undefined ? "Archive" : "Unarchive";
     toggleMenu(menu, button);
   },
-  pin: () => shelve({ pinned: !("pinned" in subject.dataset) }),
-  async archive() {
-    const wasArchived = "archived" in subject.dataset;
-    if ((await shelve({ archived: !wasArchived })) && !wasArchived) toast("Moved to Archived.");
-  },
+  pin: () => change(subjectIds(), "shelve", { pinned: !("pinned" in subject.dataset) }),
+  archive: () => archive(subjectIds(), !("archived" in subject.dataset)),
+  select: () => import("./selecting.js").then((module) => module.startSelecting(subject)).catch(failedToLoad),
   rename() {
     const { title } = byId("renaming").querySelector("form").elements;
     title.value = subject.dataset.title ?? subject.textContent;
     byId("renaming").showModal();
     title.select();
   },
-  async delete() {
-    const doomed = subject;
-    const id = doomed.dataset.conversation;
-    if (!(await change(id, "delete"))) return;
-    if (location.pathname === `/c/${id}/`) return leaveDeleted(id);
-    doomed.remove();
-    offerUndo(id, { wasOpen: false }).querySelector("button").focus();
-  },
+  delete: () => deleteAll(subjectIds()),
 });
 
 byId("renaming").addEventListener("submit", async ({ target }) => {
   const title = target.elements.title.value;
   // The dialog comes back, so that the title need not be typed again.
-  if (!(await change(subject.dataset.conversation, "rename", { title }))) byId("renaming").showModal();
+  if (!(await change(subjectIds(), "rename", { title }))) byId("renaming").showModal();
 });
 
 document.addEventListener("keydown", (event) => {

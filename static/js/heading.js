@@ -1,11 +1,12 @@
 // The bar above a conversation: its title, its cost, how full the context is, and its menu.
 
-import { byId } from "./dom.js";
+import { byId, onClick } from "./dom.js";
 import { page } from "./page.js";
 import { pickers } from "./pickers.js";
 
 const CROWDED = 0.8;
 const NO_ID = "00000000-0000-0000-0000-000000000000";
+let [cost, cents, isCostExact] = ["", "", false];
 
 export function showHeading() {
   const { thread } = page;
@@ -13,10 +14,24 @@ export function showHeading() {
   byId("about").hidden = false;
   document.title = `${thread.title || "Untitled"} · Threadmend`;
   byId("title").textContent = thread.title || "Untitled";
-  if (thread.cost !== undefined) byId("cost").textContent = byId("menu-cost").dataset.cost = thread.cost;
+  showCost();
   showMeter(thread, pickers.model.window);
   prepareMenu(thread);
 }
+
+function showCost() {
+  if (page.thread.cost !== undefined) ({ cost, cents } = page.thread); // A running reply has none.
+  byId("cost").hidden = !cost;
+  byId("cost").textContent = isCostExact ? cost : cents;
+  byId("menu-cost").dataset.cost = cost;
+}
+
+onClick({
+  "exact-cost"() {
+    isCostExact = !isCostExact;
+    showCost();
+  },
+});
 
 function showMeter({ tokens, running }, limit) {
   const share = limit ? tokens / limit : 0;

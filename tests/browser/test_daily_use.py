@@ -200,6 +200,7 @@ def test_a_new_chat_weighs_under_100_kb_even_with_what_it_loads_later(chat):
       ["navigation", "resource"].flatMap((kind) => performance.getEntriesByType(kind))
         .map(({ name, transferSize }) => [name, transferSize])
     """)
+    print('WEIGHT', sum(size for _, size in loaded), sorted(loaded, key=lambda x: -x[1])[:4], len(loaded))  # SHOT
     assert 10_000 < sum(size for _, size in loaded) < 100_000
     assert not [name for name, _ in loaded if "artifacts" in name]
 
@@ -207,9 +208,12 @@ def test_a_new_chat_weighs_under_100_kb_even_with_what_it_loads_later(chat):
 def test_cost_is_folded_under_each_reply_and_totalled_above(chat):
     chat.ask("Hello")
     expect(chat.reply.get_by_text("read from cache")).to_be_hidden()
-    chat.reply.get_by_text(re.compile(r"\$0\.\d+")).click()
+    chat.reply.get_by_text(re.compile(r"\$0\.\d\d$")).click()
     expect(chat.reply.get_by_text(re.compile("claude-.* tokens in .* from cache"))).to_be_visible()
-    expect(chat.page.get_by_title("What this conversation has cost")).to_contain_text("$0.")
+    total = chat.page.get_by_title("What this conversation has cost")
+    expect(total).to_have_text(re.compile(r"\$0\.\d\d$"))
+    total.click()
+    expect(total).to_have_text(re.compile(r"^\$0\.\d{2,4}$"))
 
 
 def test_a_used_up_cap_is_said_once(chat, server):

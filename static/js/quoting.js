@@ -1,0 +1,41 @@
+// Selecting words in the conversation offers to quote them in the next prompt.
+
+import { composer } from "./composer.js";
+import { byId } from "./dom.js";
+
+const GAP = 8;
+const button = byId("quote");
+const scroller = byId("scroller");
+
+function selectedRange() {
+  const selection = getSelection();
+  const range = selection.isCollapsed ? null : selection.getRangeAt(0);
+  // A triple click on the last paragraph ends just after it, so only the start counts.
+  return range && byId("thread").contains(range.startContainer) && String(selection).trim() ? range : null;
+}
+
+// Below the selection, because a phone puts its own menu above.
+function place() {
+  const range = selectedRange();
+  button.hidden = !range;
+  if (!range) return;
+  const [words, view] = [range, scroller].map((thing) => thing.getBoundingClientRect());
+  const { offsetWidth: width, offsetHeight: height } = button;
+  button.style.top = `${Math.min(words.bottom + GAP, view.bottom - height - GAP)}px`;
+  button.style.left = `${Math.max(view.left + GAP, Math.min(words.left + words.width / 2, view.right - width) - width / 2)}px`;
+  button.hidden = words.bottom < view.top || words.top > view.bottom;
+}
+
+document.addEventListener("selectionchange", place);
+scroller.addEventListener("scroll", () => selectedRange() && place(), { passive: true });
+// While the pointer still drags, the button must not get under it.
+scroller.addEventListener("mousedown", () => (button.inert = true));
+for (const type of ["mouseup", "dragend", "contextmenu"]) addEventListener(type, () => (button.inert = false));
+
+button.addEventListener("mousedown", (event) => event.preventDefault()); // Keep the selection.
+button.addEventListener("click", () => {
+  const lines = String(getSelection()).trim().split(/\r?\n/);
+  getSelection().removeAllRanges();
+  composer.append(`${lines.map((line) => `> ${line}`.trimEnd()).join("\n")}\n\n`);
+  byId("prompt").focus();
+});

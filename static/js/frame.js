@@ -108,15 +108,15 @@ async function changeEach(ids, action, fields = {}) {
 }
 warnBeforeLeaving(() => changesUnderWay && document.querySelector(".selecting"));
 
-export const change = async (ids, ...how) => (await changeEach(ids, ...how)).length === ids.length;
+const change = async (ids, ...how) => (await changeEach(ids, ...how)).length === ids.length;
 
-export async function archive(ids, archived) {
+async function archive(ids, archived) {
   const isDone = await change(ids, "shelve", { archived });
   if (isDone && archived) toast("Moved to Archived.");
   return isDone;
 }
 
-export async function deleteAll(ids) {
+async function deleteAll(ids) {
   deleting = ids;
   const deleted = await changeEach(ids, "delete");
   const open = deleted.find((id) => location.pathname === `/c/${id}/`);
@@ -160,7 +160,10 @@ onClick({
   },
   pin: () => change(subjectIds(), "shelve", { pinned: !("pinned" in subject.dataset) }),
   archive: () => archive(subjectIds(), !("archived" in subject.dataset)),
-  select: () => import("./selecting.js").then((module) => module.startSelecting(subject)).catch(failedToLoad),
+  select: () =>
+    import("./selecting.js")
+      .then(({ startSelecting }) => startSelecting(subject, { archive, change, deleteAll }))
+      .catch(failedToLoad),
   rename() {
     const { title } = byId("renaming").querySelector("form").elements;
     title.value = subject.dataset.title ?? subject.textContent;

@@ -1,12 +1,11 @@
 // Several conversations at once: a checkbox on each row of a list, and a bar that acts on them.
 
 import { ask, loadLinks, make, toast } from "./dom.js";
-import { archive, change, deleteAll } from "./frame.js";
 import { parse } from "./morph.js";
 
 let leave = null;
 
-export async function startSelecting(row) {
+export async function startSelecting(row, { archive, change, deleteAll }) {
   const list = row.closest(".conversations");
   const fragment = parse(await ask("/conversations/selection/"));
   const bar = fragment.querySelector("form");

@@ -14,7 +14,7 @@ export async function startSelecting(row, { archive, change, deleteAll }) {
   leave?.();
 
   const chosen = new Set([row.dataset.conversation]);
-  const { all, shelve, move, project, remove } = bar.elements;
+  const { all, shelve, move, project, erase } = bar.elements;
   const rows = () => [...list.querySelectorAll("li")];
   const idOf = (item) => item.dataset.conversation;
   const listening = new AbortController();
@@ -32,7 +32,7 @@ export async function startSelecting(row, { archive, change, deleteAll }) {
     }
     bar.querySelector("output").value = `${chosen.size} selected`;
     all.checked = chosen.size > 0 && chosen.size === listed.size;
-    for (const control of [shelve, move, remove]) if (control) control.disabled = !chosen.size;
+    for (const control of [shelve, move, erase]) if (control) control.disabled = !chosen.size;
   }
 
   function pick(event) {
@@ -66,7 +66,7 @@ export async function startSelecting(row, { archive, change, deleteAll }) {
   const isArchive = "archive" in list.dataset;
   shelve.textContent = isArchive ? "Unarchive" : "Archive";
   shelve.onclick = () => act((ids) => archive(ids, !isArchive));
-  remove.onclick = () => act(deleteAll);
+  erase.onclick = () => act(deleteAll);
   bar.elements.done.onclick = () => leave();
   all.onchange = () => {
     for (const item of rows()) chosen[all.checked ? "add" : "delete"](idOf(item));

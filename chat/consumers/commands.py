@@ -5,8 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from chat import access
-from chat.actions import time_zones
-from chat.actions import chatting, conversations, forking
+from chat.actions import chatting, conversations, forking, time_zones
 from chat.actions.chatting import NewChat, Prompt
 from chat.actions.conversations import Choices
 from chat.claude.blocks import text_of

@@ -9,6 +9,7 @@ from django.utils.safestring import SafeString
 
 from chat import usage
 from chat.claude.blocks import attachments_of, is_thinking, storable, text_of
+from chat.conversations.continuing import can_continue_later
 from chat.conversations.in_view import Place, View
 from chat.conversations.notices import is_routine, worded
 from chat.models import Conversation, Message, Repair
@@ -87,15 +88,19 @@ def _render(
             and any(map(is_thinking, message.blocks)),
             "ending": _ending(message, is_last=place.is_last),
             "cost": usage.dollars(message.usage) if message.usage else "",
+            "cents": usage.cents(message.usage) if message.usage else "",
         }
     return SafeString(storable(get_template(template).render(context)))
 
 
 def _ending(message: Message, *, is_last: bool) -> Ending | None:
-    """Only the last message has buttons: the conversation has moved on from the others."""
+    """Once the conversation has moved on from a reply, only its Continue button stays."""
 
     def buttons(offers: Sequence[str], names: list[str]) -> list[Button]:
-        return [Button(offer, wording.button(offer, names)) for offer in offers if is_last]
+        if not is_last:
+            stays = "continue" in offers and not message.is_imported and can_continue_later(message)
+            offers = ["continue"] if stays else []
+        return [Button(offer, wording.button(offer, names)) for offer in offers]
 
     if failure := message.failure:
         title, explanation = wording.CARDS.get(failure["cause"], wording.CARDS["internal"])

@@ -95,6 +95,7 @@ def heading(conversation: Conversation, *, is_running: bool) -> dict[str, Any]:
     if not is_running:  # Nothing is spent until the reply ends, and its start is urgent.
         total = usage.conversation_total(conversation.pk)
         state["cost"] = usage.dollars(total) if total else ""
+        state["cents"] = usage.cents(total) if total else ""
     return state
 
 

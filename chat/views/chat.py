@@ -11,7 +11,7 @@ from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from chat import access, connections, usage
+from chat import access, connections, search, usage
 from chat.actions import chatting, sample
 from chat.models import Conversation, Preferences, Project
 from chat.refusal import Refusal
@@ -26,7 +26,9 @@ def _files(styles: str, modules: str) -> list[str]:
 
 # Named in the page, modules load side by side instead of one after another. A new chat gets what
 # shows a conversation just after its first view.
-FOR_WRITING = _files("chat attachments", "page socket composer drafts attachments outbox pickers")
+FOR_WRITING = _files(
+    "chat attachments", "page socket composer drafts attachments outbox pickers search_dialog"
+)
 FOR_READING = _files(
     "messages prose code steps",
     "conversation thread colours morph stream live scroll heading controls editor code clipboard "
@@ -104,6 +106,7 @@ def _page(
         "uses_simulator": current.is_simulator,
         "first_files": FOR_WRITING + (FOR_READING if shown else []),
         "later_files": FOR_SAVED_PROMPTS + ([] if shown else FOR_READING),
+        "longest_query": search.LONGEST_QUERY,
         "sample_faults": sample.FAULTS,
         "placeholder": UUID(int=0),  # In addresses, until a new chat has an id of its own.
         "articles": thread.pop("html", {}).values(),

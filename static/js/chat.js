@@ -6,6 +6,7 @@ import { refreshList } from "./frame.js";
 import { Outbox } from "./outbox.js";
 import { needs, on, page, showProblem, socket, storageKey } from "./page.js";
 import { pickers } from "./pickers.js";
+import "./search_dialog.js";
 import { Offline } from "./socket.js";
 
 const LIST_DELAY_MS = 250;

@@ -75,7 +75,7 @@ function showWanted() {
   wanted = 0;
   scroll.letGo();
   article.scrollIntoView();
-  article.classList.add("found");
+  article.classList.add("is-found");
   if (address.has("mark")) import("./found.js").then(({ markFound }) => markFound(article, address));
 }
 

@@ -1,7 +1,7 @@
 // Selecting words in the conversation offers to quote them in the next prompt.
 
 import { composer } from "./composer.js";
-import { byId } from "./dom.js";
+import { byId, isTouch } from "./dom.js";
 
 const GAP = 8;
 const button = byId("quote");
@@ -14,14 +14,15 @@ function selectedRange() {
   return range && byId("thread").contains(range.startContainer) && String(selection).trim() ? range : null;
 }
 
-// Below the selection, because a phone puts its own menu above.
+// Above the selection, clear of a message's buttons. A phone puts its own menu there.
 function place() {
   const range = selectedRange();
   button.hidden = !range;
   if (!range) return;
   const [words, view] = [range, scroller].map((thing) => thing.getBoundingClientRect());
   const { offsetWidth: width, offsetHeight: height } = button;
-  button.style.top = `${Math.min(words.bottom + GAP, view.bottom - height - GAP)}px`;
+  const top = isTouch() ? words.bottom + 2 * GAP : words.top - height - GAP;
+  button.style.top = `${Math.max(view.top, Math.min(top, view.bottom - height - GAP))}px`;
   button.style.left = `${Math.max(view.left + GAP, Math.min(words.left + words.width / 2, view.right - width) - width / 2)}px`;
   button.hidden = words.bottom < view.top || words.top > view.bottom;
 }

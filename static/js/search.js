@@ -8,7 +8,8 @@ const box = form.elements.q;
 const results = byId("search-results");
 const status = byId("search-status");
 const asked = () => String(new URLSearchParams([...new FormData(form)].filter(([, value]) => value)));
-let shown = asked();
+const isOverChat = Boolean(form.closest("dialog"));
+let shown = isOverChat ? "" : asked();
 let request;
 let timer;
 
@@ -36,7 +37,7 @@ async function search() {
   if (html === null) return;
   results.innerHTML = html;
   shown = fields;
-  history.replaceState(history.state, "", fields ? address : form.action);
+  if (!isOverChat) history.replaceState(history.state, "", fields ? address : form.action);
   const count = results.querySelectorAll(".found").length;
   status.textContent = text && `${count || "No"} result${count === 1 ? "" : "s"} shown`;
 }
@@ -66,7 +67,7 @@ results.addEventListener("click", async (event) => {
   more.remove();
 });
 
-form.closest("main").addEventListener("keydown", (event) => {
+form.closest("main, dialog").addEventListener("keydown", (event) => {
   if (isComposing(event)) return;
   const stops = [box, ...results.querySelectorAll("a")];
   const at = stops.indexOf(event.target);

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from chat.models import Message, Project
 from chat.simulator import Script
 from tests.browser.chat_page import PHONE, ChatPage, assert_accessible, sent, stored_conversation
+from tests.support.waiting import wait_until
 
 # A browser without a microphone or voices stands in for both.
 SPEECH = """
@@ -23,10 +24,6 @@ SPEECH = """
 """  # noqa: E501
 
 
-def shot(page, name):  # SHOT
-    page.screenshot(path=f"/tmp/page_{name}.png")  # SHOT
-
-
 def test_dictation_writes_at_the_caret_and_says_where_the_audio_goes(page, simulator):
     page.add_init_script(SPEECH)
     chat = ChatPage(page)
@@ -35,7 +32,6 @@ def test_dictation_writes_at_the_caret_and_says_where_the_audio_goes(page, simul
     expect(chat.text("may send the audio to its maker")).to_be_visible()
     page.evaluate("hear('by'); hear('buy thread', ' and pins')")
     expect(chat.box).to_have_value("Note: buy thread and pins")
-    shot(page, "dictate")  # SHOT
     chat.box.press("Enter")
     page.evaluate("hear('buy thread', ' and pins', ' too late')")
     expect(chat.box).to_have_value("")
@@ -49,7 +45,7 @@ def test_dictation_writes_at_the_caret_and_says_where_the_audio_goes(page, simul
 
 def test_reading_aloud_speaks_the_answer_without_thinking_or_code(page, simulator):
     page.add_init_script(SPEECH)
-    simulator.script(Script(text="Cut it. Then **sew**\nit.\n\n```py\nx = 1\n```\n\n- Done"))
+    simulator.script(Script(text="Cut it. Then **sew** it.\n\n```py\nx = 1\n```\n\n- Done"))
     chat = ChatPage(page)
     chat.ask("How?")
     chat.button("Read aloud").click()
@@ -77,7 +73,6 @@ def test_a_selection_is_quoted_after_the_draft(page, server):
     chat = ChatPage(page, stored_conversation(server, page.user))
     chat.box.fill("About this:")
     chat.text("Answer 0.").click(click_count=3)
-    shot(page, "quote")  # SHOT
     chat.button("Quote").click()
     page.keyboard.type("Why?")
     expect(chat.box).to_have_value("About this:\n\n> Answer 0.\n\nWhy?")
@@ -100,7 +95,6 @@ def test_several_conversations_are_moved_deleted_restored_and_archived(page, ser
 
     select_the_first_three()
     assert_accessible(page)
-    shot(page, "select")  # SHOT
     chat.button("Move").click()
     expect(page.get_by_text("Moved to Quilt.")).to_be_visible()
     assert server.call(lambda: Project.objects.get(pk=project).conversations.count()) == 3
@@ -115,6 +109,32 @@ def test_several_conversations_are_moved_deleted_restored_and_archived(page, ser
     expect(rows).to_have_text(["A"])
 
 
+def test_search_opens_over_the_chat_and_takes_what_is_typed_at_once(page, server):
+    address = stored_conversation(server, page.user, title="Quilting")
+    chat = ChatPage(page)
+    chat.box.fill("A draft")
+    page.keyboard.press("Control+k")
+    page.keyboard.type("Question")
+    dialog = page.get_by_role("dialog", name="Search")
+    expect(dialog.get_by_role("link", name="Quilting")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(chat.box).to_be_focused()
+    expect(chat.box).to_have_value("A draft")
+    expect(page).to_have_url("/")
+
+    page.reload()
+    held = []
+    page.route("**/search/", lambda route: held.append(route))
+    page.keyboard.press("Control+k")
+    page.keyboard.type("Question\n")
+    wait_until(lambda: page.wait_for_timeout(0) or held)
+    held[0].continue_()
+    expect(page).to_have_url(re.compile(address))
+    page.unroute("**/search/")
+    page.go_back()
+    expect(dialog.get_by_role("link", name="Quilting")).to_be_visible()
+
+
 def test_archiving_by_keyboard_moves_the_focus_to_the_next_row(page, server):
     for title in "AB":
         stored_conversation(server, page.user, title=title)
@@ -124,7 +144,10 @@ def test_archiving_by_keyboard_moves_the_focus_to_the_next_row(page, server):
     ]:
         page.goto(address)
         rows.first.get_by_role("button").focus()
-        for next_in_focus in (rows.get_by_role("button"), page.get_by_role("link", name="Archived")):
+        for next_in_focus in (
+            rows.get_by_role("button"),
+            page.get_by_role("link", name="Archived"),
+        ):
             count = rows.count()
             page.keyboard.press("Enter")
             page.get_by_role("button", name=action, exact=True).press("Enter")
@@ -141,8 +164,7 @@ def test_the_narrowest_phone_has_whole_pickers_and_buttons_for_a_finger(new_page
             assert min(box["width"], box["height"]) >= 44
     for picker in chat.page.get_by_role("combobox").all():
         shown = picker.bounding_box()["width"]
-        picker.evaluate("(picker) => Object.assign(picker.style, { flex: 'none', maxWidth: 'none' })")
+        picker.evaluate(
+            "(picker) => Object.assign(picker.style, { flex: 'none', maxWidth: 'none' })"
+        )
         assert picker.bounding_box()["width"] == shown
-    shot(chat.page, "320")  # SHOT
-    chat.page.set_viewport_size({"width": 390, "height": 700})  # SHOT
-    shot(chat.page, "390")  # SHOT

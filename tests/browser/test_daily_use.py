@@ -200,7 +200,6 @@ def test_a_new_chat_weighs_under_100_kb_even_with_what_it_loads_later(chat):
       ["navigation", "resource"].flatMap((kind) => performance.getEntriesByType(kind))
         .map(({ name, transferSize }) => [name, transferSize])
     """)
-    print('WEIGHT', sum(size for _, size in loaded), sorted(loaded, key=lambda x: -x[1])[:4], len(loaded))  # SHOT
     assert 10_000 < sum(size for _, size in loaded) < 100_000
     assert not [name for name, _ in loaded if "artifacts" in name]
 
@@ -424,7 +423,7 @@ def test_the_keyboard_alone_sends_stops_edits_and_finds_the_help(chat, simulator
     expect(chat.text("What are you working on?")).to_be_visible()
     expect(chat.sidebar).to_be_hidden()
     keys.press("Control+k")
-    chat.page.wait_for_url("**/search/")
+    expect(chat.page.get_by_role("searchbox")).to_be_focused()
 
 
 # The sidebar

@@ -179,7 +179,7 @@ export async function ask(url, fields) {
   });
   if (response.redirected) throw new Error("You were signed out. Reload the page to sign in.");
   if (response.ok) return response.text();
-  if (response.status === 400) throw new Error(await response.text());
+  if ([400, 507].includes(response.status)) throw new Error(await response.text());
   throw new Error(`That did not work (error ${response.status}).`);
 }
 

@@ -10,6 +10,7 @@ from email.message import EmailMessage
 import pillow_heif
 import pypdf
 import pytest
+from asgiref.sync import async_to_sync
 from PIL import Image, ImageCms
 
 from chat import attachments
@@ -107,6 +108,21 @@ def test_a_code_page_is_guessed_and_the_note_shows_how_it_reads(accepted, text, 
     assert content.decode() == text
     assert "guessed" in file.note
     assert next(line for line in text.splitlines() if not line.isascii()) in file.note
+
+
+def test_text_with_a_stray_nul_is_still_text(accepted):
+    file, content = accepted("export.csv", b"a,b\r\n1\0,2")
+    assert (content, file.note) == (b"a,b\n1,2", "Its NUL characters are left out.")
+
+
+def test_a_large_file_is_downloaded_in_parts(owner, disk, signed_in):
+    content = random.Random(1).randbytes(5_000_000)
+    response = signed_in.get(attachments.store_generated(owner.pk, "a", content).get_absolute_url())
+
+    async def read():
+        return b"".join([chunk async for chunk in response.streaming_content])
+
+    assert async_to_sync(read)() == content
 
 
 def test_a_pdf_that_opens_without_a_password_is_sent_unlocked(accepted):

@@ -32,6 +32,10 @@ def is_utf8(content: bytes) -> bool:
 
 
 def convert(content: bytes) -> Converted:
+    if _has_stray_nuls(content):
+        return convert(content.replace(b"\0", b""))._replace(
+            note="Its NUL characters are left out."
+        )
     encoding = "utf-8" if is_utf8(content) else _detect(content)
     if encoding is None:
         return as_other(content)
@@ -46,6 +50,14 @@ def convert(content: bytes) -> Converted:
     sample = None if codecs.lookup(encoding).name.startswith("utf") else _sample(text)
     note = f"The encoding was guessed ({encoding}): “{{}}”. If that is wrong, save it as UTF-8."
     return as_text(text, note.format(sample) if sample else "")
+
+
+def _has_stray_nuls(content: bytes) -> bool:
+    """Exports with fixed widths, and logs after a crash, are text with a few NULs."""
+    if not 0 < content.count(0) < len(content) / 5:
+        return False
+    rest = content.replace(b"\0", b"")
+    return is_utf8(rest) and not BINARY.search(rest)
 
 
 def _detect(content: bytes) -> str | None:

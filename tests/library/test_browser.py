@@ -107,8 +107,9 @@ def test_picked_files_reach_claude_whole_and_show_on_the_prompt(page, say):
     prompt = page.locator("article").first
     expect(prompt.get_by_alt_text("photo.jpg")).to_have_js_property("naturalWidth", 360)
     expect(page.get_by_role("button", name="Remove photo.jpg")).to_be_hidden()
+    prompt.get_by_role("link", name="plan.docx").click()
     with page.expect_download() as download:
-        prompt.get_by_role("link", name="plan.docx").click()
+        page.get_by_role("link", name="Download").click()
     assert download.value.path().read_bytes() == files["plan.docx"]
     assert_accessible(page)
 

@@ -38,10 +38,10 @@ def search_chats(
 ) -> list[Excerpt]:
     """The best of those conversations first, in at most `room` characters together."""
     query = Query.parse(text)
-    matches = rank(Kind.MESSAGE.scope(owner_id), query, conversations, is_narrow=is_narrow)
-    titles = rank(Kind.TITLE.scope(owner_id), query, conversations, is_narrow=is_narrow)
+    matches = rank(Kind.MESSAGE, owner_id, query, conversations, is_narrow=is_narrow)
+    titles = rank(Kind.TITLE, owner_id, query, conversations, is_narrow=is_narrow)
     ranked = _with_neighbours(matches, {title.holder: title.score for title in titles})
-    chats = conversations.only("title").in_bulk({each.holder for each in ranked})
+    chats = Conversation.objects.only("title").in_bulk({each.holder for each in ranked})
     chosen: dict[UUID, list[Passage]] = {}
     for each in ranked:
         if chat := chats.get(each.holder):

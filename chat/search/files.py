@@ -10,7 +10,7 @@ from chat.search.words import Query
 
 def search_files(owner_id: int, files: QuerySet[Attachment], text: str) -> list[Match]:
     """The best passages of these files, which that person owns. `holder` is the file's id."""
-    return rank(Kind.FILE.scope(owner_id), Query.parse(text), files, is_narrow=True)
+    return rank(Kind.FILE, owner_id, Query.parse(text), files, is_narrow=True)
 
 
 def passages_of(file: Attachment) -> QuerySet[Passage]:

@@ -71,10 +71,10 @@ def find(owner_id: int, text: str, page: int = 1, filters: Filters | None = None
         conversations = conversations.filter(project=filters.project)
     active = conversations.filter(**filters.period("created_at", "updated_at"))
     files = _files(owner_id, filters)
-    narrow, written = bool(filters), filters.period("written_at")
-    titles = rank(Kind.TITLE.scope(owner_id), query, active, is_narrow=narrow)
-    messages = rank(Kind.MESSAGE.scope(owner_id), query, conversations, is_narrow=narrow, **written)
-    contents = rank(Kind.FILE.scope(owner_id), query, files, is_narrow=narrow)
+    narrow, written = bool(filters.project), filters.period("written_at")
+    titles = rank(Kind.TITLE, owner_id, query, active, is_narrow=bool(filters))
+    messages = rank(Kind.MESSAGE, owner_id, query, conversations, is_narrow=narrow, period=written)
+    contents = rank(Kind.FILE, owner_id, query, files, is_narrow=bool(filters))
     ranked = sorted(
         [
             *(m._replace(score=m.score * TITLE_WEIGHT) if m.has_all_terms else m for m in titles),

@@ -21,7 +21,7 @@ from chat.search.english import BASE_FORMS, STOP_WORDS
 LONGEST_WORD = 40  # Longer ones are known by their beginning.
 LONGEST_QUERY = 300
 MOST_QUERY_TERMS = 32
-SHORTEST_PREFIX = 2
+SHORTEST_PREFIX = 3
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, which joins its particles to the word.
 UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff"

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from chat import attachments, search
 from chat.actions import deletion, projects
 from chat.models import Passage
-from chat.search import ranking
+from chat.search import postings, ranking
 from chat.search.snippets import snippet
 from chat.search.words import Query, terms_of
 from tests.library.samples import conversation
@@ -225,7 +225,7 @@ def test_the_page_filters_by_project_and_by_date(client, owner, monkeypatch, mos
         page = client.get("/search/", {"q": "clay", "only": "results"} | filters).text
         return [title for title in ("Lately", "Long ago") if title in page]
 
-    monkeypatch.setattr(ranking, "MOST_COUNTED", most_counted)
+    monkeypatch.setattr(postings, "MOST_COUNTED", most_counted)
     client.force_login(owner)
     project = projects.create(owner.pk, "Pottery")
     conversation(owner, "clay", title="Lately", project=project)

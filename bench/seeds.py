@@ -2,8 +2,10 @@
 
 import base64
 import itertools
+import json
 import random
 from datetime import timedelta
+from pathlib import Path
 
 from django.contrib.auth.models import User
 from django.db import connection, transaction
@@ -12,7 +14,7 @@ from django.utils import timezone
 
 from bench import texts
 from bench.upstream.script import DAMAGED_SIGNATURE, MODEL
-from chat import search
+from chat import access, search
 from chat.claude.blocks import text_block
 from chat.models import Charge, Conversation, Erasure, Message
 from chat.usage import ledger
@@ -21,6 +23,7 @@ BATCH = 200
 ROLES = (Message.Role.USER, Message.Role.ASSISTANT)
 DIFFERENT_CHARGES = 2000
 SPENDERS = 500
+UNANSWERABLE = 5  # A category of LoCoMo's questions.
 
 
 @transaction.atomic
@@ -100,6 +103,33 @@ def delete_long_ago(chat):
 
 def is_erased(chat):
     return not (Conversation.objects.filter(pk=chat).exists() or Erasure.objects.exists())
+
+
+def recall(path, room):
+    """For each LoCoMo question, whether each message that holds its answer is in one result.
+
+    Each sample is a person, and each of its sessions a conversation.
+    """
+    results = []
+    for number, sample in enumerate(json.loads(Path(path).read_text())):
+        owner_id, ids, messages = User.objects.create(username=f"s{number}").pk, _message_ids(), {}
+        for name, turns in sample["conversation"].items():
+            if isinstance(turns, list) and turns:
+                chat = Conversation(owner_id=owner_id, title=name)
+                rows = _branch(chat, ids, [f"{turn['speaker']}: {turn['text']}" for turn in turns])
+                with transaction.atomic():
+                    _save([chat], rows)
+                messages |= {turn["dia_id"]: row.pk for turn, row in zip(turns, rows, strict=True)}
+        for asked in sample["qa"]:
+            evidence = [messages[name] for name in asked["evidence"] if name in messages]
+            if evidence and asked["category"] != UNANSWERABLE:
+                chats = access.conversations(owner_id)
+                found = search.search_chats(
+                    owner_id, chats, asked["question"], room, is_narrow=False
+                )
+                given = {pk for excerpt in found for pk in excerpt.messages}
+                results.append([pk in given for pk in evidence])
+    return results
 
 
 def _message_ids():

@@ -13,6 +13,7 @@ from bench.steps import (
     history,
     library,
     neighbours,
+    recall,
     records,
     services,
     streaming,
@@ -59,6 +60,7 @@ GROUPS = {
     "endurance": {
         "memory": footprint.memory_over_time,
         "floor": streaming.floor,
+        "recall": recall.recall,
         "services": services.streams,
     },
     "worst": worst_cases.STEPS,

@@ -19,14 +19,14 @@ def fetch_ms(bench, client, path, expected=""):
     return median_ms(fetch, bench.repeats(5))
 
 
-def search_times(bench, product, messages, **options):
+def search_times(bench, product, messages, more_queries=(), **options):
     account, count = product.new_account(), messages // MESSAGES_PER_CHAT
     product.store_conversations(account, count, MESSAGES_PER_CHAT, **options)
     queries = {
         "a rare word": (texts.rare_word(count // 2), texts.title(count // 2)),
         "a common word": ("database", "Chat "),
         "an absent word": ("absentword", ""),
-    }
+    } | dict(more_queries)
     with product.http(account) as client:
         for kind, (word, expected) in queries.items():
             yield kind, fetch_ms(bench, client, product.search_path(word), expected)
@@ -41,8 +41,10 @@ def search(bench, product):
 
 def big_search(bench, site, scale):
     usual = bench.size(20_000)
-    for kind, ms in search_times(bench, site, usual * scale, answer_deltas=25):
-        yield Figure(f"{usual:,} messages: search for {kind}", ms, "ms")
+    question = "What did the {} {} say about the {} cache?".format(*texts.INVENTED[200:9000:3000])
+    more = {"a question": (question, "Chat ")}
+    for kind, ms in search_times(bench, site, usual * scale, more, answer_deltas=25):
+        yield Figure(f"{usual:,} messages: search for {kind}", ms, "ms", most=50)
 
 
 def sidebar(bench, site, scale):

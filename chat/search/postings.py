@@ -34,9 +34,10 @@ DIALECTS = {
         whole_or_begun='("{}" OR "{}"*)',
         both=" AND ",
     ),
-    # GIN has no order, and sorting a common term's passages would mean reading them all.
+    # GIN has no order, and sorting a common term's passages would mean reading them all. The
+    # subquery hides the term from the planner, which would scan the table for a common one.
     "postgresql": Dialect(
-        select="SELECT id FROM chat_passage hit WHERE terms @@ %s::tsquery",
+        select="SELECT id FROM chat_passage hit WHERE terms @@ (SELECT %s::tsquery)",
         key="hit.id",
         listed="hit.id = ANY(translate(%s, '[]', '{}')::bigint[])",
         order="",
@@ -45,6 +46,10 @@ DIALECTS = {
         both=" & ",
     ),
 }
+
+BACKWARDS = DIALECTS["postgresql"]._replace(
+    select="SELECT id FROM chat_passage hit WHERE terms @@ %s::tsquery", order="ORDER BY id DESC"
+)
 
 
 @dataclass(frozen=True)
@@ -73,9 +78,9 @@ class Postings:
         condition = f"AND EXISTS (SELECT 1 FROM ({sql}) kept WHERE kept.id = {dialect.key})"
         return cls(scope, len(ids), condition, tuple(parameters))
 
-    def holding(self, terms: list[Term], limit: int, order: str = "") -> list[int]:
+    def holding(self, terms: list[Term], limit: int, dialect: Dialect | None = None) -> list[int]:
         """The ids of some passages that hold all these terms."""
-        dialect = DIALECTS[connection.vendor]
+        dialect = dialect or DIALECTS[connection.vendor]
         # Folding leaves no ASCII punctuation in a term, so no term can close its quotes.
         expression = dialect.both.join(
             (dialect.whole_or_begun if prefix else dialect.whole).format(
@@ -85,7 +90,7 @@ class Postings:
         )
         with connection.cursor() as cursor:
             cursor.execute(
-                f"{dialect.select} {self.condition} {order or dialect.order} LIMIT {limit}",
+                f"{dialect.select} {self.condition} {dialect.order} LIMIT {limit}",
                 [expression, *self.parameters],
             )
             return [pk for (pk,) in cursor.fetchall()]
@@ -94,5 +99,5 @@ class Postings:
         ids = self.holding(terms, limit)
         if len(ids) == limit and connection.vendor == "postgresql":
             # Now that they are known to be many, walking back from the newest soon finds enough.
-            return self.holding(terms, limit, "ORDER BY id DESC")
+            return self.holding(terms, limit, BACKWARDS)
         return ids

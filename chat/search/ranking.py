@@ -56,14 +56,14 @@ def rank(
     if not query.terms:
         return []
     scope, is_held = kind.scope(owner_id), Exists(holders.filter(pk=OuterRef("holder")))
-    wanted = Passage.objects.filter(is_held, scope=scope, **period or {})
+    in_period = Passage.objects.filter(scope=scope, **period or {})
     if is_narrow:
         # Without the scope, the database starts from the holders.
-        by_holder = Passage.objects.filter(holder__in=holders.values("pk"))
-        by_holder = by_holder if kind == Kind.MESSAGE else by_holder.filter(message_id=0)
-        postings = Postings.within(scope, by_holder.filter(**period or {}), wanted)
+        held = Passage.objects.filter(holder__in=holders.values("pk"), **period or {})
+        held = held if kind == Kind.MESSAGE else held.filter(position=0, message_id=0)
+        postings = Postings.within(scope, held, in_period.filter(is_held))
     elif period:
-        postings = Postings.within(scope, Passage.objects.filter(scope=scope, **period), wanted)
+        postings = Postings.within(scope, in_period.order_by("-written_at"), in_period)
     else:
         postings = Postings.of(scope)
     weights, candidates = _candidates(postings, query)

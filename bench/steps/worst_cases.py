@@ -74,6 +74,12 @@ def in_requests(site, account, count, work):
         return list(threads.map(work, [client] * count))
 
 
+@case("worst-nothing", "Nothing")
+def nothing(bench, site, account):
+    yield
+    time.sleep(bench.repeats(5))
+
+
 # What a model writes
 
 

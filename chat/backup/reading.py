@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
+from django.apps import apps
 from django.contrib.auth import get_user_model
 from django.core.exceptions import SuspiciousOperation
 from django.core.files.base import ContentFile
@@ -30,7 +31,7 @@ from chat.backup.format import (
     quoted,
     tables_after,
 )
-from chat.models import ConnectionSettings, McpServer
+from chat.models.fields import SecretField
 from chat.refusal import Refusal
 
 DAMAGE = (
@@ -163,14 +164,11 @@ def _store_files(archive: ZipFile, manifest: Manifest) -> None:
 
 def _unreadable_secrets() -> list[str]:
     """A secret that was encrypted under another secret key is stored, but reads as empty."""
-    secrets = [
-        ("the API key", ConnectionSettings, "api_key"),
-        ("the extra headers", ConnectionSettings, "extra_headers"),
-        ("the session token", ConnectionSettings, "session_token"),
-        ("the tokens of MCP servers", McpServer, "token"),
-    ]
     return [
-        name
-        for name, model, column in secrets
-        if "" in model._default_manager.exclude(**{column: ""}).values_list(column, flat=True)
+        f"the {column.verbose_name} ({model._meta.verbose_name_plural})"
+        for model in apps.get_models()
+        for column in model._meta.concrete_fields
+        if isinstance(column, SecretField)
+        and ""
+        in model._base_manager.exclude(**{column.name: ""}).values_list(column.name, flat=True)
     ]

@@ -19,7 +19,7 @@ MOST_SECONDS_LOST = 2.5
 
 def stored_messages(chat):
     messages = Message.objects.filter(conversation=chat).order_by("position")
-    return list(messages.values("role", "state", "blocks"))
+    return list(messages.values("role", "state", "blocks", "notices"))
 
 
 async def converse(server, account, chat, text, *, seconds=None, end=None, from_send=False):
@@ -79,6 +79,7 @@ def test_twenty_kills_lose_at_most_the_last_moments_and_never_jam(start_server, 
         assert len(stored) == 2 * (kill + 1)
         assert prompt["blocks"][0]["text"] == f"Count {kill}"
         assert reply["state"] == "interrupted"
+        assert reply["notices"] == [{"kind": "last_moment_missing"}]
         assert ages.get(words_stored(reply), 0) < MOST_SECONDS_LOST
     assert any(words_stored(message) for message in stored[1::2])
     simulator.reset()

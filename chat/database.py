@@ -17,7 +17,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 THREADS_FOR_EACH_PERSON = 2
-BATCH_ROWS = 100
+BATCH_ROWS = 50
 BATCH_BYTES = 500_000
 
 # Channels' helper puts every socket on one thread, where one slow call would hold up all others,
@@ -28,6 +28,7 @@ _usual_thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="database")
 _usual_thread_is_taken = threading.Lock()
 _reserved_thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="database")
 
+_long_job = threading.Lock()
 _shares: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
 _share: contextvars.ContextVar[asyncio.Semaphore] = contextvars.ContextVar("share")
 
@@ -76,15 +77,17 @@ def in_batches(sizes: Iterable[tuple[T, int]]) -> Iterator[list[T]]:
     """Split a long job's rows, given with their sizes, into batches of one short transaction each.
 
     SQLite has one writer at a time, and one that waits only looks now and then whether it may
-    go on. So each batch is followed by a rest that is as long as it took.
+    go on. So each batch is followed by a rest that is as long as it took, and long jobs take
+    turns, or one would fill the rests of another.
     """
     batch: list[T] = []
     total = 0
     for row, size in sizes:
         if batch and (len(batch) == BATCH_ROWS or total + size > BATCH_BYTES):
-            began = monotonic()
-            yield batch
-            sleep(monotonic() - began)
+            with _long_job:
+                began = monotonic()
+                yield batch
+                sleep(monotonic() - began)
             batch, total = [], 0
         batch.append(row)
         total += size

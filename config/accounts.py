@@ -34,6 +34,7 @@ ACCOUNT_ADAPTER = "chat.accounts.adapter.AccountAdapter"
 ACCOUNT_FORMS = {
     "login": "chat.accounts.forms.SignInForm",
     "reset_password": "chat.accounts.forms.ResetByMailForm",
+    "user_token": "chat.accounts.forms.ResetLinkForm",
 }
 ACCOUNT_LOGIN_METHODS = {"username"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*", "password2*"]

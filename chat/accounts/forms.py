@@ -1,10 +1,11 @@
 from allauth.account.adapter import get_adapter
-from allauth.account.forms import LoginForm, ResetPasswordForm
+from allauth.account.forms import LoginForm, ResetPasswordForm, UserTokenForm
 from django import forms
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User
 from django.http import QueryDict
 
+from chat.accounts.links import ResetKeys
 from chat.accounts.people import stored_username
 
 
@@ -42,6 +43,10 @@ class ResetByMailForm(ResetPasswordForm):  # type: ignore[misc]
             if user.has_usable_password() and user.email.lower() == email.lower()
         ]
         return email
+
+
+class ResetLinkForm(UserTokenForm):  # type: ignore[misc]
+    token_generator = ResetKeys()
 
 
 class DeleteAccountForm(forms.Form):

@@ -2,8 +2,11 @@ from allauth.account.forms import default_token_generator
 from allauth.account.utils import user_pk_to_url_str
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.http import HttpRequest
 from django.urls import reverse
+
+from chat.accounts.people import administrators
 
 
 def absolute_url(request: HttpRequest, path: str) -> str:
@@ -11,7 +14,27 @@ def absolute_url(request: HttpRequest, path: str) -> str:
     return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
 
 
-def reset_path(user: User) -> str:
-    """Where this person can choose a new password, once."""
-    key = default_token_generator.make_token(user)
+def reset_path(user: User, administrator_id: int) -> str:
+    """Where this person can choose a new password, once, while the link's maker has the right."""
+    key = f"{_tokens_of(administrator_id).make_token(user)}.{administrator_id}"
     return reverse("account_reset_password_from_key", args=[user_pk_to_url_str(user), key])
+
+
+class ResetKeys:
+    """Checks the keys of reset links. One that was sent by mail names no maker."""
+
+    def check_token(self, user: User, key: str) -> bool:
+        token, _, maker = key.partition(".")
+        if not maker:
+            return bool(default_token_generator.check_token(user, token))
+        return any(
+            _tokens_of(pk).check_token(user, token)
+            for pk in administrators().values_list("pk", flat=True)
+            if str(pk) == maker
+        )
+
+
+def _tokens_of(administrator_id: int) -> PasswordResetTokenGenerator:
+    tokens = PasswordResetTokenGenerator()
+    tokens.key_salt = f"reset link by {administrator_id}"
+    return tokens

@@ -1,7 +1,7 @@
 """People, in place of Django's own pages, which would show too much."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from allauth.account.admin import EmailAddress
 from allauth.mfa.admin import Authenticator
@@ -176,7 +176,7 @@ class PersonAdmin(admin.ModelAdmin[User]):
             "Password reset link",
             "Send it by a private channel: whoever has it can take the account. It works once, "
             "for a day, and stops working if they sign in first.",
-            [(user.username, reset_path(user)) for user in people],
+            [(user.username, reset_path(user, cast(int, request.user.pk))) for user in people],
         )
 
     @admin.action(description="Deactivate", permissions=["change"])

@@ -132,9 +132,11 @@ def test_a_tab_that_reloads_with_the_old_cookie_does_not_delete_the_new_one(owne
     assert "sessionid" not in late_tab.get(turned_away.url).cookies
 
 
-def test_a_reset_link_works_once_and_ends_old_sessions(heard, owner, browser_of, client, sign_in):
+def test_a_reset_link_works_once_and_ends_old_sessions(
+    heard, owner, administrator, browser_of, client, sign_in
+):
     old = browser_of(owner)
-    link = reset_path(owner)
+    link = reset_path(owner, administrator.pk)
     client.post(client.get(link).url, NEW)
 
     assert (f"user.{owner.pk}", "signed_out") in heard
@@ -220,9 +222,11 @@ def test_the_second_factor_outlasts_the_secret_key(recovery_codes, sign_in, sett
     assert is_signed_in(response.client)
 
 
-def test_a_reset_link_does_not_remove_the_second_factor(recovery_codes, owner, client, sign_in):
+def test_a_reset_link_does_not_remove_the_second_factor(
+    recovery_codes, owner, administrator, client, sign_in
+):
     owner.refresh_from_db()
-    client.post(client.get(reset_path(owner)).url, NEW)
+    client.post(client.get(reset_path(owner, administrator.pk)).url, NEW)
     assert sign_in("owner", NEW["password1"]).url == "/accounts/2fa/authenticate/"
 
 
@@ -269,10 +273,23 @@ def test_the_last_administrator_cannot_leave(transactional_db, administrator, br
     assert not User.objects.filter(username="administrator").exists()
 
 
-def test_a_reset_link_lifts_the_throttle(owner, client, sign_in):
+def test_a_reset_link_lifts_the_throttle(owner, administrator, client, sign_in):
     for _ in range(10):
         sign_in("Owner", "forgotten")
     assert "Too many failed attempts" in sign_in("owner").text
 
-    client.post(client.get(reset_path(owner)).url, NEW)
+    client.post(client.get(reset_path(owner, administrator.pk)).url, NEW)
     assert sign_in("owner", NEW["password1"]).url == "/"
+
+
+def test_a_reset_link_stops_working_when_its_maker_is_demoted(owner, administrator):
+    link = reset_path(owner, administrator.pk)
+    another = User.objects.create_superuser("another")
+    assert Client().get(link).status_code == 302
+
+    administrator.is_superuser = False
+    administrator.save()
+
+    unsigned = link.rpartition(".")[0]
+    for attempt in (link, f"{unsigned}/", f"{unsigned}.{another.pk}/"):
+        assert "no longer works" in Client().get(attempt).text

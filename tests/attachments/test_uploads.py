@@ -1,11 +1,10 @@
 import io
 import random
 import struct
-import subprocess
-import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from email.message import EmailMessage
+from importlib import import_module
 
 import pillow_heif
 import pypdf
@@ -17,6 +16,7 @@ from chat import attachments
 from chat.attachments import storage, uploads, worker
 from chat.models import Attachment
 from tests.library import samples
+from tests.support.interpreter import modules_loaded_by
 
 TABLE = "name;price\nCafé;3,50 €\n"
 
@@ -308,8 +308,9 @@ def test_a_hash_cannot_name_another_owners_file(owner, stranger, disk):
 
 
 def test_the_server_does_not_load_the_converters_libraries():
-    code = (
-        "import django, sys; django.setup(); import chat.views.files;"
-        "print(*{'PIL', 'pypdf', 'anydoc', 'chardet', 'pathspec', 'openpyxl'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+    def load_the_views():
+        import_module("django").setup()
+        import_module("chat.views.files")
+
+    heavy = {"PIL", "pypdf", "anydoc", "chardet", "pathspec", "openpyxl"}
+    assert not heavy & modules_loaded_by(load_the_views)

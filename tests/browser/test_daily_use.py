@@ -6,6 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from chat.models import Conversation, Message, Preferences
 from chat.simulator import Script
 from tests.browser.chat_page import (
     COUNT_TO_FORTY,
@@ -216,7 +217,7 @@ def test_cost_is_folded_under_each_reply_and_totalled_above(chat):
 
 
 def test_a_used_up_cap_is_said_once(chat, server):
-    server.run("Preferences.objects.create(user_id=me, monthly_cap=0)", me=chat.page.user.id)
+    server.call(lambda me: Preferences.objects.create(user_id=me, monthly_cap=0), chat.page.user.id)
     chat.page.reload()
     sentence = chat.text("You have reached your monthly cap").filter(visible=True)
     expect(sentence).to_have_count(1)
@@ -227,14 +228,13 @@ def test_a_used_up_cap_is_said_once(chat, server):
 
 def test_an_unknown_price_reads_as_unknown(chat, server):
     chat.ask("Hello")
-    server.run(
-        """
+
+    def forget_the_cost(me):
         reply = Message.objects.get(conversation__owner=me, role="assistant")
         reply.usage["cost"] = None
         reply.save()
-        """,
-        me=chat.page.user.id,
-    )
+
+    server.call(forget_the_cost, chat.page.user.id)
     chat.page.reload()
     expect(chat.reply.locator(".usage summary")).to_contain_text("unknown")
 
@@ -437,10 +437,12 @@ def choose_in_sidebar(chat, title, item):
 def test_the_sidebar_groups_by_date_and_pins_renames_and_archives(page, server):
     for title in ("Old", "New"):
         stored_conversation(server, page.user, title=title)
-    age = (
-        "Conversation.objects.filter(owner=me, title='Old').update(updated_at='2020-05-15 12:00Z')"
+    server.call(
+        lambda me: Conversation.objects.filter(owner=me, title="Old").update(
+            updated_at="2020-05-15 12:00Z"
+        ),
+        page.user.id,
     )
-    server.run(age, me=page.user.id)
     chat = ChatPage(page)
     expect(chat.sidebar.get_by_role("heading").last).to_have_text("May 2020")
     choose_in_sidebar(chat, "Old", "Pin")
@@ -458,8 +460,11 @@ def test_the_sidebar_groups_by_date_and_pins_renames_and_archives(page, server):
 
 @pytest.mark.parametrize("count", [40, 60])
 def test_the_sidebar_stays_where_it_was_when_a_conversation_is_chosen_in_it(page, server, count):
-    code = "for n in range(count): Conversation.objects.create(owner_id=me, title=f'Chat {n}.')"
-    server.run(code, me=page.user.id, count=count)
+    def add_conversations(me, count):
+        for n in range(count):
+            Conversation.objects.create(owner_id=me, title=f"Chat {n}.")
+
+    server.call(add_conversations, page.user.id, count)
     chat = ChatPage(page)
     oldest = chat.sidebar.get_by_role("link", name="Chat 0.")
     if count > 40:

@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+from chat.models import McpServer
 from chat.simulator import Script
 from tests.browser.chat_page import ChatPage, release, sent
 
@@ -71,10 +72,12 @@ def test_a_plot_is_shown_and_a_lost_sandbox_is_mentioned(chat, simulator):
 
 def test_an_mcp_server_is_offered_once_a_tool_is_allowed(start_server, new_page):
     server = start_server()
-    server.run("""
+
+    def add_servers():
         McpServer.objects.create(name="notes", url="https://notes.invalid/", allowed_tools=["find"])
         McpServer.objects.create(name="unticked", url="https://unticked.invalid/")
-    """)
+
+    server.call(add_servers)
     chat = ChatPage(new_page(server=server))
     chat.switch_tool("notes")
     expect(chat.page.get_by_text("unticked")).to_have_count(0)

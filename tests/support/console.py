@@ -3,18 +3,9 @@
 import json
 import pickle
 import sys
-import textwrap
 import traceback
 
 import django
-
-
-def execute(code, variables):
-    from django.apps import apps
-
-    names = {model.__name__: model for model in apps.get_models()} | variables
-    exec(textwrap.dedent(code), names)
-    return names.get("result")
 
 
 def main():

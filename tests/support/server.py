@@ -20,7 +20,6 @@ from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.hashers import PBKDF2PasswordHasher
 
-from tests.support import console
 from tests.support.environment import PASSWORD, SECRET_KEY, clean_environment
 from tests.support.services import create_database
 from tests.support.waiting import free_port, wait_until
@@ -154,9 +153,6 @@ class Server:
     def wait_until(self, function, /, *args):
         """The first true result of calling the function on this server's data."""
         return wait_until(lambda: self.call(function, *args))
-
-    def run(self, code, **variables):
-        return self.call(console.execute, code, variables)
 
     def create_user(self, username=None, *, administrator=False):
         """A new, signed-in `Account`."""

@@ -1,3 +1,4 @@
+from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -38,6 +39,11 @@ class ProjectForm(forms.Form):
         help_text="Claude follows these in every conversation of the project. Older conversations "
         "get a change with their next prompt.",
     )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # The browser would cut a longer paste short without a word.
+        del self.fields["instructions"].widget.attrs["maxlength"]
 
     def clean_instructions(self) -> str:
         return str(self.cleaned_data["instructions"]).replace("\r\n", "\n")

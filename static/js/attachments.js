@@ -277,10 +277,11 @@ export class Tray {
     this.#discard(item);
   }
 
-  // Left alone, the file would count against the person's storage for a week.
+  // Left alone, the file would count against the person's storage for a week. A shared one
+  // is also in another tab's draft.
   #discard(item) {
     const request = { method: "POST", headers: { "X-CSRFToken": csrfToken() } };
-    if (item.file) fetch(`${item.file.url}discard/`, request).catch(() => {});
+    if (item.file && !item.file.isShared) fetch(`${item.file.url}discard/`, request).catch(() => {});
     this.#drop([item]);
   }
 }

@@ -10,6 +10,7 @@ import "./search_dialog.js";
 import { Offline } from "./socket.js";
 
 const LIST_DELAY_MS = 250;
+const ANSWER_WAIT_MS = 500; // For other tabs.
 let hasConnected = false;
 let listTimer;
 
@@ -22,17 +23,26 @@ const theRest = new Promise((resolve) => addEventListener("load", resolve))
 const address = new URL(location);
 address.searchParams.delete("q"); // Its text is in the draft, and a reload must not add it again.
 // A new chat's waiting prompts belong to its entry in the tab's history, which a reload keeps.
-const outboxKey = page.thread.id ? storageKey("outbox") : (history.state?.outbox ?? `${storageKey("outbox")}:${newId()}`);
+let outboxKey = page.thread.id ? storageKey("outbox") : (history.state?.outbox ?? `${storageKey("outbox")}:${newId()}`);
 if (!page.thread.id) history.replaceState({ outbox: outboxKey }, "", address);
 const outbox = new Outbox({ key: outboxKey, send: deliver, withdraw, takeBack });
 
-// A new chat that was closed before its first prompt got through goes on in this one.
-function adoptWaitingChat() {
-  if (page.thread.id) return;
-  const keys = storedKeys(storageKey("outbox")).filter((key) => key !== outboxKey);
+// A new chat that was closed before its first prompt got through goes on in this one. One that is
+// still open says so, and sends its own.
+const newChats = new BroadcastChannel("new-chats");
+const stillOpen = new Set([outboxKey]);
+newChats.onmessage = ({ data: key }) => (key ? stillOpen.add(key) : newChats.postMessage(outboxKey));
+
+async function adoptWaitingChat() {
+  const closed = () => storedKeys(storageKey("outbox")).filter((key) => !stillOpen.has(key));
+  if (page.thread.id || !closed().length) return;
+  newChats.postMessage(null);
+  await new Promise((resolve) => setTimeout(resolve, ANSWER_WAIT_MS));
+  const keys = page.thread.id ? [] : closed();
   if (keys.length && outbox.isEmpty && !page.suggested) {
     history.replaceState({ outbox: keys[0] }, "");
-    outbox.moveTo(keys.shift());
+    outbox.moveTo((outboxKey = keys.shift()));
+    outbox.flush();
     showWelcome();
   }
   const run = () => location.assign(address);

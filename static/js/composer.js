@@ -101,7 +101,7 @@ class Composer {
     const { text, files } = draft ?? { text: "", files: [] };
     this.#box.value = "";
     for (const { id } of this.#tray.files) if (!files.some((file) => file.id === id)) this.#tray.remove(id);
-    this.takeBack({ text, files });
+    this.takeBack({ text, files: this.#draft.isBorrowed ? files.map((file) => ({ ...file, isShared: true })) : files });
     this.#isShowing = false;
   }
 

@@ -29,6 +29,10 @@ export class Draft {
     warnBeforeLeaving(() => !this.#isStored, signal);
   }
 
+  get isBorrowed() {
+    return this.#isBorrowed;
+  }
+
   open() {
     const keys = storedKeys(this.#name);
     const left = storedInTab.get(this.#name);

@@ -114,6 +114,31 @@ def test_offline_prompts_from_two_new_chats_make_two_conversations(chat, problem
     assert sorted(shown) == [["Apples", "More apples"], ["Pears"]]
 
 
+def test_a_new_chat_leaves_the_waiting_prompt_of_an_open_tab_alone(page):
+    line = Line(page.context)
+    chat = ChatPage(page)
+    line.carries_requests = False
+    chat.send("Mine")
+    expect(chat.text("Waiting for the connection")).to_be_visible()
+    line.carries_requests = True
+    other = chat.second_tab()
+    other.page.wait_for_timeout(1000)  # Longer than it waits for other tabs to answer.
+    other.ask("Yours")
+    line.mend()
+    expect(chat.prompts).to_have_text(["Mine"])
+    expect(other.prompts).to_have_text(["Yours"])
+
+
+def test_removing_a_file_in_a_second_tab_leaves_it_to_the_first(chat, simulator):
+    chat.page.get_by_label("Attach files").set_input_files(NOTES)
+    expect(chat.text("10 bytes")).to_be_visible()
+    other = chat.second_tab()
+    other.button("Remove notes.txt").click()
+    other.page.wait_for_load_state("networkidle")
+    chat.ask("Read this")
+    assert "Some notes" in json.dumps(sent(simulator)[0].body)
+
+
 def test_cancel_returns_a_prompt_only_if_the_server_does_not_have_it(page, simulator):
     line = Line(page.context)
     chat = ChatPage(page)

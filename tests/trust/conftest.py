@@ -81,10 +81,10 @@ def world(app, tab, simulator, monkeypatch):
     chat, artifact = [tab.id], [tab.id, first.pk, 0]
     arguments = {
         **dict.fromkeys(["conversation", "what_claude_sees", "instructions", "share"], chat),
-        **dict.fromkeys(["rename", "shelve", "delete", "restore"], chat),
+        **dict.fromkeys(["rename", "shelve", "move", "delete", "restore"], chat),
         **dict.fromkeys(["artifact", "artifact_frame", "artifact_download"], artifact),
         **dict.fromkeys(["shared", "revoke_share"], (share.token,)),
-        **dict.fromkeys(["project", "delete_project"], (project.pk,)),
+        **dict.fromkeys(["project", "change_project", "delete_project"], (project.pk,)),
         **dict.fromkeys(["prompt", "delete_prompt"], (prompt.pk,)),
         "export": [tab.id, "md"],
         **dict.fromkeys(["file", "file_panel", "discard_file"], (file.pk,)),

@@ -19,7 +19,7 @@ ANYONE = {
     "account_reset_password_from_key_done", "favicon", "admin:login", "admin:logout",
 }  # fmt: skip
 SIGNED_IN = {
-    "upload_folder", "folder_listing",
+    "upload_folder", "folder_listing", "selection",
     "new_chat", "sample", "recent", "archived", "settings", "upload", "search", "projects",
     "prompts", "prompt_menu", "import", "export_all", "shared", "delete_account",
     "account_reauthenticate", "account_change_password", "account_set_password", "mfa_index",
@@ -27,7 +27,7 @@ SIGNED_IN = {
     "mfa_generate_recovery_codes", "mfa_download_recovery_codes",
 }  # fmt: skip
 OWNER = {
-    "file_panel", "discard_file",
+    "file_panel", "discard_file", "move", "change_project",
     "conversation", "what_claude_sees", "instructions", "rename", "shelve", "delete", "restore",
     "artifact", "artifact_frame", "artifact_download", "share", "revoke_share", "export", "file",
     "passage", "project", "delete_project", "project_file", "prompt", "delete_prompt",

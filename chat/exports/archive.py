@@ -8,21 +8,20 @@ import json
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from django.utils import timezone
 
 from chat import access, attachments
-from chat.claude.blocks import attachments_of
 from chat.conversations.notices import worded
 from chat.imports.identity import Stamp, identity_of
 from chat.imports.readers.threadmend import FORMAT, VERSION
 from chat.json_fields import Json
-from chat.models import Attachment, Conversation, Message, Preferences, Project, Repair, SavedPrompt
+from chat.models import Attachment, Conversation, Preferences, Project, Repair, SavedPrompt
 
 CHUNK = 256 * 1024
+LEFT_OUT = "These files are missing or damaged on the server, and are not in the export:"
 PREFERENCES = ("instructions", "theme", "tools", "strip_thinking_on_error")
 FILE = ("name", "kind", "media_type", "sha256", "original_sha256", "note")
 CONVERSATION = (
@@ -62,26 +61,71 @@ def file_name() -> str:
     return f"threadmend-{timezone.localdate()}.zip"
 
 
-def zip_chunks(user_id: int) -> Iterator[bytes]:
+def unreadable_files(user_id: int) -> list[str]:
+    """The names of the person's files that are missing or damaged, and so cannot be exported."""
+    names = []
+    for sha256, name in _files(user_id).items():
+        try:
+            attachments.opener(user_id, sha256)
+        except OSError:
+            names.append(name)
+    return names
+
+
+def zip_chunks(user_id: int, left_out: list[str] | None = None) -> Iterator[bytes]:
+    """Adds to `left_out` the names of the files that could not be read."""
     outbox = _Outbox()
-    hashes: set[str] = set()
+    left_out = [] if left_out is None else left_out
     with zipfile.ZipFile(outbox, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
         with archive.open("threadmend.json", "w", force_zip64=True) as listing:
-            for index, fields in enumerate(_records(user_id, hashes)):
-                line = json.dumps({"format": FORMAT, "version": VERSION} | fields, default=str)
-                listing.write(f"{',' if index else '['}\n{line}".encode())
-                yield from outbox.take()
+            for index, fields in enumerate(_records(user_id)):
+                listing.write(b",\n" if index else b"[\n")
+                for part in _encoded({"format": FORMAT, "version": VERSION} | fields):
+                    listing.write(part.encode())
+                    yield from outbox.take()
             listing.write(b"\n]\n")
-        for sha256 in sorted(hashes):
-            with suppress(FileNotFoundError):  # An import reports it as missing.
+        for sha256, name in _files(user_id).items():
+            try:
                 content = attachments.read(user_id, sha256)
+            except OSError:
+                left_out.append(name)
+            else:
                 archive.writestr(f"files/{sha256}", content, zipfile.ZIP_STORED)
             yield from outbox.take()
+        if left_out:
+            archive.writestr("missing-files.txt", "\n".join([LEFT_OUT, *left_out, ""]))
     yield from outbox.take(1)
 
 
-def _records(user_id: int, hashes: set[str]) -> Iterator[Json]:
-    """Adds to `hashes` the files that the records mention."""
+def _kept(user_id: int) -> QuerySet[Conversation]:
+    return access.conversations(user_id).filter(is_temporary=False)
+
+
+def _files(user_id: int) -> dict[str, str]:
+    """Names by hash. A reply holds on to the project files that it saw, so former ones are here."""
+    owned = Attachment.objects.filter(owner_id=user_id)
+    held = [
+        owned.filter(projects__owner_id=user_id),
+        owned.filter(messages__conversation__in=_kept(user_id)),
+    ]
+    rows = (row for files in held for row in files.values_list("original_sha256", "sha256", "name"))
+    return {original or converted: name for original, converted, name in rows}
+
+
+def _encoded(record: Json) -> Iterator[str]:
+    """A message at a time: encoding a long conversation at once would hold up every thread."""
+    messages = record.pop("messages", None)
+    head = json.dumps(record, default=str)
+    if messages is None:
+        yield head
+        return
+    yield head.removesuffix("}") + ', "messages": ['
+    for index, message in enumerate(messages):
+        yield (", " if index else "") + json.dumps(message, default=str)
+    yield "]}"
+
+
+def _records(user_id: int) -> Iterator[Json]:
     yield {
         "type": "account",
         "exported_at": timezone.now(),
@@ -92,32 +136,41 @@ def _records(user_id: int, hashes: set[str]) -> Iterator[Json]:
     for project in Project.objects.filter(owner_id=user_id).prefetch_related("files"):
         project_keys[project.pk] = identity_of(project)
         files = [_pick(file, FILE) for file in project.files.all()]
-        hashes.update(map(_hash_of, files))
         fields = _pick(project, ("name", "instructions", "created_at"))
         yield {"type": "project", "key": identity_of(project), **fields, "files": files}
-    kept = access.conversations(user_id).filter(is_temporary=False).order_by("created_at")
+    kept = _kept(user_id).order_by("created_at")
     for pk in list(kept.values_list("pk", flat=True)):
         for conversation in kept.filter(pk=pk):  # Unless it has been deleted since.
-            yield _conversation(conversation, hashes) | {
+            yield _conversation(conversation) | {
                 "project": project_keys.get(conversation.project_id)
             }
 
 
-def _conversation(conversation: Conversation, hashes: set[str]) -> Json:
+def _conversation(conversation: Conversation) -> Json:
     rows = conversation.messages.values("pk", "parent_id", "import_key", "generated", *MESSAGE)
     keys: dict[int | None, str | None] = {None: None}
     repairs = defaultdict(list)
     for repair in Repair.objects.filter(message__conversation=conversation):
         repairs[repair.message_id].append(_pick(repair, REPAIR))
+    project = conversation.project
+    current = set(project.files.values_list("sha256", flat=True)) if project else set()
+    seen: dict[
+        int | None, set[str]
+    ] = {}  # The project files that each message has no need to name.
     messages = []
     for row in sorted(rows, key=lambda row: row["pk"]):
         keys[row["pk"]] = Stamp.of_row(row["pk"], row["created_at"], row["import_key"]).identity
         generated = _generated(conversation.owner_id, row["generated"])
-        prompt_files = attachments_of(row["blocks"]) if row["role"] == Message.Role.USER else []
-        hashes.update(map(_hash_of, [*prompt_files, *generated.values()]))
+        before, files = seen.get(row["parent_id"], current), row["context"].get("files", [])
+        seen[row["pk"]] = before | {file["sha256"] for file in files} if files else before
+        former = [file for file in files if file["sha256"] not in before]
         links = {"key": keys[row["pk"]], "parent": keys.get(row["parent_id"])}
         row["notices"] = list(map(worded, row["notices"]))
-        more = {"generated": generated, "repairs": repairs[row["pk"]]}
+        more = {
+            "generated": generated,
+            "former_project_files": former,
+            "repairs": repairs[row["pk"]],
+        }
         messages.append(links | {name: row[name] for name in MESSAGE} | more)
     return {
         "type": "conversation",
@@ -134,10 +187,6 @@ def _generated(owner_id: int, ids: dict[str, str]) -> dict[str, Json]:
     owned = Attachment.objects.filter(owner_id=owner_id, pk__in=ids.values())
     files = {str(file.pk): _pick(file, FILE) for file in owned}
     return {file_id: files[pk] for file_id, pk in ids.items() if pk in files}
-
-
-def _hash_of(file: Json) -> str:
-    return str(file.get("original_sha256") or file["sha256"])
 
 
 def _pick(row: Model, names: tuple[str, ...]) -> Json:

@@ -16,10 +16,11 @@ from chat.claude.catalog import Feature, Model
 from chat.claude.history import FILE_LEFT_OUT, Entry, History, build_history
 from chat.claude.request import Options, ReadFile, build_request
 from chat.claude.transcripts.formats import GO_ON
-from chat.claude.turns import Context, Turn, current_context
+from chat.claude.turns import Context, Turn
 from chat.conversations import tree
 from chat.exports.tool_turns import tool_turns
 from chat.models import Conversation
+from chat.replies.inputs import next_exchange, read_inputs
 
 OPTIONS = Options(thinking=False, caching=False, max_tokens=8192)
 
@@ -46,11 +47,10 @@ def request_chunks(conversation: Conversation) -> Iterator[str]:
 
 
 def _turns(conversation: Conversation) -> list[Turn]:
-    """With the instructions and project files as they now are at the top, and with no tools."""
+    """The branch, under the instructions and project files as they now are, and with no tools."""
     stored = tree.turns(conversation)
-    context = current_context(stored)
-    instructions = context.get("instructions", conversation.instructions)
-    opening = Context(instructions=instructions, files=context.get("files", []))
+    now = read_inputs(conversation, connections.current(), next_exchange(0)).reply.context
+    opening = Context(instructions=now.get("instructions", ""), files=now.get("files", []))
     turns = [replace(turn, imported=True) for turn in stored]
     said = [turn for turn in turns if turn.role != "note"]
     if not said or said[-1].role != "user":

@@ -1,14 +1,12 @@
 """A stored reply holds its calls and their results. In a request they alternate as messages."""
 
-import re
 from collections.abc import Iterator
 
 from chat.claude.as_text import plain_text, readable
 from chat.claude.blocks import Block, text_block
 from chat.claude.history import Entry
+from chat.claude.transcripts.calls import NOT_IN_AN_ID
 from chat.json_fields import record, text
-
-NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
 
 def tool_turns(position: int, blocks: list[Block], used_ids: set[str]) -> Iterator[Entry]:
@@ -61,7 +59,7 @@ def _call(block: Block, used_ids: set[str]) -> Block:
 
 
 def _allowed(name: object) -> str:
-    return NOT_IN_A_NAME.sub("_", text(name)[:64])
+    return NOT_IN_AN_ID.sub("_", text(name)[:64])
 
 
 def _result(block: Block, call_id: str) -> Block:

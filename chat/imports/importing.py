@@ -124,9 +124,9 @@ class _Import:
             self.on_progress(min(1, (self.done + end) / self.total), self.report)
         if not member.size:
             self._fault(f"{name} is empty.")
-        if session.thread.nodes:
+        if session.parsed.nodes:
             self._add(session.finish, name, member.size)
-        elif session.thread.left_out:
+        elif session.parsed.left_out:
             self._pass_over_sub_agent(member)
         if messages:
             self._add(partial(messages_api.read, {"messages": messages}), name, member.size)

@@ -6,6 +6,7 @@ numbers of any size, both of which real exports hold.
 
 import codecs
 import json
+import math
 import re
 import sys
 from collections.abc import Iterator
@@ -16,9 +17,14 @@ from chat.imports.limits import DEEPEST_FILE, LARGEST_RECORD, MB
 
 WINDOW = MB
 LONGEST_TOKEN = 12  # An error this near the end of the window may be the window's doing.
+MOST_READINGS = 5
 NOT_BLANK = re.compile(r"[^\s\ufeff\0]")
 NOT_SEPARATOR = re.compile(r"[^\s,]")
-DECODER = json.JSONDecoder(parse_constant=lambda _: None)
+# Infinity and NaN are not JSON, so nothing that is stored may hold them.
+DECODER = json.JSONDecoder(
+    parse_constant=lambda _: None,
+    parse_float=lambda digits: number if math.isfinite(number := float(digits)) else None,
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ class JsonStream:
         self.at = 0
         self.lines_passed = 0
         self.passed = 0
+        self.read_in_vain = 0
 
     @property
     def position(self) -> int:
@@ -73,6 +80,10 @@ class JsonStream:
             return self._value()
         except json.JSONDecodeError as error:
             damage = Damage(self._describe(error))
+            self.read_in_vain += error.pos - self.at
+        # Lines that are never closed swallow the rest of the file, which each would read again.
+        if self.read_in_vain > MOST_READINGS * (self.passed + len(self.text)):
+            raise Unreadable(f"{damage.reason} Nothing after that was read.")
         # In a file of lines, the next one is as good as any.
         while (found := self.text.find("\n{", self.at)) < 0:
             self.at = max(self.at, len(self.text) - 1)
@@ -87,7 +98,7 @@ class JsonStream:
             usual_depth = sys.getrecursionlimit()
             sys.setrecursionlimit(DEEPEST_FILE)
             try:
-                value, self.at = DECODER.raw_decode(self.text, self.at)
+                value, end = DECODER.raw_decode(self.text, self.at)
             except json.JSONDecodeError as error:
                 if not (_ran_out(error) and self._read_more()):
                     raise
@@ -96,7 +107,13 @@ class JsonStream:
             except ValueError:
                 raise Unreadable("It holds a number that is too long to read.") from None
             else:
-                return value
+                # A number may go on past the window's edge, and still have looked whole.
+                is_near_edge = (
+                    isinstance(value, int | float) and end > len(self.text) - LONGEST_TOKEN
+                )
+                if not (is_near_edge and self._read_more()):
+                    self.at = end
+                    return value
             finally:
                 sys.setrecursionlimit(usual_depth)
 

@@ -77,18 +77,6 @@ def _name_for(media_type: str) -> str:
     return stem + (mimetypes.guess_extension(media_type) or "")
 
 
-@dataclass(slots=True)
-class Mend:
-    """A repair row."""
-
-    remedy: Remedy
-    cause: str = ""
-    asked_by: str = "site"
-    api_error: str = ""
-    request_id: str = ""
-    time: datetime | None = None
-
-
 @dataclass(slots=True, eq=False)
 class Node:
     key: str
@@ -111,9 +99,9 @@ class Node:
     failure: Json | None = None
     stop_reason: str = ""
     usage: Json = field(default_factory=dict)
-    mends: list[Mend] = field(default_factory=list)
+    remedies: list[tuple[Remedy, datetime | None]] = field(default_factory=list)
 
-    # Set by `shaping`.
+    # Set by `build_tree`.
     parent: "Node | None" = None
     position: int = 0
 
@@ -125,7 +113,7 @@ class Node:
 
 
 @dataclass
-class Thread:
+class ParsedChat:
     tool: str  # As people know it.
     key: str  # Empty when the file gives none.
     nodes: list[Node] = field(default_factory=list)
@@ -136,6 +124,7 @@ class Thread:
     updated_at: datetime | None = None
     is_pinned: bool = False
     is_archived: bool = False
+    has_ids: bool = True  # Otherwise `key` stands for its opening, which other chats may share.
     left_out: Counter[str] = field(default_factory=Counter)  # By the reason.
 
     # Only our own format has these.
@@ -146,35 +135,34 @@ class Thread:
     effort: str = ""
     tools: list[str] = field(default_factory=list)
 
-    leaf: Node | None = None  # Set by `shaping`.
+    leaf: Node | None = None  # Set by `build_tree`.
 
 
 @dataclass
-class Folder:
-    """A project."""
-
+class ParsedProject:
     key: str
     name: str
     instructions: str
     files: list[File]
     created_at: datetime | None = None
+    description: str = ""
 
 
 @dataclass
-class Belongings:
+class ParsedSettings:
     """What a person has besides conversations and projects."""
 
     preferences: Json
     prompts: dict[str, str]
 
 
-Item = Thread | Folder | Belongings
+Item = ParsedChat | ParsedProject | ParsedSettings
 
 
 def files_of(item: Item) -> list[File]:
-    if isinstance(item, Thread):
+    if isinstance(item, ParsedChat):
         return [file for node in item.nodes for file in node.files]
-    return item.files if isinstance(item, Folder) else []
+    return item.files if isinstance(item, ParsedProject) else []
 
 
 INJECTED = "Context that the other tool added by itself, which nobody typed"

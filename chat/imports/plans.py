@@ -1,17 +1,18 @@
-"""From a thread to the rows that it adds. All slow work happens here, outside any transaction."""
+"""Works out the rows that a parsed chat adds. Slow work happens here, outside any transaction."""
 
 import json
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import NamedTuple
 
 from chat.claude.blocks import is_thinking, storable, well_formed
 from chat.claude.estimates import block_tokens, text_tokens
-from chat.claude.turns import Asker, Kind
+from chat.claude.turns import Kind, Remedy
 from chat.conversations.notices import notice
 from chat.imports.files import FileKeeper
 from chat.imports.identity import Stamp
 from chat.imports.limits import LONGEST_NOTICE, MOST_NOTICES
-from chat.imports.parsed import Mend, Node, Role, Thread, fingerprint
+from chat.imports.parsed import Node, ParsedChat, Role, fingerprint
 from chat.models import Attachment, Conversation, Message, Repair
 
 MOST_TOKENS = 2**31 - 1
@@ -26,6 +27,7 @@ class Stored(NamedTuple):
     stamp: Stamp
     context_tokens: int
     is_imported: bool
+    state: str
 
 
 @dataclass(eq=False)
@@ -51,9 +53,10 @@ class Row:
 
 @dataclass
 class Plan:
-    thread: Thread
+    parsed: ParsedChat
     conversation: Conversation
     is_new: bool
+    was_deleted: bool = False
     added: list[Row] = field(default_factory=list)
     grown: list[Row] = field(default_factory=list)  # These take the place of a stored message.
     superseded: list[Stored] = field(default_factory=list)  # These got a longer version beside.
@@ -77,14 +80,32 @@ class Planner:
     def fill(self) -> Plan:
         plan = self.plan
         places: dict[Node | None, Row | Stored | None] = {None: None}
-        for node in plan.thread.nodes:
+        for node in plan.parsed.nodes:
             places[node] = self._place(node, places[node.parent])
-        if not self.is_carried_on and plan.added:
-            plan.leaf = places[plan.thread.leaf]
+        if plan.added:
+            leaf = places[plan.parsed.leaf]
+            plan.leaf = self._continuation(leaf) if self.is_carried_on else leaf
         return plan
 
+    def _continuation(self, preferred: Row | Stored | None) -> Row | Stored | None:
+        """The end of the new turns that follow the last one in view, which no arrow leads to."""
+        leaf_id = self.plan.conversation.leaf_id
+        following: dict[Row | Stored | None, None] = {
+            row: None
+            for row in self.stored.values()
+            if row.pk == leaf_id and row.state != "running"
+        }
+        for row in self.plan.added:
+            if row.parent in following:
+                following[row] = None
+        if len(following) < 2:
+            return None
+        return (
+            preferred if isinstance(preferred, Row) and preferred in following else [*following][-1]
+        )
+
     def _place(self, node: Node, parent: Row | Stored | None) -> Row | Stored:
-        identity = node.key if self.plan.thread.is_ours else fingerprint(node.key)
+        identity = node.key if self.plan.parsed.is_ours else fingerprint(node.key)
         stamp = Stamp(identity, len(json.dumps(node.blocks)), len(node.notices))
         old = self.stored.get(identity)
         if old is None:
@@ -99,7 +120,7 @@ class Planner:
             return row
         # Our own export also counts the notices that importing added.
         has_news = stamp.size == old.stamp.size and stamp.notices > old.stamp.notices
-        if not self.is_carried_on and (is_longer or (has_news and not self.plan.thread.is_ours)):
+        if not self.is_carried_on and (is_longer or (has_news and not self.plan.parsed.is_ours)):
             row = self._row(node, stamp, parent)
             row.message.pk, row.message.position = old.pk, old.position
             self.plan.grown.append(row)
@@ -128,7 +149,9 @@ class Planner:
             notices.append(f"{len(node.notices) - MOST_NOTICES:,} more notes were left out.")
         self._attach(row, node, notices)
         message.notices = [notice("quoted", text=_shortened(text)) for text in notices]
-        row.repairs = [self._repair(mend, message) for mend in node.mends]
+        row.repairs = [
+            self._repair(each, time or message.created_at) for each, time in node.remedies
+        ]
         message.context_tokens = min(self._tokens(row, node), MOST_TOKENS)
         return row
 
@@ -143,23 +166,15 @@ class Planner:
         if is_prompt and row.files:
             row.message.blocks = [*(file.as_block() for file in row.files), *node.blocks]
 
-    def _repair(self, mend: Mend, message: Message) -> Repair:
-        files = tuple(self.hashes.get(sha256, sha256) for sha256 in mend.remedy.files)
-        remedy = replace(mend.remedy, files=files, summary=well_formed(mend.remedy.summary))
-        return Repair(
-            kind=remedy.kind,
-            details=remedy.to_json(),
-            cause=mend.cause,
-            asked_by=mend.asked_by if mend.asked_by in list(Asker) else Asker.SITE,
-            api_error=mend.api_error,
-            request_id=storable(mend.request_id[:100]),
-            is_carried_over=True,
-            created_at=mend.time or message.created_at,
-        )
+    def _repair(self, remedy: Remedy, time: datetime) -> Repair:
+        files = tuple(self.hashes.get(sha256, sha256) for sha256 in remedy.files)
+        repair = Repair.of(replace(remedy, files=files, summary=well_formed(remedy.summary)), 0)
+        repair.is_carried_over, repair.created_at = True, time
+        return repair
 
     def _tokens(self, row: Row, node: Node) -> int:
         tokens = row.parent.context_tokens if row.parent else self.opening_tokens
-        for remedy in (mend.remedy for mend in node.mends):
+        for remedy, _ in node.remedies:
             if remedy.kind in (Kind.SUMMARY, Kind.CUT) and remedy.turns:
                 last = row.parent
                 for _ in range(min(row.position - 1 - remedy.turns[1], MOST_KEPT_TURNS)):

@@ -1,4 +1,4 @@
-"""What an import brings besides conversations. What the person has set here wins over it."""
+"""Stores imported projects and settings. What the person has set here wins over them."""
 
 from django.db import transaction
 from django.utils import timezone
@@ -10,40 +10,42 @@ from chat.claude.blocks import storable
 from chat.claude.tools import BUILT_IN
 from chat.imports.files import FileKeeper
 from chat.imports.identity import by_identity
-from chat.imports.parsed import Belongings, Folder, fingerprint
+from chat.imports.parsed import ParsedProject, ParsedSettings, fingerprint
 from chat.imports.report import Report
 from chat.json_fields import items, text
 from chat.models import Preferences, Project, SavedPrompt
 
 
-def add_project(folder: Folder, keeper: FileKeeper) -> Project:
+def add_project(parsed: ParsedProject, keeper: FileKeeper) -> Project:
     owner_id, report = keeper.owner_id, keeper.report
-    key = folder.key or fingerprint(folder.name)
+    key = parsed.key or fingerprint(parsed.name)
     project = by_identity(Project.objects.all(), owner_id, [key]).get(key)
     held = project.files.values_list("name", "sha256", "original_sha256") if project else ()
     marks = {mark for file in held for mark in file}
-    new = [f for f in folder.files if (digest(f.content) if f.content else f.name) not in marks]
+    new = [f for f in parsed.files if (digest(f.content) if f.content else f.name) not in marks]
     files = list(filter(None, (keeper.keep(file, []) for file in new)))
-    instructions = kept_instructions(folder.instructions, folder.name, report)
+    instructions = kept_instructions(parsed.instructions, parsed.name, report)
     with transaction.atomic():
         if project is None:
             project = Project.objects.create(
                 owner_id=owner_id,
-                name=storable(folder.name.strip()[:200]) or "Imported project",
+                name=storable(parsed.name.strip()[:200]) or "Imported project",
                 instructions=instructions,
                 import_key=key,
-                created_at=folder.created_at or timezone.now(),
+                created_at=parsed.created_at or timezone.now(),
             )
             report.projects += 1
+            if parsed.description:
+                report.leave_out("Descriptions of projects, which have none here", parsed.name)
         elif instructions not in ("", project.instructions):
-            report.leave_out("Instructions of projects that have others here", folder.name)
+            report.leave_out("Instructions of projects that have others here", parsed.name)
         project.files.add(*files)
         search.index_files(project.files.all())
     return project
 
 
-def add_belongings(belongings: Belongings, owner_id: int, report: Report) -> None:
-    for name, words in belongings.prompts.items():
+def add_settings(settings: ParsedSettings, owner_id: int, report: Report) -> None:
+    for name, words in settings.prompts.items():
         if (name := storable(name[:60])) and words:
             prompt, created = SavedPrompt.objects.get_or_create(
                 owner_id=owner_id, name=name, defaults={"text": storable(words)}
@@ -51,7 +53,7 @@ def add_belongings(belongings: Belongings, owner_id: int, report: Report) -> Non
             report.saved_prompts += created
             if prompt.text != storable(words):
                 report.leave_out("Saved prompts whose names you use for others here", name)
-    given, own = belongings.preferences, Preferences.of(owner_id)
+    given, own = settings.preferences, Preferences.of(owner_id)
     instructions = kept_instructions(text(given.get("instructions")), "your own", report)
     if own.instructions and instructions not in ("", own.instructions):
         report.leave_out("Standing instructions, because you have others here")

@@ -10,12 +10,30 @@ from chat.phrases import counted, printable
 MOST_REASONS = 50
 MOST_NAMES = 20
 MOST_LINKS = 30
+CHANGES = {
+    "extended": "Brought up to date",
+    "branched": "Given a new branch, behind the version arrows where it parts from yours",
+    "returned": "Deleted here before, and now back",
+}
 
 
 @dataclass
-class Omission:
+class Tally:
     count: int = 0
     names: list[str] = field(default_factory=list)
+
+    def add(self, name: str, count: int = 1) -> None:
+        self.count += count
+        if name and len(self.names) < MOST_NAMES:
+            self.names.append(printable(name, 100))
+
+    def line(self, label: str) -> str:
+        names = ", ".join(self.names)
+        if self.count > len(self.names) > 0:
+            names += f" and {self.count - len(self.names):,} more"
+        if names or self.count > 1 or not label.endswith("."):
+            label = f"{label.removesuffix('.')} ({self.count:,})"
+        return f"{label}: {names}" if names else label
 
 
 @dataclass
@@ -29,16 +47,17 @@ class Report:
     saved_prompts: int = 0
     tools: list[str] = field(default_factory=list)
     first_ids: list[str] = field(default_factory=list)  # Of conversations, for the page to link to.
-    omissions: dict[str, Omission] = field(default_factory=dict)
+    omissions: dict[str, Tally] = field(default_factory=dict)
+    changed: dict[str, Tally] = field(default_factory=dict)  # By the keys of `CHANGES`.
     warnings: list[str] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        report = cls(**data)
-        report.omissions = {
-            why: Omission(**what) for why, what in data.get("omissions", {}).items()
+        tallies = {
+            name: {label: Tally(**tally) for label, tally in data.get(name, {}).items()}
+            for name in ("omissions", "changed")
         }
-        return report
+        return cls(**data | tallies)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -47,14 +66,16 @@ class Report:
         reason = printable(reason)
         if reason not in self.omissions and len(self.omissions) >= MOST_REASONS:
             reason = "For other reasons"
-        omission = self.omissions.setdefault(reason, Omission())
-        omission.count += count
-        if name and len(omission.names) < MOST_NAMES:
-            omission.names.append(printable(name, 100))
+        self.omissions.setdefault(reason, Tally()).add(name, count)
 
-    def add_link(self, conversation_id: UUID) -> None:
-        if len(self.first_ids) < MOST_LINKS:
-            self.first_ids.append(str(conversation_id))
+    def name_chat(self, change: str, title: str) -> None:
+        self.changed.setdefault(change, Tally()).add(title)
+
+    def add_link(self, conversation_id: UUID, *, is_changed: bool) -> None:
+        """Conversations that are new or changed take the places of those that are not."""
+        place = self.added + self.extended - 1 if is_changed else MOST_LINKS
+        self.first_ids.insert(place, str(conversation_id))
+        del self.first_ids[MOST_LINKS:]
 
     @property
     def conversations(self) -> int:
@@ -71,22 +92,15 @@ class Report:
         new = [counted(number, noun) for number, noun in amounts if number]
         source = f" from {_listed(self.tools)}" if self.tools else ""
         lines = [f"Imported {_listed(new)}{source}." if new else "Nothing new came in."]
-        if self.extended:
-            lines.append(f"Brought up to date: {counted(self.extended, 'conversation')}.")
         if self.unchanged:
             lines.append(f"Already here: {counted(self.unchanged, 'conversation')}.")
         return lines
 
     def left_out(self) -> list[str]:
-        lines = []
-        for reason, omission in self.omissions.items():
-            names = ", ".join(omission.names)
-            if omission.count > len(omission.names) > 0:
-                names += f" and {omission.count - len(omission.names):,} more"
-            if names or omission.count > 1 or not reason.endswith("."):
-                reason = f"{reason.removesuffix('.')} ({omission.count:,})"
-            lines.append(f"{reason}: {names}" if names else reason)
-        return lines
+        return [tally.line(reason) for reason, tally in self.omissions.items()]
+
+    def changes(self) -> list[str]:
+        return [tally.line(CHANGES[change]) for change, tally in self.changed.items()]
 
 
 def _listed(phrases: Iterable[str]) -> str:

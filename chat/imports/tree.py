@@ -1,4 +1,4 @@
-"""From the nodes that a reader found to a sound tree of whole messages, parents first.
+"""Turns the nodes that a reader found into a sound tree of whole messages, parents first.
 
 Files have repeated ids, missing parents and loops, and spread one reply over many records.
 """
@@ -6,14 +6,14 @@ Files have repeated ids, missing parents and loops, and spread one reply over ma
 from datetime import UTC, datetime
 
 from chat.claude.blocks import CALL_TYPES, text_block, text_of
-from chat.claude.turns import Kind, Remedy
-from chat.imports.parsed import Mend, Node, Role, Thread
+from chat.claude.turns import Asker, Kind, Remedy
+from chat.imports.parsed import Node, ParsedChat, Role
 
 LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
-def shape(thread: Thread) -> Thread:
-    by_key = _link(thread.nodes)
+def build_tree(parsed: ParsedChat) -> ParsedChat:
+    by_key = _link(parsed.nodes)
     messages: list[Node] = []
     home: dict[Node | None, Node | None] = {None: None}  # The message that each node ended up in.
     homeless: list[str] = []
@@ -23,12 +23,12 @@ def shape(thread: Thread) -> Thread:
         continues = node.continues and node.parent not in breaks
         if parent and continues and parent.role is node.role is Role.ASSISTANT:
             _join(parent, node)
-        elif node.role is Role.LINK or not (thread.is_ours or _holds_something(node)):
+        elif node.role is Role.LINK or not (parsed.is_ours or _holds_something(node)):
             (parent.notices if parent else homeless).extend(node.notices)
             if not continues:
                 breaks.add(node)
             if not (node.role is Role.LINK or node.continues or node.notices):
-                thread.left_out["Messages with nothing in them"] += 1
+                parsed.left_out["Messages with nothing in them"] += 1
             if parent and parent.role is Role.ASSISTANT and node.role is Role.LINK:
                 parent.is_unfinished |= node.is_unfinished
         else:
@@ -40,13 +40,13 @@ def shape(thread: Thread) -> Thread:
             node.blocks = [text_block(text_of(node.blocks, "\n\n"))]
         if node.summary:
             _summarise(node, home.get(by_key.get(node.kept_from)))
-        if node.blocks and node.blocks[-1].get("type") in CALL_TYPES and not thread.is_ours:
+        if node.blocks and node.blocks[-1].get("type") in CALL_TYPES and not parsed.is_ours:
             node.is_unfinished = True
-    thread.nodes = messages
+    parsed.nodes = messages
     if messages:
         messages[0].notices[:0] = homeless
-        thread.leaf = home.get(by_key.get(thread.leaf_key)) or _newest_leaf(messages)
-    return thread
+        parsed.leaf = home.get(by_key.get(parsed.leaf_key)) or _newest_leaf(messages)
+    return parsed
 
 
 def in_time_order(nodes: list[Node]) -> list[Node]:
@@ -113,8 +113,10 @@ def _join(reply: Node, more: Node) -> None:
 
 def _summarise(note: Node, first_kept: Node | None) -> None:
     end = min(note.position, first_kept.position) if first_kept else note.position
-    remedy = Remedy(Kind.SUMMARY, turns=(0, max(end - 1, 0)), summary=note.summary)
-    note.mends.append(Mend(remedy))
+    remedy = Remedy(
+        Kind.SUMMARY, turns=(0, max(end - 1, 0)), summary=note.summary, asked_by=Asker.SITE
+    )
+    note.remedies.append((remedy, None))
 
 
 def _newest_leaf(messages: list[Node]) -> Node:

@@ -1,4 +1,4 @@
-"""The one writer: whatever the readers found goes to the database through here."""
+"""Takes whatever the readers found, in batches, to the database and the report."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -13,14 +13,23 @@ from chat.claude.catalog import EFFORTS
 from chat.imports import rows
 from chat.imports.files import FileKeeper
 from chat.imports.identity import Stamp, by_identity, identity_of
-from chat.imports.parsed import OUR_TOOL, Belongings, Folder, Item, Role, Thread, fingerprint
+from chat.imports.parsed import (
+    OUR_TOOL,
+    Item,
+    ParsedChat,
+    ParsedProject,
+    ParsedSettings,
+    Role,
+    fingerprint,
+)
 from chat.imports.plans import Plan, Planner, Stored
-from chat.imports.projects import add_belongings, add_project, built_in, kept_instructions
+from chat.imports.projects import add_project, add_settings, built_in, kept_instructions
 from chat.imports.report import Report
 from chat.models import Conversation, Message, Preferences, Project
 from chat.models.conversations import TITLE_LENGTH
 
 TITLE_FROM_PROMPT = 60
+OPENING = 16  # Of the 32 digits in the key of a chat without ids, these stand for its opening.
 
 
 class Writer:
@@ -35,105 +44,134 @@ class Writer:
         self.site = self.connection.site
         self.usual_tools = Preferences.of(self.owner_id).tools
         self.projects: dict[str, Project] = {}
-        self.waiting: dict[str, Thread] = {}
+        self.waiting: dict[str, ParsedChat] = {}
         self.waiting_rows = 0
         self.waiting_bytes = 0
 
     def add(self, item: Item, size: int) -> None:
         """`size` is about how many bytes the item took in its file."""
-        if isinstance(item, Folder):
+        if isinstance(item, ParsedProject):
             project = add_project(item, self.files)
             self.projects[identity_of(project)] = project
-        elif isinstance(item, Belongings):
-            add_belongings(item, self.owner_id, self.report)
+        elif isinstance(item, ParsedSettings):
+            add_settings(item, self.owner_id, self.report)
         elif all(node.role is Role.NOTE for node in item.nodes):
             self.report.leave_out("Conversations with no messages", item.title)
         else:
-            self._add_thread(item, size)
+            self._add_chat(item, size)
 
-    def _add_thread(self, thread: Thread, size: int) -> None:
-        first = thread.nodes[0]
-        own_key = thread.key or fingerprint(first.key, str(first.time), text_of(first.blocks))
-        key = own_key if thread.is_ours else fingerprint(thread.tool, own_key)
-        self.waiting_rows += len(thread.nodes)
+    def _add_chat(self, parsed: ParsedChat, size: int) -> None:
+        first = parsed.nodes[0]
+        own_key = parsed.key or fingerprint(first.key, str(first.time), text_of(first.blocks))
+        key = own_key if parsed.is_ours else fingerprint(parsed.tool, own_key)
+        if not parsed.has_ids:
+            key = self._key_by_prompts(key[:OPENING], parsed)
+        self.waiting_rows += len(parsed.nodes)
         self.waiting_bytes += size
         is_full = self.waiting_rows > rows.MOST_ROWS or self.waiting_bytes > rows.MOST_BYTES
         if is_full or key in self.waiting:
             self.flush()
-            self.waiting_rows, self.waiting_bytes = len(thread.nodes), size
-        self.waiting[key] = thread
+            self.waiting_rows, self.waiting_bytes = len(parsed.nodes), size
+        self.waiting[key] = parsed
+
+    def _key_by_prompts(self, opening: str, parsed: ParsedChat) -> str:
+        """Two chats that open alike are the same only if one holds every prompt of the other."""
+        if any(key.startswith(opening) for key in self.waiting):
+            self.flush()
+        # A message's key stands for all that was said before it too.
+        prompts = [fingerprint(node.key) for node in parsed.nodes if node.role is Role.USER]
+        last = prompts[-1] if prompts else fingerprint(parsed.nodes[-1].key)
+        alike = Conversation.objects.exclude(import_key="").filter(
+            owner_id=self.owner_id, import_key__range=(opening, opening.ljust(32, "f"))
+        )
+        stored = Message.objects.filter(conversation__in=alike, role=Role.USER, is_imported=True)
+        held = defaultdict(list)
+        for key, stamp in stored.order_by("position").values_list(
+            "conversation__import_key", "import_key"
+        ):
+            held[key].append(stamp.partition(":")[0])
+        wanted = set(prompts)
+        same = [key for key, ids in held.items() if ids[-1] in wanted or last in ids]
+        return min(same, key=lambda key: held[key][-1] != last, default=opening + last[OPENING:])
 
     def flush(self) -> None:
-        threads, self.waiting = self.waiting, {}
-        known = self._known(list(threads))
+        chats, self.waiting = self.waiting, {}
+        known, deleted = self._known(list(chats))
         stored = self._stored(list(known.values()))
         plans = []
-        for key, thread in threads.items():
-            conversation = known.get(key) or self._conversation(key, thread)
+        for key, parsed in chats.items():
+            conversation = known.get(key) or self._conversation(key, parsed)
             conversation.updated_at = max(
-                conversation.updated_at, _last_change(thread, conversation)
+                conversation.updated_at, _last_change(parsed, conversation)
             )
-            plan = Plan(thread, conversation, is_new=key not in known)
+            plan = Plan(parsed, conversation, is_new=key not in known, was_deleted=key in deleted)
             plans.append(Planner(plan, stored[conversation.pk], self.files).fill())
         rows.write(self.owner_id, [plan for plan in plans if plan.changes_something])
         for plan in plans:
             self._count(plan)
 
-    def _known(self, keys: list[str]) -> dict[str, Conversation]:
+    def _known(self, keys: list[str]) -> tuple[dict[str, Conversation], set[str]]:
+        """Returns the conversations that are here, and the keys of those that were deleted."""
         known = by_identity(Conversation.objects.all(), self.owner_id, keys)
         # One that was deleted a moment ago gives up its key, and comes in anew.
-        deleted = [known.pop(key).pk for key in list(known) if known[key].deleted_at]
+        deleted = {key: known.pop(key).pk for key in list(known) if known[key].deleted_at}
         if deleted:
-            Conversation.objects.filter(pk__in=deleted).update(import_key="")
-        return known
+            Conversation.objects.filter(pk__in=deleted.values()).update(import_key="")
+        return known, set(deleted)
 
     def _stored(self, conversations: list[Conversation]) -> dict[UUID, list[Stored]]:
         stored = defaultdict(list)
-        fields = ("pk", "position", "created_at", "import_key", "context_tokens", "is_imported")
+        fields = (
+            "pk",
+            "position",
+            "created_at",
+            "import_key",
+            "context_tokens",
+            "is_imported",
+            "state",
+        )
         found = Message.objects.filter(conversation__in=conversations)
-        for of, pk, position, time, key, tokens, imported in found.values_list(
-            "conversation", *fields
-        ):
-            stored[of].append(Stored(pk, position, Stamp.of_row(pk, time, key), tokens, imported))
+        for of, pk, position, time, key, *rest in found.values_list("conversation", *fields):
+            stored[of].append(Stored(pk, position, Stamp.of_row(pk, time, key), *rest))
         return stored
 
-    def _conversation(self, key: str, thread: Thread) -> Conversation:
-        times = [node.time for node in thread.nodes if node.time]
-        created_at = thread.created_at or min(times, default=thread.updated_at or timezone.now())
+    def _conversation(self, key: str, parsed: ParsedChat) -> Conversation:
+        times = [node.time for node in parsed.nodes if node.time]
+        created_at = parsed.created_at or min(times, default=parsed.updated_at or timezone.now())
         return Conversation(
             owner_id=self.owner_id,
-            project=self.projects.get(thread.project_key),
-            title=_title(thread),
+            project=self.projects.get(parsed.project_key),
+            title=_title(parsed),
             has_final_title=True,
             system=self.site.system_prompt,
-            instructions=kept_instructions(thread.instructions, thread.title, self.report),
-            model=self._model(thread.model),
-            effort=thread.effort if thread.effort in EFFORTS else "",
-            tools=built_in(thread.tools) if thread.is_ours else self.usual_tools,
-            is_pinned=thread.is_pinned,
-            is_archived=thread.is_archived,
-            imported_from=storable(thread.tool[:40]),
+            instructions=kept_instructions(parsed.instructions, parsed.title, self.report),
+            model=self._model(parsed.model),
+            effort=parsed.effort if parsed.effort in EFFORTS else "",
+            tools=built_in(parsed.tools) if parsed.is_ours else self.usual_tools,
+            is_pinned=parsed.is_pinned,
+            is_archived=parsed.is_archived,
+            imported_from=storable(parsed.tool[:40]),
             import_key=key,
             created_at=created_at,
             updated_at=created_at,
         )
 
     def _model(self, model_id: str) -> str:
-        """One that this site does not offer gives way to the default."""
+        """A model that this site does not offer gives way to the default."""
         offered = [model.id for model in self.connection.models]
         is_usable = model_id in offered if offered else self.connection.allows(model_id)
         return storable(model_id[:200]) if is_usable else ""
 
-    def _report_settings(self, thread: Thread, conversation: Conversation) -> None:
-        """Those of the site that it came from, which a file may not bring to this one."""
+    def _report_settings(self, parsed: ParsedChat, conversation: Conversation) -> None:
+        """Reports the settings of the site that it came from, which a file may not bring here."""
         changes = {
             "The other site’s system prompt; this site’s applies": (
-                thread.system not in ("", conversation.system)
+                parsed.system not in ("", conversation.system)
             ),
             "The choice of a model that this site does not offer": (
-                thread.model != conversation.model
+                parsed.model != conversation.model
             ),
-            "The choice of MCP servers": not set(thread.tools) <= set(conversation.tools),
+            "The choice of MCP servers": not set(parsed.tools) <= set(conversation.tools),
         }
         for reason in filter(changes.get, changes):
             self.report.leave_out(reason, conversation.title)
@@ -142,16 +180,21 @@ class Writer:
         report, conversation = self.report, plan.conversation
         if plan.is_new:
             report.added += 1
-            self._report_settings(plan.thread, conversation)
+            if plan.was_deleted:
+                report.name_chat("returned", conversation.title)
+            self._report_settings(plan.parsed, conversation)
         elif plan.changes_something:
             report.extended += 1
+            report.name_chat(
+                "branched" if plan.added and not plan.leaf else "extended", conversation.title
+            )
         else:
             report.unchanged += 1
         report.messages += sum(row.message.role != Role.NOTE for row in plan.added)
         if plan.changes_something:
-            for reason, count in plan.thread.left_out.items():
+            for reason, count in plan.parsed.left_out.items():
                 report.leave_out(reason, count=count)
-        tool = OUR_TOOL if plan.thread.is_ours else plan.thread.tool
+        tool = OUR_TOOL if plan.parsed.is_ours else plan.parsed.tool
         if tool not in report.tools:
             report.tools.append(tool)
         days = self.site.retention_days
@@ -160,19 +203,19 @@ class Writer:
                 f"This site erases conversations {days:,} days after their last message, and "
                 "some of these are older than that. Keep your export."
             )
-        report.add_link(conversation.pk)
+        report.add_link(conversation.pk, is_changed=plan.changes_something)
         self.on_written(conversation.get_absolute_url())
 
 
-def _title(thread: Thread) -> str:
-    prompts = (text_of(node.blocks) for node in thread.nodes if node.role is Role.USER)
+def _title(parsed: ParsedChat) -> str:
+    prompts = (text_of(node.blocks) for node in parsed.nodes if node.role is Role.USER)
     opening = " ".join(next(filter(None, prompts), "")[: TITLE_FROM_PROMPT * 4].split())
     if len(opening) > TITLE_FROM_PROMPT:
         opening = opening[:TITLE_FROM_PROMPT].rstrip() + "…"
-    title = " ".join(thread.title[:TITLE_LENGTH].split()) or opening
+    title = " ".join(parsed.title[:TITLE_LENGTH].split()) or opening
     return storable(title) or "Imported conversation"
 
 
-def _last_change(thread: Thread, conversation: Conversation) -> datetime:
-    times = (node.time for node in thread.nodes if node.time)
-    return thread.updated_at or max(times, default=conversation.created_at)
+def _last_change(parsed: ParsedChat, conversation: Conversation) -> datetime:
+    times = (node.time for node in parsed.nodes if node.time)
+    return parsed.updated_at or max(times, default=conversation.created_at)

@@ -53,9 +53,12 @@ def import_page(request: HttpRequest) -> HttpResponse:
 
 
 @require_GET
-def export_all(request: HttpRequest) -> StreamingHttpResponse:
+def export_all(request: HttpRequest) -> HttpResponse | StreamingHttpResponse:
     from chat.exports import archive
 
+    # Once a download has begun, nothing more can be said on the page.
+    if "anyway" not in request.GET and (names := archive.unreadable_files(user_id(request))):
+        return render(request, "transfer/incomplete.html", {"names": names}, status=409)
     chunks = archive.zip_chunks(user_id(request))
     return _download(request, chunks, archive.file_name(), "application/zip")
 

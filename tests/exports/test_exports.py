@@ -9,6 +9,7 @@ from PIL import Image
 
 from chat import attachments
 from chat.conversations import tree
+from chat.exports.archive import zip_chunks
 from chat.models import Conversation, Message, Preferences, Project, SavedPrompt
 from chat.simulator import Script
 from tests.imports.helpers import NAMES, notices, outline, records_of, refusal_of, said, zipped
@@ -19,10 +20,10 @@ PRIVATE = ('"signature"', "encrypted_", "file_id", "container_", "authorization_
 
 @pytest.fixture
 def download(client, owner):
-    def download(conversation=None, form=None):
+    def download(conversation=None, form=None, **query):
         client.force_login(owner)
         path = reverse("export", args=[conversation.pk, form]) if form else reverse("export_all")
-        response = client.get(path)
+        response = client.get(path, query)
         assert response["Content-Disposition"].startswith("attachment")
         return response.getvalue()
 
@@ -81,7 +82,66 @@ def test_exports_do_without_a_file_that_is_gone(bring, download, simulator, owne
     attachments.storage.delete_all(owner.pk)
     assert refusal_of(simulator, json.loads(download(conversation, "json"))) == ""
     assert b"No longer available" in download(conversation, "html")
-    assert records_of(download())
+    assert records_of(download(anyway=""))
+
+
+@pytest.mark.parametrize("content", [None, b"Rotten."])
+def test_a_full_export_says_which_file_it_lacks(bring, client, owner, tmp_path, content):
+    file = bring("opencode-v2.json").one.messages.get(files__isnull=False).files.get()
+    attachments.storage.delete(owner.pk, file.sha256)
+    if content:
+        attachments.storage.write(owner.pk, file.sha256, content)
+    with pytest.raises(CommandError, match=r"missing or damaged.*\n- sailings.txt"):
+        call_command("export_chats", "--user", "owner", str(tmp_path / "all.zip"))
+    assert b"sailings.txt" in zipfile.ZipFile(tmp_path / "all.zip").read("missing-files.txt")
+    client.force_login(owner)
+    assert "sailings.txt" in client.get(reverse("export_all")).text
+
+
+def test_a_former_project_file_comes_back_with_the_chat_that_sends_it(
+    app, tab, owner, stranger, bring, download
+):
+    project = Project.objects.create(owner=owner, name="Garden")
+    old, kept = (attachments.store(owner.pk, f"{n}.txt", f"{n} beds.".encode()) for n in (4, 5))
+    project.files.add(old, kept)
+    tab.say("First", project=project.pk)
+    project.files.remove(old)
+    tab.say("Second")
+    imported = bring(download(), user=stranger)
+    assert "Left out" not in imported.report
+    app.open(stranger, imported.one.pk).say("Go on.")
+    opening = app.sent[-1].body["messages"][0]["content"]
+    assert {b["title"]: b["source"]["data"] for b in opening if "source" in b} == {
+        "5.txt": "5 beds.",
+        "(former project file) 4.txt": "4 beds.",
+    }
+
+
+def test_the_api_export_has_the_instructions_and_files_as_they_now_are(tab, owner, download):
+    project = Project.objects.create(owner=owner, name="Garden", instructions="Be brief.")
+    tab.say("First", project=project.pk)
+    Project.objects.update(instructions="Be thorough.")
+    project.files.add(attachments.store(owner.pk, "beds.txt", b"Four beds."))
+    export = json.loads(download(tab.conversation, "json"))
+    assert export["system"].endswith("Be thorough.")
+    assert "Four beds." in str(export["messages"])
+
+
+def test_turns_that_were_added_at_another_site_come_into_view(app, tab, stranger, bring, download):
+    tab.say("First")
+    copy = app.open(stranger, bring(download(), user=stranger).one.pk).say("Elsewhere")
+    report = bring(b"".join(zip_chunks(stranger.pk))).report
+    assert f"Brought up to date (1): {tab.conversation.title}" in report
+    assert said(tab.conversation) == said(copy.conversation)
+    assert tab.say("Back here").answer
+    assert [block["type"] for block in app.sent[-1].body["messages"][1]["content"]] == [
+        "thinking",
+        "text",
+    ]
+
+    copy.say("Elsewhere again")
+    assert "Given a new branch" in bring(b"".join(zip_chunks(stranger.pk))).report
+    assert said(tab.conversation)[-2] == "Back here"
 
 
 @pytest.mark.parametrize("form", ["md", "html", "json"])

@@ -47,10 +47,27 @@ def test_a_longer_request_extends_the_same_conversation(bring):
     assert "Imported 1 message " in again.report
 
 
+def test_requests_that_only_open_alike_stay_apart(bring):
+    def chat(*words):
+        said = ("hi", "Hello!", *words)
+        return {
+            "messages": [
+                {"role": ("user", "assistant")[n % 2], "content": w} for n, w in enumerate(said)
+            ]
+        }
+
+    kale, chard = bring([chat("Kale?"), chat("Chard?")]).conversations
+    leeks = bring(chat("Leeks?", "No.")).one
+    assert len({kale, chard, leeks}) == 3
+    assert bring(chat("Chard?", "Yes.", "How much?")).one == chard
+    assert bring(chat("Chard?")).one == chard
+    assert "Nothing new" in bring([chat(), chat("Kale?")]).report
+
+
 def test_a_conversation_that_was_carried_on_here_is_not_disturbed(app, bring, owner):
     tab = app.open(owner, bring(MID_REPLY).one.pk).say("Carry on here.")
     before = [(message.pk, message.blocks) for message in tab.branch]
-    assert "Brought up to date" in bring("claude-code.jsonl").report
+    assert "Given a new branch" in bring("claude-code.jsonl").report
     assert [(message.pk, message.blocks) for message in tab.branch] == before
     assert "Nothing new" in bring("claude-code.jsonl").report
     assert any("fixed at one hour" in str(m.blocks) for m in tab.conversation.messages.all())
@@ -60,7 +77,9 @@ def test_a_conversation_that_was_carried_on_here_is_not_disturbed(app, bring, ow
 def test_a_conversation_that_was_just_deleted_comes_in_anew(bring, owner):
     first = bring("librechat.json").one
     deletion.delete_conversation(owner.pk, first.pk)
-    assert bring("librechat.json").one.deleted_at is None
+    again = bring("librechat.json")
+    assert again.one.deleted_at is None
+    assert f"now back (1): {first.title}" in again.report
 
 
 @pytest.mark.parametrize("most_rows", [3, 400])

@@ -173,3 +173,13 @@ def test_a_session_that_is_too_long_offers_compaction(app, bring, owner, simulat
     tab = app.open(owner, bring(turns).one.pk)
     assert tab.thread["tokens"] > 20_000
     assert tab.say("Go on.").click("Compact and retry").answer
+
+
+def test_the_description_of_a_project_is_reported_as_left_out(bring):
+    project = {"uuid": "p", "name": "Kiln", "docs": [], "description": "Notes on firing."}
+    assert "Descriptions of projects, which have none here (1): Kiln" in bring([project]).report
+
+
+@pytest.mark.parametrize("name", STUCK)
+def test_an_import_renders_nothing(bring, name):
+    assert set(bring(name).one.messages.values_list("html", flat=True)) == {""}

@@ -1,1 +1,1 @@
-"""A reader for each format. They are pure: records go in, and threads come out."""
+"""A reader for each format. They are pure: records go in, and parsed chats come out."""

@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 
-from chat.imports.parsed import INJECTED, File, Node, Role, Thread
+from chat.imports.parsed import INJECTED, File, Node, ParsedChat, Role
 from chat.imports.readers import content
 from chat.imports.readers.artifacts import replay_artifacts
 from chat.imports.readers.chatgpt_library import Library
 from chat.imports.readers.markup import fenced, without_directives
-from chat.imports.tree import LONG_AGO, shape
+from chat.imports.tree import LONG_AGO, build_tree
 from chat.json_fields import (
     Json,
     items,
@@ -28,8 +28,8 @@ CITATION = re.compile("(\ue200[^\ue200\ue201]*\ue201|【[^【】†]*†[^【】
 CONTROL_CHARACTERS = re.compile("[\ue200-\ue206]")
 
 
-def read(data: Json, library: Library | None = None) -> Thread:
-    thread = Thread(
+def read(data: Json, library: Library | None = None) -> ParsedChat:
+    parsed = ParsedChat(
         TOOL,
         key(data.get("conversation_id") or data.get("id")),
         title=text(data.get("title")),
@@ -50,32 +50,32 @@ def read(data: Json, library: Library | None = None) -> Thread:
         parent = key(entry.get("parent")) or listed_under.get(name, "")
         node = Node(name, parent, Role.LINK, moment(message.get("create_time")))
         if message:
-            _fill(node, message, thread)
-        thread.nodes.append(node)
-    thread.nodes.sort(key=lambda node: node.time or LONG_AGO)
+            _fill(node, message, parsed)
+        parsed.nodes.append(node)
+    parsed.nodes.sort(key=lambda node: node.time or LONG_AGO)
     if library:
-        library.add_files(thread)
-    children = Counter(node.parent_key for node in thread.nodes)
-    for node in thread.nodes:
+        library.add_files(parsed)
+    children = Counter(node.parent_key for node in parsed.nodes)
+    for node in parsed.nodes:
         node.continues = children[node.parent_key] == 1  # Where a reply forks, each goes its way.
-    replay_artifacts(shape(thread).nodes)
-    for node in thread.nodes:
+    replay_artifacts(build_tree(parsed).nodes)
+    for node in parsed.nodes:
         if node.role is Role.ASSISTANT:
             node.model = node.model or text(data.get("default_model_slug"))
-    return thread
+    return parsed
 
 
-def _fill(node: Node, message: Json, thread: Thread) -> None:
+def _fill(node: Node, message: Json, parsed: ParsedChat) -> None:
     body, metadata = record(message, "content"), record(message, "metadata")
     author, kind = record(message, "author").get("role"), body.get("content_type")
     words, files = _payload(body, metadata)
     is_hidden = metadata.get("is_visually_hidden_from_conversation") or kind in HIDDEN_TYPES
     if is_hidden or author == "system":
         if words or files or kind in HIDDEN_TYPES:
-            thread.left_out[INJECTED] += 1
+            parsed.left_out[INJECTED] += 1
         return
     if any(part.get("content_type") in RECORDINGS for part in records(body.get("parts"))):
-        thread.left_out["Voice recordings; their transcripts are kept"] += 1
+        parsed.left_out["Voice recordings; their transcripts are kept"] += 1
     node.role = Role.USER if author == "user" else Role.ASSISTANT
     if author == "user":
         content.add_quote(node, metadata.get("targeted_reply"))

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 
-from chat.imports.parsed import File, Node, Role, Thread
+from chat.imports.parsed import File, Node, ParsedChat, Role
 from chat.imports.readers import content
 from chat.imports.tree import LONG_AGO
 from chat.json_fields import Json, key, moment, record, text
@@ -23,16 +23,16 @@ class Library:
             if entry.get("library_artifact_type") not in UPLOADED:
                 self.made_in[key(entry.get("origination_thread_id"))].append(entry)
 
-    def add_files(self, thread: Thread) -> None:
-        """To a thread whose nodes are in time order, and not yet shaped."""
-        if not (thread.key and thread.key in self.made_in):
+    def add_files(self, parsed: ParsedChat) -> None:
+        """Adds the files to a chat whose nodes are in time order, and not yet a tree."""
+        if not (parsed.key and parsed.key in self.made_in):
             return
-        said = [node for node in thread.nodes if node.role is not Role.LINK]
+        said = [node for node in parsed.nodes if node.role is not Role.LINK]
         by_key = {node.key: node for node in said}
         held = {file.asset for node in said for file in node.files}
         replies = {n.parent_key: n for n in reversed(said) if n.role is Role.ASSISTANT}
         added: dict[str, str] = {}
-        for entry in self.made_in[thread.key]:
+        for entry in self.made_in[parsed.key]:
             file = File(text(entry.get("file_name")) or "file", asset=key(entry.get("file_id")))
             if file.asset in held or not said:
                 continue
@@ -42,10 +42,10 @@ class Library:
                 replies[node.key] = Node(f"{node.key}:made", node.key, Role.ASSISTANT, node.time)
                 added[node.key] = replies[node.key].key
             content.add_files(replies[node.key] if node.role is Role.USER else node, [file])
-        for node in thread.nodes:
+        for node in parsed.nodes:
             node.parent_key = added.get(node.parent_key, node.parent_key)
-        thread.leaf_key = added.get(thread.leaf_key, thread.leaf_key)
-        thread.nodes += [replies[prompt] for prompt in added]
+        parsed.leaf_key = added.get(parsed.leaf_key, parsed.leaf_key)
+        parsed.nodes += [replies[prompt] for prompt in added]
 
 
 def _last_before(entry: Json, nodes: list[Node]) -> Node:

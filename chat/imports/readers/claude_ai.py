@@ -2,11 +2,20 @@
 
 import re
 
-from chat.imports.parsed import INJECTED, PREVIOUS, File, Folder, Node, Role, Thread, fingerprint
+from chat.imports.parsed import (
+    INJECTED,
+    PREVIOUS,
+    File,
+    Node,
+    ParsedChat,
+    ParsedProject,
+    Role,
+    fingerprint,
+)
 from chat.imports.readers import content
 from chat.imports.readers.artifacts import Artifact, replay_artifacts
 from chat.imports.readers.markup import split_elements
-from chat.imports.tree import in_time_order, shape
+from chat.imports.tree import build_tree, in_time_order
 from chat.json_fields import Json, joined_text, key, moment, record, records, text
 from chat.refusal import Refusal
 
@@ -23,8 +32,8 @@ MANIFEST = (
 )
 
 
-def read_conversation(data: Json) -> Thread:
-    thread = Thread(
+def read_conversation(data: Json) -> ParsedChat:
+    parsed = ParsedChat(
         TOOL,
         key(data.get("uuid")),
         title=text(data.get("name")),
@@ -33,17 +42,17 @@ def read_conversation(data: Json) -> Thread:
         updated_at=moment(data.get("updated_at")),
         is_pinned=data.get("is_starred") is True,
     )
-    nodes = [_node(message, thread) for message in records(data.get("chat_messages"))]
+    nodes = [_node(message, parsed) for message in records(data.get("chat_messages"))]
     # Some exports give every message the root as its parent, which says nothing.
     if not any(node.parent_key for node in nodes):
         for node in nodes:
             node.parent_key = PREVIOUS
-    thread.nodes = in_time_order(nodes)
-    replay_artifacts(shape(thread).nodes)
-    return thread
+    parsed.nodes = in_time_order(nodes)
+    replay_artifacts(build_tree(parsed).nodes)
+    return parsed
 
 
-def _node(message: Json, thread: Thread) -> Node:
+def _node(message: Json, parsed: ParsedChat) -> Node:
     parent = key(message.get("parent_message_uuid", PREVIOUS))
     role = Role.USER if message.get("sender") in ("human", "user") else Role.ASSISTANT
     time = moment(message.get("created_at"))
@@ -51,14 +60,14 @@ def _node(message: Json, thread: Thread) -> Node:
     blocks = records(message.get("content"))
     for block in blocks:
         if block.get("type") == INJECTED_BLOCK:
-            thread.left_out[INJECTED] += 1
+            parsed.left_out[INJECTED] += 1
         else:
             _add_block(node, block)
     if not node.blocks and all(block.get("type") != INJECTED_BLOCK for block in blocks):
         words = text(message.get("text"))
         if role is Role.ASSISTANT and STAND_IN.search(words):
             words, calls = STAND_IN.subn("", words)
-            thread.left_out["Tool activity for which the export has only a placeholder"] += calls
+            parsed.left_out["Tool activity for which the export has only a placeholder"] += calls
         _add_text(node, words.strip(), [])
     node.is_unfinished = message.get("stop_reason") == "user_canceled"
     for attachment in records(message.get("attachments")):
@@ -102,7 +111,7 @@ def _add_text(node: Node, words: str, citations: list[Json]) -> None:
             content.add_text(node, artifact.markdown())
 
 
-def read_project(data: Json) -> Folder:
+def read_project(data: Json) -> ParsedProject:
     if data.get("is_starter_project") is True:
         raise Refusal("it is claude.ai’s own example project")
     name = text(data.get("name"))
@@ -114,4 +123,5 @@ def read_project(data: Json) -> Folder:
     ]
     identity = fingerprint(TOOL, key(data.get("uuid")) or name)
     instructions = text(data.get("prompt_template"))
-    return Folder(identity, name, instructions, files, moment(data.get("created_at")))
+    created_at, description = moment(data.get("created_at")), text(data.get("description"))
+    return ParsedProject(identity, name, instructions, files, created_at, description.strip())

@@ -3,10 +3,10 @@
 import re
 
 from chat.claude.transcripts.formats import is_synthetic
-from chat.imports.parsed import INJECTED, PREVIOUS, SUB_AGENTS, Node, Role, Thread
+from chat.imports.parsed import INJECTED, PREVIOUS, SUB_AGENTS, Node, ParsedChat, Role
 from chat.imports.readers import content
 from chat.imports.readers.markup import Element, split_elements
-from chat.imports.tree import shape
+from chat.imports.tree import build_tree
 from chat.json_fields import Json, content_blocks, joined_text, key, moment, record, text
 
 TOOL = "Claude Code"
@@ -25,7 +25,7 @@ class Session:
     """Takes the lines one at a time, so that what they hold besides messages is never kept."""
 
     def __init__(self) -> None:
-        self.thread = Thread(TOOL, "")
+        self.parsed = ParsedChat(TOOL, "")
         self.originals: dict[str, str] = {}  # For each line's uuid, its own or the one it replays.
         self.by_likeness: dict[tuple[str, str, str, int], str] = {}
         self.titles: dict[str, str] = {}
@@ -42,7 +42,7 @@ class Session:
         elif kind in TITLE_FIELDS:
             self.titles[kind] = text(line.get(TITLE_FIELDS[kind]))
         elif line.get("isSidechain"):
-            self.thread.left_out[SUB_AGENTS] += 1
+            self.parsed.left_out[SUB_AGENTS] += 1
         elif uuid not in self.originals and (uuid or "message" in line):
             parent = self._parent_of(line)
             if uuid:
@@ -69,7 +69,7 @@ class Session:
             head = key(record(line, "compactMetadata", "preservedSegment").get("headUuid"))
             self.kept_from = self.originals.get(head, "")
         node = Node(uuid, parent, Role.LINK, moment(line.get("timestamp")), continues=True)
-        self.thread.nodes.append(node)
+        self.parsed.nodes.append(node)
         message, attachment = record(line, "message"), record(line, "attachment")
         if kind == "assistant":
             self._add_response(node, line, message)
@@ -79,11 +79,11 @@ class Session:
             if attachment.get("commandMode", "prompt") == "prompt":
                 self._add_user_line(node, attachment, attachment.get("prompt"))
         elif attachment:
-            self.thread.left_out[INJECTED] += 1
+            self.parsed.left_out[INJECTED] += 1
         if node.role is not Role.LINK:  # A slow tool's result may come after later messages.
-            self.thread.leaf_key = uuid
+            self.parsed.leaf_key = uuid
             # A resumed session begins with lines of the one that it resumed.
-            self.thread.key = key(line.get("sessionId")) or self.thread.key
+            self.parsed.key = key(line.get("sessionId")) or self.parsed.key
 
     def _add_response(self, node: Node, line: Json, message: Json) -> None:
         if is_synthetic(line):
@@ -112,7 +112,7 @@ class Session:
             if block.get("type") == "tool_result":
                 self._add_result(node, block)
             elif not is_typed:
-                self.thread.left_out[INJECTED] += 1
+                self.parsed.left_out[INJECTED] += 1
             elif block.get("type") == "text":
                 self._add_words(node, text(block.get("text")))
             else:
@@ -127,7 +127,7 @@ class Session:
         if caller := self.callers.pop(key(result.get("tool_use_id")), None):
             content.add_block(caller, result)
         else:
-            self.thread.left_out["Tool results whose call is not in the file"] += 1
+            self.parsed.left_out["Tool results whose call is not in the file"] += 1
 
     def _add_words(self, node: Node, words: str) -> None:
         if mark := INTERRUPTED.match(words):
@@ -146,14 +146,14 @@ class Session:
             node.continues = False  # What Claude says next answers the command.
             self.first_command = self.first_command or command
         else:
-            self.thread.left_out[INJECTED] += 1
+            self.parsed.left_out[INJECTED] += 1
         if all(element.tag.startswith(BESIDE_PROMPTS) for element in elements):
             content.add_text(node, "".join(p for p in pieces if isinstance(p, str)).strip())
 
-    def finish(self) -> Thread:
+    def finish(self) -> ParsedChat:
         own = [title for leaf, title in self.summaries.items() if leaf in self.originals]
         titles = [self.titles.get("custom-title"), self.titles.get("ai-title"), *reversed(own)]
-        if all(node.role is not Role.USER for node in self.thread.nodes):
+        if all(node.role is not Role.USER for node in self.parsed.nodes):
             titles.append(self.first_command)
-        self.thread.title = next(filter(None, titles), "")
-        return shape(self.thread)
+        self.parsed.title = next(filter(None, titles), "")
+        return build_tree(self.parsed)

@@ -1,9 +1,9 @@
 """The Claude Design chats in a claude.ai export, where a message's `content` is an object."""
 
-from chat.imports.parsed import PREVIOUS, File, Node, Role, Thread
+from chat.imports.parsed import PREVIOUS, File, Node, ParsedChat, Role
 from chat.imports.readers import content
 from chat.imports.readers.claude_ai import TOOL
-from chat.imports.tree import shape
+from chat.imports.tree import build_tree
 from chat.json_fields import Json, key, moment, record, records, text
 
 
@@ -16,9 +16,9 @@ def author(data: Json) -> str:
     return next(filter(None, (key(body.get("authorAccountUuid")) for body in bodies)), "")
 
 
-def read(data: Json) -> Thread:
+def read(data: Json) -> ParsedChat:
     title = text(data.get("title"))
-    thread = Thread(
+    parsed = ParsedChat(
         TOOL,
         key(data.get("uuid")),
         title=" · ".join(filter(None, (text(record(data, "project").get("name")), title))),
@@ -29,17 +29,17 @@ def read(data: Json) -> Thread:
         body = record(message, "content") or message
         role = Role.USER if message.get("role") == "user" else Role.ASSISTANT
         node = Node(key(message.get("uuid")), PREVIOUS, role, moment(message.get("created_at")))
-        thread.nodes.append(node)
+        parsed.nodes.append(node)
         content.add_files(node, [_file(file) for file in records(body.get("attachments"))])
         blocks = records(body.get("contentBlocks")) if role is Role.ASSISTANT else []
         if not blocks:
             content.add_text(node, body.get("content"))
         for block in blocks:
             if block.get("type") == "user_interjection":
-                node = content.interject(thread, record(block, "message").get("content"))
+                node = content.interject(parsed, record(block, "message").get("content"))
             else:
                 _add_block(node, block)
-    return shape(thread)
+    return build_tree(parsed)
 
 
 def _add_block(node: Node, block: Json) -> None:

@@ -14,7 +14,7 @@ from chat.claude.blocks import (
 )
 from chat.claude.transcripts.formats import FILE_TYPES
 from chat.imports.limits import DEEPEST_BLOCK
-from chat.imports.parsed import PREVIOUS, File, Node, Role, Thread, fingerprint
+from chat.imports.parsed import PREVIOUS, File, Node, ParsedChat, Role, fingerprint
 from chat.json_fields import (
     Json,
     content_blocks,
@@ -46,14 +46,14 @@ def add_quote(node: Node, value: object) -> None:
         add_text(node, "> " + text(value).strip().replace("\n", "\n> "))
 
 
-def interject(thread: Thread, words: object) -> Node:
-    """A prompt that was typed while the thread's last reply ran. Returns the rest of that reply."""
-    reply = thread.nodes[-1]
+def interject(parsed: ParsedChat, words: object) -> Node:
+    """A prompt that was typed while the last reply ran. Returns the rest of that reply."""
+    reply = parsed.nodes[-1]
     prompt = Node(fingerprint(reply.key, "prompt"), PREVIOUS, Role.USER, reply.time)
     add_text(prompt, words)
     rest = Node(fingerprint(reply.key, "rest"), PREVIOUS, Role.ASSISTANT, reply.time)
     rest.model, rest.continues = reply.model, True
-    thread.nodes += [prompt, rest]
+    parsed.nodes += [prompt, rest]
     return rest
 
 

@@ -2,10 +2,10 @@
 
 import re
 
-from chat.imports.parsed import PREVIOUS, File, Node, Role, Thread
+from chat.imports.parsed import PREVIOUS, File, Node, ParsedChat, Role
 from chat.imports.readers import content
 from chat.imports.readers.markup import without_directives
-from chat.imports.tree import shape
+from chat.imports.tree import build_tree
 from chat.json_fields import Json, items, joined_text, key, moment, record, records, text
 
 TOOL = "LibreChat"
@@ -16,9 +16,9 @@ MARK = re.compile(r"\\ue20[0-6]|[\ue200-\ue206]")
 OLD_THINKING = re.compile(r":::thinking\n(.*?)\n:::\n*", re.DOTALL)
 
 
-def read(data: Json) -> Thread:
+def read(data: Json) -> ParsedChat:
     options = record(data, "options")
-    thread = Thread(
+    parsed = ParsedChat(
         TOOL,
         key(data.get("conversationId")),
         title=text(data.get("title") or options.get("title")),
@@ -31,16 +31,16 @@ def read(data: Json) -> Thread:
     while waiting:  # A long branch is nested too deeply for recursion.
         message, holder = waiting.pop()
         node = _node(message, holder)
-        thread.nodes.append(node)
-        _fill(node, message, thread)
+        parsed.nodes.append(node)
+        _fill(node, message, parsed)
         if node.key:
-            ends[node.key] = thread.nodes[-1].key
+            ends[node.key] = parsed.nodes[-1].key
         waiting += [
             (child, node.key or PREVIOUS) for child in records(message.get("children"))[::-1]
         ]
-    for node in thread.nodes:
+    for node in parsed.nodes:
         node.parent_key = ends.get(node.parent_key, node.parent_key)
-    return shape(thread)
+    return build_tree(parsed)
 
 
 def _node(message: Json, holder: str) -> Node:
@@ -52,11 +52,11 @@ def _node(message: Json, holder: str) -> Node:
     return node
 
 
-def _fill(first: Node, message: Json, thread: Thread) -> None:
+def _fill(first: Node, message: Json, parsed: ParsedChat) -> None:
     node, is_reply = first, first.role is Role.ASSISTANT
     for part in records(message.get("content")):
         if part.get("type") == "steer" and is_reply:
-            node = content.interject(thread, part.get("steer"))
+            node = content.interject(parsed, part.get("steer"))
         else:
             _add_part(node, part)
     if message.get("error") and is_reply:

@@ -3,10 +3,10 @@
 import html
 import re
 
-from chat.imports.parsed import PREVIOUS, File, Node, Role, Thread
+from chat.imports.parsed import PREVIOUS, File, Node, ParsedChat, Role
 from chat.imports.readers import content
 from chat.imports.readers.markup import Element, caption, split_elements
-from chat.imports.tree import in_time_order, shape
+from chat.imports.tree import build_tree, in_time_order
 from chat.json_fields import (
     Json,
     items,
@@ -24,10 +24,10 @@ TOOL = "Open WebUI"
 FOLDED = re.compile(r'(?<!`)<(details(?=\s+type=")|(?<=\A<)think(?=>))((?:\s+[\w-]+="[^"]*")*)\s*>')
 
 
-def read(data: Json) -> Thread:
+def read(data: Json) -> ParsedChat:
     chat = record(data, "chat") or data
     history = record(chat, "history")
-    thread = Thread(
+    parsed = ParsedChat(
         TOOL,
         key(data.get("id")),
         title=text(data.get("title") or chat.get("title")),
@@ -39,20 +39,20 @@ def read(data: Json) -> Thread:
         is_archived=data.get("archived") is True,
     )
     if tags := items(record(data, "meta").get("tags")):
-        thread.left_out["Tags, which Threadmend does not have"] = len(tags)
+        parsed.left_out["Tags, which Threadmend does not have"] = len(tags)
     tree = [record(message) | {"id": name} for name, message in record(history, "messages").items()]
-    nodes = [_node(message, thread) for message in tree or records(chat.get("messages"))]
-    thread.nodes = in_time_order(nodes) if tree else nodes
-    return shape(thread)
+    nodes = [_node(message, parsed) for message in tree or records(chat.get("messages"))]
+    parsed.nodes = in_time_order(nodes) if tree else nodes
+    return build_tree(parsed)
 
 
-def _node(message: Json, thread: Thread) -> Node:
+def _node(message: Json, parsed: ParsedChat) -> Node:
     parent, time = key(message.get("parentId", PREVIOUS)), moment(message.get("timestamp"))
     node = Node(key(message.get("id")), parent, Role.LINK, time)
     words = joined_text(message.get("content"))
     files = [_file(file) for file in records(message.get("files"))]
     if message.get("role") == "system":
-        thread.instructions = thread.instructions or words
+        parsed.instructions = parsed.instructions or words
     elif message.get("role") == "user":
         node.role, node.files = Role.USER, files
         content.add_text(node, words)

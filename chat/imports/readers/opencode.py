@@ -1,9 +1,9 @@
 """OpenCode: one session in order. Version 1 wraps each message in `info`; version 2 is flat."""
 
 from chat.claude.transcripts.formats import SANITIZED, is_sanitized
-from chat.imports.parsed import INJECTED, PREVIOUS, File, Node, Role, Thread
+from chat.imports.parsed import INJECTED, PREVIOUS, File, Node, ParsedChat, Role
 from chat.imports.readers import content
-from chat.imports.tree import shape
+from chat.imports.tree import build_tree
 from chat.json_fields import Json, joined_text, key, moment, record, records, text
 from chat.refusal import Refusal
 
@@ -12,9 +12,9 @@ READ_ALOUD = "Called the Read tool"  # The part after this one has the text of a
 BOOKKEEPING = ("step-start", "step-finish", "snapshot", "patch", "agent", "retry", "compaction")
 
 
-def read(data: Json) -> Thread:
+def read(data: Json) -> ParsedChat:
     info = record(data, "info")
-    thread = Thread(
+    parsed = ParsedChat(
         TOOL,
         key(info.get("id")),
         title=text(info.get("title")),
@@ -28,19 +28,19 @@ def read(data: Json) -> Thread:
         time = moment(record(fields, "time").get("created"))
         node = Node(key(fields.get("id")), PREVIOUS, Role.LINK, time, continues=True)
         parts = records(message.get("parts") or message.get("content"))
-        _fill(node, fields, parts, thread)
+        _fill(node, fields, parts, parsed)
         node.kept_from = kept_from
         for part in parts:
             if part.get("type") == "compaction":
                 kept_from = key(part.get("tail_start_id"))
-        thread.nodes.append(node)
-    prompts = [joined_text(node.blocks) for node in thread.nodes if node.role is Role.USER]
+        parsed.nodes.append(node)
+    prompts = [joined_text(node.blocks) for node in parsed.nodes if node.role is Role.USER]
     if is_sanitized(prompts):
         raise Refusal(SANITIZED)
-    return shape(thread)
+    return build_tree(parsed)
 
 
-def _fill(node: Node, fields: Json, parts: list[Json], thread: Thread) -> None:
+def _fill(node: Node, fields: Json, parts: list[Json], parsed: ParsedChat) -> None:
     kind, error = fields.get("role") or fields.get("type"), fields.get("error")
     if error:
         node.add_error(TOOL, _error_text(error))
@@ -61,7 +61,7 @@ def _fill(node: Node, fields: Json, parts: list[Json], thread: Thread) -> None:
         content.add_files(node, [_file(file) for file in records(fields.get("files"))])
         for index, part in enumerate(parts):
             if part.get("synthetic") or part.get("ignored"):
-                thread.left_out[INJECTED] += 1
+                parsed.left_out[INJECTED] += 1
             elif part.get("type") == "file":
                 content.add_files(node, [_mentioned(_file(part), parts[max(0, index - 2) : index])])
             else:
@@ -69,7 +69,7 @@ def _fill(node: Node, fields: Json, parts: list[Json], thread: Thread) -> None:
     elif kind == "shell":
         node.notices.append(f"A command was run in {TOOL} here: {text(fields.get('command'))}")
     elif kind in ("synthetic", "system", "skill"):
-        thread.left_out[INJECTED] += 1
+        parsed.left_out[INJECTED] += 1
 
 
 def _add_part(node: Node, part: Json) -> None:

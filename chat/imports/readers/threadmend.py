@@ -5,26 +5,26 @@ nothing that a page shows.
 """
 
 import re
+from datetime import datetime
 
-from chat.claude.blocks import ATTACHMENT, well_formed
+from chat.claude.blocks import ATTACHMENT, storable, well_formed
 from chat.claude.recovery.causes import Cause
 from chat.claude.recovery.diagnosis import Diagnosis
 from chat.claude.recovery.failure import Failure, Offer
-from chat.claude.turns import Kind, Remedy, Span
+from chat.claude.turns import Asker, Kind, Remedy, Span
 from chat.imports.parsed import (
     OUR_TOOL,
-    Belongings,
     File,
-    Folder,
     Item,
-    Mend,
     Node,
+    ParsedChat,
+    ParsedProject,
+    ParsedSettings,
     Role,
-    Thread,
     fingerprint,
 )
 from chat.imports.readers import content
-from chat.imports.tree import shape
+from chat.imports.tree import build_tree
 from chat.json_fields import Json, items, key, moment, record, records, text
 from chat.refusal import Refusal
 
@@ -46,11 +46,11 @@ def read(data: Json) -> Item:
     if data.get("type") == "project":
         name, files = text(data.get("name")), [_file(file) for file in records(data.get("files"))]
         instructions, created = text(data.get("instructions")), moment(data.get("created_at"))
-        return Folder(_stored_key(data.get("key")), name, instructions, files, created)
+        return ParsedProject(_stored_key(data.get("key")), name, instructions, files, created)
     if data.get("type") == "conversation":
         return _conversation(data)
     prompts = {text(p.get("name")): text(p.get("text")) for p in records(data.get("saved_prompts"))}
-    return Belongings(record(data, "preferences"), prompts)
+    return ParsedSettings(record(data, "preferences"), prompts)
 
 
 def _stored_key(value: object) -> str:
@@ -58,8 +58,8 @@ def _stored_key(value: object) -> str:
     return name if not name or STORED_KEY.fullmatch(name) else fingerprint(name)
 
 
-def _conversation(data: Json) -> Thread:
-    thread = Thread(
+def _conversation(data: Json) -> ParsedChat:
+    parsed = ParsedChat(
         text(data.get("imported_from")) or OUR_TOOL,
         _stored_key(data.get("key")),
         title=text(data.get("title")),
@@ -77,14 +77,17 @@ def _conversation(data: Json) -> Thread:
         tools=_texts(data.get("tools")),
     )
     read = [(_node(message), message) for message in records(data.get("messages"))]
-    thread.nodes = [node for node, _ in read]
-    shape(thread)
+    parsed.nodes = [node for node, _ in read]
+    build_tree(parsed)
     for node, message in read:
         node.key = _stored_key(node.key)
         if node.position or node.role is Role.NOTE:
-            mends = (_mend(repair, node.position) for repair in records(message.get("repairs")))
-            node.mends = list(filter(None, mends))
-    return thread
+            found = (_remedy(repair, node.position) for repair in records(message.get("repairs")))
+            node.remedies = list(filter(None, found))
+        if node.parent and node.parent.role is Role.USER:
+            files = map(_former_file, records(message.get("former_project_files")))
+            node.parent.files += [file for file in files if file not in node.parent.files]
+    return parsed
 
 
 def _node(message: Json) -> Node:
@@ -138,6 +141,13 @@ def _file(fields: Json, made_as: str = "") -> File:
     return File(name, asset=asset, made_as=made_as, sha256=sha256, note=note)
 
 
+def _former_file(fields: Json) -> File:
+    """No project holds it any more, so it goes with the prompt that Claude first got it with."""
+    file = _file(fields)
+    file.name = f"(former project file) {file.name}"
+    return file
+
+
 def _texts(value: object) -> list[str]:
     return [well_formed(item) for item in items(value) if isinstance(item, str)]
 
@@ -161,7 +171,7 @@ def _span(value: object, position: int) -> Span | None:
     return None
 
 
-def _mend(repair: Json, position: int) -> Mend | None:
+def _remedy(repair: Json, position: int) -> tuple[Remedy, datetime | None] | None:
     details = record(repair, "details")
     if details.get("kind") not in list(Kind):
         return None
@@ -175,14 +185,11 @@ def _mend(repair: Json, position: int) -> Mend | None:
         if _is_count(details.get("thinking_blocks"))
         else 0,
         names=tuple(_texts(details.get("names"))),
+        asked_by=repair["asked_by"] if repair.get("asked_by") in list(Asker) else Asker.SITE,
+        cause=repair["cause"] if repair.get("cause") in list(Cause) else "",
+        api_error=well_formed(text(repair.get("api_error"))),
+        request_id=storable(text(repair.get("request_id"))[:100]),
     )
     if remedy.kind in (Kind.SUMMARY, Kind.CUT) and not remedy.turns:
         return None
-    return Mend(
-        remedy,
-        cause=repair["cause"] if repair.get("cause") in list(Cause) else "",
-        asked_by=text(repair.get("asked_by")),
-        api_error=well_formed(text(repair.get("api_error"))),
-        request_id=text(repair.get("request_id")),
-        time=moment(repair.get("created_at")),
-    )
+    return remedy, moment(repair.get("created_at"))

@@ -53,5 +53,10 @@ class Command(BaseCommand):
                 choices = (f"\n  --account {printable(one.id)}  {one}" for one in several.accounts)
                 raise CommandError(f"{several}{''.join(choices)}") from None
         left_out = ["Left out:", *(f"- {line}" for line in report.left_out())]
-        for line in [*report.came_in(), *report.warnings, *(left_out if report.omissions else [])]:
+        for line in [
+            *report.came_in(),
+            *report.changes(),
+            *report.warnings,
+            *(left_out if report.omissions else []),
+        ]:
             self.stderr.write(line, style_func=str)

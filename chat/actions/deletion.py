@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from chat import access, attachments, events
 from chat.database import BATCH_BYTES, in_batches
-from chat.models import Attachment, Conversation, Erasure, Message
+from chat.models import Attachment, Conversation, ErasedConversation, Erasure, Message
 
 UNDO_PERIOD = timedelta(minutes=1)
 BEYOND_UNDOING = datetime(1970, 1, 1, tzinfo=UTC)  # As `deleted_at`: erasing has begun.
@@ -110,6 +110,11 @@ def _erase_batch(conversations: QuerySet[Conversation]) -> None:
     owners = dict(conversations.select_for_update().values_list("pk", "owner"))
     attachments.release(Attachment.objects.filter(messages__conversation__in=owners))
     attachments.release(Attachment.objects.filter(queued_prompts__conversation__in=owners))
+    exportable = Conversation.objects.filter(pk__in=owners, is_temporary=False)
+    ErasedConversation.objects.bulk_create(
+        ErasedConversation(owner_id=owners[pk], identity=key or pk.hex)
+        for pk, key in exportable.values_list("pk", "import_key")
+    )
     Conversation.objects.filter(pk__in=owners).only("pk").delete()
     Erasure.objects.create()
     for conversation_id in owners:

@@ -35,6 +35,12 @@ DROPPED_BECAUSE = {
 }
 WORDING: dict[str, str | Callable[..., str]] = {
     "quoted": "{text}",  # A sentence that came in an import.
+    "recorded_error": "{tool} recorded an error here: {message}",
+    "command_run": "A command was run in {tool} here: {command}",
+    "unknown_content": "This also held content of a kind that is not sent: {content}",
+    "file_missing": "The file {name} is missing: the export holds only its name.",
+    "file_refused": "The file {name} was left out. {reason}",
+    "notices_left_out": "{count:,} more notes were left out.",
     "instructions_changed": "The instructions changed. Claude has the new ones from here on.",
     "project_files_changed": lambda names: (
         f"The project’s files changed. From here on they are: {', '.join(names) or 'none'}."

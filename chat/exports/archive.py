@@ -66,7 +66,7 @@ def unreadable_files(user_id: int) -> list[str]:
     names = []
     for sha256, name in _files(user_id).items():
         try:
-            attachments.opener(user_id, sha256)
+            attachments.read(user_id, sha256)
         except OSError:
             names.append(name)
     return names

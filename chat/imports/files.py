@@ -4,6 +4,7 @@ from chat import attachments
 from chat.attachments.conversion.formats import NEVER_TEXT, is_web_image
 from chat.attachments.storage import digest
 from chat.claude.blocks import storable
+from chat.conversations.notices import Notice, notice
 from chat.imports.limits import LARGEST_RECORD, MB
 from chat.imports.parsed import File
 from chat.imports.report import Report
@@ -18,21 +19,21 @@ class FileKeeper:
         self.assets = assets
         self.report = report
 
-    def keep(self, file: File, notices: list[str], *, is_sent: bool = True) -> Attachment | None:
+    def keep(self, file: File, notices: list[Notice], *, is_sent: bool = True) -> Attachment | None:
         """A file that is sent to Claude passes the same checks as an upload."""
         name = file.name[:200]
         try:
             content = self._content(file)
             if content is None:
                 self.report.leave_out("Files that are missing from the export", name)
-                notices.append(f"The file {name} is missing: the export holds only its name.")
+                notices.append(notice("file_missing", name=name))
                 return None
             attachment = self._store(file, content, is_sent=is_sent)
         except attachments.NoRoom:
             raise  # The import stops, so that importing again brings the file in.
         except Refusal as refusal:
             self.report.leave_out(f"Files that were refused. {refusal}", name)
-            notices.append(f"The file {name} was left out. {refusal}")
+            notices.append(notice("file_refused", name=name, reason=str(refusal)))
             return None
         self.report.files += 1
         return attachment

@@ -12,6 +12,7 @@ from urllib.parse import unquote_to_bytes
 
 from chat.claude.blocks import Block, storable, well_formed
 from chat.claude.turns import Remedy
+from chat.conversations.notices import Notice, notice
 from chat.json_fields import Json, record, text, unwrapped
 
 OUR_TOOL = "Threadmend"
@@ -85,7 +86,7 @@ class Node:
     time: datetime | None = None
     blocks: list[Block] = field(default_factory=list)
     files: list[File] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
     model: str = ""
     is_unfinished: bool = False
     # Part of the same reply as its parent, if that is a reply. On a node that is not kept, it says
@@ -109,7 +110,8 @@ class Node:
         label, brace, rest = message.partition("{")  # Tools quote the API's whole answer.
         if said := text(record(unwrapped(brace + rest), "error").get("message")):
             message = label + said
-        self.notices.append(f"{tool} recorded an error here: {message or 'no reason was given.'}")
+        message = message or "no reason was given."
+        self.notices.append(notice("recorded_error", tool=tool, message=message))
 
 
 @dataclass

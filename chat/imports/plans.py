@@ -8,7 +8,7 @@ from typing import NamedTuple
 from chat.claude.blocks import is_thinking, storable, well_formed
 from chat.claude.estimates import block_tokens, text_tokens
 from chat.claude.turns import Kind, Remedy
-from chat.conversations.notices import notice
+from chat.conversations.notices import Notice, notice
 from chat.imports.files import FileKeeper
 from chat.imports.identity import Stamp
 from chat.imports.limits import LONGEST_NOTICE, MOST_NOTICES
@@ -146,16 +146,16 @@ class Planner:
         row = Row(message, parent, stamp.size)
         notices = node.notices[:MOST_NOTICES]
         if len(node.notices) > MOST_NOTICES:
-            notices.append(f"{len(node.notices) - MOST_NOTICES:,} more notes were left out.")
+            notices.append(notice("notices_left_out", count=len(node.notices) - MOST_NOTICES))
         self._attach(row, node, notices)
-        message.notices = [notice("quoted", text=_shortened(text)) for text in notices]
+        message.notices = [{k: _shortened(v) for k, v in each.items()} for each in notices]
         row.repairs = [
             self._repair(each, time or message.created_at) for each, time in node.remedies
         ]
         message.context_tokens = min(self._tokens(row, node), MOST_TOKENS)
         return row
 
-    def _attach(self, row: Row, node: Node, notices: list[str]) -> None:
+    def _attach(self, row: Row, node: Node, notices: list[Notice]) -> None:
         is_prompt = node.role is Role.USER
         for file in node.files:
             if attachment := self.files.keep(file, notices, is_sent=is_prompt):
@@ -188,5 +188,7 @@ class Planner:
         )
 
 
-def _shortened(notice: str) -> str:
-    return storable(notice if len(notice) <= LONGEST_NOTICE else notice[:LONGEST_NOTICE] + "…")
+def _shortened(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return storable(value if len(value) <= LONGEST_NOTICE else value[:LONGEST_NOTICE] + "…")

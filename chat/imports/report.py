@@ -53,7 +53,7 @@ class Report:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        tallies = {
+        tallies: dict[str, Any] = {
             name: {label: Tally(**tally) for label, tally in data.get(name, {}).items()}
             for name in ("omissions", "changed")
         }

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from chat.claude.blocks import CALL_TYPES, text_block, text_of
 from chat.claude.turns import Asker, Kind, Remedy
+from chat.conversations.notices import Notice
 from chat.imports.parsed import Node, ParsedChat, Role
 
 LONG_AGO = datetime.min.replace(tzinfo=UTC)
@@ -16,7 +17,7 @@ def build_tree(parsed: ParsedChat) -> ParsedChat:
     by_key = _link(parsed.nodes)
     messages: list[Node] = []
     home: dict[Node | None, Node | None] = {None: None}  # The message that each node ended up in.
-    homeless: list[str] = []
+    homeless: list[Notice] = []
     breaks: set[Node | None] = set()  # Nodes that are not kept, and after which a reply is new.
     for node in _parents_first(list(by_key.values())):
         parent = home[node] = home[node.parent]

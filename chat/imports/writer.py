@@ -25,7 +25,7 @@ from chat.imports.parsed import (
 from chat.imports.plans import Plan, Planner, Stored
 from chat.imports.projects import add_project, add_settings, built_in, kept_instructions
 from chat.imports.report import Report
-from chat.models import Conversation, Message, Preferences, Project
+from chat.models import Conversation, ErasedConversation, Message, Preferences, Project
 from chat.models.conversations import TITLE_LENGTH
 
 TITLE_FROM_PROMPT = 60
@@ -117,7 +117,8 @@ class Writer:
         deleted = {key: known.pop(key).pk for key in list(known) if known[key].deleted_at}
         if deleted:
             Conversation.objects.filter(pk__in=deleted.values()).update(import_key="")
-        return known, set(deleted)
+        erased = ErasedConversation.objects.filter(owner_id=self.owner_id, identity__in=keys)
+        return known, {*deleted, *erased.values_list("identity", flat=True)}
 
     def _stored(self, conversations: list[Conversation]) -> dict[UUID, list[Stored]]:
         stored = defaultdict(list)

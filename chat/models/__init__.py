@@ -1,7 +1,7 @@
 from chat.models.connections import ConnectionSettings
 from chat.models.conversations import Checkpoint, Conversation, Message, QueuedPrompt, Repair
 from chat.models.files import Attachment, RemoteFile
-from chat.models.imports import ImportJob
+from chat.models.imports import ErasedConversation, ImportJob
 from chat.models.invitations import Invitation
 from chat.models.people import Preferences
 from chat.models.projects import Project, SavedPrompt
@@ -17,6 +17,7 @@ __all__ = [
     "ConnectionSettings",
     "Conversation",
     "DailyTotal",
+    "ErasedConversation",
     "Erasure",
     "ErrorRecord",
     "ImportJob",

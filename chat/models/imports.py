@@ -25,7 +25,17 @@ class ImportJob(models.Model):
     seen_at = models.DateTimeField(default=timezone.now)  # Renewed for as long as it runs.
     error = VerbatimJSONField(default=str)
     accounts = VerbatimJSONField(default=list)  # An id and a label each.
-    report = VerbatimJSONField(default=dict)  # A `transfer.report.Report`.
+    report = VerbatimJSONField(default=dict)  # A `imports.report.Report`.
 
     def __str__(self) -> str:
         return f"Import {self.pk}"
+
+
+class ErasedConversation(models.Model):
+    """All that is kept of one, so that an import can say that it has brought it back."""
+
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    identity = models.CharField(max_length=64, db_index=True)  # Its import key, or else its id.
+
+    def __str__(self) -> str:
+        return f"Erased conversation {self.pk}"

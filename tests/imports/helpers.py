@@ -17,7 +17,7 @@ from chat.simulator import KEY
 
 SAMPLES = Path(__file__).parent / "samples"
 NAMES = sorted(path.name for path in SAMPLES.iterdir())
-FIELDS = ("role", "state", "position", "model", "stop_reason", "usage", "notices")
+FIELDS = ("role", "state", "position", "model", "stop_reason", "usage")
 STUCK = ["claude-code.jsonl", "opencode-v1.json", "opencode-v2.json", "messages-api.json"]
 
 
@@ -88,6 +88,7 @@ def outline(conversation):
             {
                 "parent": place.get(m.parent_id),
                 **{name: getattr(m, name) for name in FIELDS},
+                "notices": list(map(worded, m.notices)),
                 "blocks": [
                     (b["name"], b["size"]) if b["type"] == "attachment" else b for b in m.blocks
                 ],

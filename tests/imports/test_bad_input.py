@@ -18,6 +18,7 @@ from tests.imports.helpers import (
     SAMPLES,
     as_lines,
     mutated,
+    notices,
     outline,
     records_of,
     said,
@@ -116,7 +117,7 @@ def test_a_broken_image_is_left_out_with_a_note(bring):
     request["messages"][0]["content"][1]["source"]["data"] = "iVBORw0KGgoAAAANSUhE"
     imported = bring(request)
     assert "Files that were refused" in imported.report
-    assert "image.png was left out" in tree.branch(imported.one)[0].notices[0]["text"]
+    assert "image.png was left out" in notices(imported.one)[0]
 
 
 @pytest.mark.parametrize("name", [*TEXTS, "our own"])

@@ -74,12 +74,16 @@ def test_a_conversation_that_was_carried_on_here_is_not_disturbed(app, bring, ow
     assert tab.say("And on.").app.statuses == [200, 200]
 
 
-def test_a_conversation_that_was_just_deleted_comes_in_anew(bring, owner):
+@pytest.mark.parametrize("is_erased", [False, True])
+def test_a_conversation_that_was_deleted_comes_back_and_is_named(bring, owner, is_erased):
     first = bring("librechat.json").one
     deletion.delete_conversation(owner.pk, first.pk)
+    if is_erased:
+        deletion.erase_idle(Conversation.objects.all())
     again = bring("librechat.json")
     assert again.one.deleted_at is None
     assert f"now back (1): {first.title}" in again.report
+    assert "now back" not in bring("librechat.json").report
 
 
 @pytest.mark.parametrize("most_rows", [3, 400])

@@ -3,6 +3,7 @@
 import re
 
 from chat.claude.transcripts.formats import is_synthetic
+from chat.conversations.notices import notice
 from chat.imports.parsed import INJECTED, PREVIOUS, SUB_AGENTS, Node, ParsedChat, Role
 from chat.imports.readers import content
 from chat.imports.readers.markup import Element, split_elements
@@ -142,7 +143,7 @@ class Session:
         """What was typed may stand before, between or after the wrappers."""
         elements = [piece for piece in pieces if isinstance(piece, Element)]
         if command := " ".join(e.content for e in elements if e.tag in COMMAND_TAGS).strip():
-            node.notices.append(f"A command was run in {TOOL} here: {command}")
+            node.notices.append(notice("command_run", tool=TOOL, command=command))
             node.continues = False  # What Claude says next answers the command.
             self.first_command = self.first_command or command
         else:

@@ -13,6 +13,7 @@ from chat.claude.blocks import (
     well_formed,
 )
 from chat.claude.transcripts.formats import FILE_TYPES
+from chat.conversations.notices import notice
 from chat.imports.limits import DEEPEST_BLOCK
 from chat.imports.parsed import PREVIOUS, File, Node, ParsedChat, Role, fingerprint
 from chat.json_fields import (
@@ -144,7 +145,7 @@ def add_unknown(node: Node, block: Json) -> None:
         node.blocks.append(kept | {"type": kind if kind not in ("", ATTACHMENT) else "unknown"})
     elif kind not in (*THINKING_TYPES, *CALL_TYPES):
         shown = json.dumps(kept, ensure_ascii=False)
-        node.notices.append(f"This also held content of a kind that is not sent: {shown}")
+        node.notices.append(notice("unknown_content", content=shown))
 
 
 def file_of(block: Json) -> File:

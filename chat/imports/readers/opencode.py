@@ -1,6 +1,7 @@
 """OpenCode: one session in order. Version 1 wraps each message in `info`; version 2 is flat."""
 
 from chat.claude.transcripts.formats import SANITIZED, is_sanitized
+from chat.conversations.notices import notice
 from chat.imports.parsed import INJECTED, PREVIOUS, File, Node, ParsedChat, Role
 from chat.imports.readers import content
 from chat.imports.tree import build_tree
@@ -67,7 +68,7 @@ def _fill(node: Node, fields: Json, parts: list[Json], parsed: ParsedChat) -> No
             else:
                 _add_part(node, part)
     elif kind == "shell":
-        node.notices.append(f"A command was run in {TOOL} here: {text(fields.get('command'))}")
+        node.notices.append(notice("command_run", tool=TOOL, command=text(fields.get("command"))))
     elif kind in ("synthetic", "system", "skill"):
         parsed.left_out[INJECTED] += 1
 

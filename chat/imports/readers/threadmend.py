@@ -12,6 +12,7 @@ from chat.claude.recovery.causes import Cause
 from chat.claude.recovery.diagnosis import Diagnosis
 from chat.claude.recovery.failure import Failure, Offer
 from chat.claude.turns import Asker, Kind, Remedy, Span
+from chat.conversations.notices import notice
 from chat.imports.parsed import (
     OUR_TOOL,
     File,
@@ -96,7 +97,7 @@ def _node(message: Json) -> Node:
         _stored_key(message.get("parent")),
         Role(message["role"]) if message.get("role") in ROLES else Role.LINK,
         moment(message.get("created_at")),
-        notices=_texts(message.get("notices")),
+        notices=[notice("quoted", text=words) for words in _texts(message.get("notices"))],
         model=text(message.get("model")),
         stop_reason=text(message.get("stop_reason")),
         usage=_usage(record(message, "usage")),

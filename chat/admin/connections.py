@@ -14,6 +14,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from chat import connections
 from chat.actions import connections as actions
 from chat.admin.connection_form import ConnectionForm
+from chat.admin.connection_layouts import ADDABLE
 from chat.admin.pages import render, require_viewer
 from chat.admin.wording import setting_in_words
 from chat.claude.endpoint import Platform
@@ -24,7 +25,6 @@ from chat.usage.prices import prices_of
 
 LIST = "admin:chat_connectionsettings_changelist"
 PAGE = "admin:chat_connectionsettings_change"
-ADDABLE = {Platform.ANTHROPIC: "Anthropic, a gateway or a local server"}
 NAMES_SHOWN = 5
 
 
@@ -85,7 +85,7 @@ class ConnectionAdmin(admin.ModelAdmin[ConnectionSettings]):
         return render(
             request,
             "admin/chat/connectionsettings/page.html",
-            stored.name if stored else ADDABLE[Platform(row.platform)],
+            stored.name if stored else form.layout.title,
             form=form,
             read_only=read_only,
             can_remove=can_remove,

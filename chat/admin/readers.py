@@ -1,5 +1,6 @@
 """Tidying what an administrator pastes, and refusing what could not be sent."""
 
+import json
 import re
 from urllib.parse import urlsplit
 
@@ -8,6 +9,7 @@ from chat.refusal import Refusal
 
 LONGEST_SECRET = 8000
 LONGEST_URL = 500
+SERVICE_ACCOUNT = ("type", "client_email", "private_key", "private_key_id", "token_uri")
 HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+)[ \t]*:[ \t]*([ -~]+)", re.ASCII)
 # These describe the request itself, so a fixed value would break every one.
 OWN_HEADERS = ("content-length", "content-type", "transfer-encoding", "connection")
@@ -22,6 +24,24 @@ def read_secret(pasted: str) -> str:
             "unusual character inside. Copy it again, on its own."
         )
     return secret
+
+
+def read_google_key(pasted: str) -> str:
+    """A service account's key file, or an access token."""
+    if "{" not in pasted:
+        return read_secret(pasted)
+    try:
+        key = json.loads(pasted[:LONGEST_SECRET].lstrip("\ufeff"))
+        if key["type"] == "service_account":
+            return json.dumps({name: str(key[name]) for name in SERVICE_ACCOUNT})
+    except (ValueError, LookupError, TypeError, RecursionError):
+        pass
+    raise Refusal("That is not the whole JSON key file of a service account. Copy it again.")
+
+
+def read_vertex_url(typed: str) -> str:
+    """Vertex's client, unlike the others, wants the version in the address."""
+    return f"{url}/v1" if (url := read_base_url(typed)) else ""
 
 
 def read_base_url(typed: str) -> str:

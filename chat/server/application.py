@@ -6,6 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.urls import get_resolver
 
+from chat import connections
 from chat.server import logs
 from chat.server.daphne.server import follow_daphne
 from chat.server.lifespan import Lifespan, prepare_data
@@ -13,6 +14,7 @@ from chat.server.routing import routes
 
 
 def create_application() -> "Application":
+    connections.from_environment()  # A mistake in its variables stops the start, with a sentence.
     prepare_data()
     get_resolver().url_patterns  # noqa: B018 (loads the views before the first request)
     application = Application()

@@ -6,7 +6,16 @@ PASSWORD = "correct horse battery"
 SECRET_KEY = "only-for-tests-" + "0123456789abcdef" * 3
 
 _FOR_TESTS = ("THREADMEND_REFERENCE_DIR", "THREADMEND_LIVE_KEY", "THREADMEND_TEST_")
-_FOR_SITES = ("ANTHROPIC_", "AWS_", "DATABASE_URL", "REDIS_URL", "THREADMEND_")
+_FOR_SITES = (
+    "ANTHROPIC_",
+    "AWS_",
+    "AZURE_",
+    "CLOUD_ML_",
+    "GOOGLE_",
+    "DATABASE_URL",
+    "REDIS_URL",
+    "THREADMEND_",
+)
 
 
 def is_site_setting(name):

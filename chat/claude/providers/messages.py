@@ -18,7 +18,8 @@ from chat.claude.providers import Chunk
 from chat.claude.request import Request
 from chat.claude.sse import EventReader
 
-TIMEOUT = httpx2.Timeout(300, connect=10)
+# To aiohttp, `pool` is the whole time to get a connection, a proxy's answer included.
+TIMEOUT = httpx2.Timeout(300, connect=10, pool=15)
 LISTING_TIMEOUT = httpx2.Timeout(10, connect=5)
 END_OF_BODY_WAIT = 0.5
 LOOPBACK = ("127.0.0.1", "localhost", "::1")

@@ -244,6 +244,13 @@ def test_text_that_the_converter_passes_over_is_added(text_of):
     assert text_of(content) == "Seen\n\n[Also in the document: Not]\n"
 
 
+def test_the_data_behind_a_citation_is_not_taken_for_text(text_of):
+    begin = '<w:fldChar w:fldCharType="begin"><w:fldData>PEVuZE5vdGU+</w:fldData></w:fldChar>'
+    code = '<w:instrText>ADDIN CITE</w:instrText><w:fldChar w:fldCharType="separate"/>'
+    end = '<w:r><w:fldChar w:fldCharType="end"/></w:r>'
+    assert text_of(with_body(f"<w:p><w:r>{begin}{code}</w:r>{run('(1)')}{end}</w:p>")) == "(1)\n"
+
+
 def test_a_sheets_comments_and_hidden_rows_reach_claude(text_of):
     book = openpyxl.Workbook()
     book.active.append([7])

@@ -27,10 +27,11 @@ PARTS = {
 PAGE_MARGINS = ("oddHeader", "oddFooter")
 PASSAGES = {"p", "h", "h1", "h2", "h3", "li", "td", "comment", "threadedComment", "cm", "hyperlink"}
 PASSAGES.update(PAGE_MARGINS)
-# Deleted text, copies for older programs, field codes, and equations, which come out as LaTeX.
-SKIPPED = {"del", "moveFrom", "tracked-changes", "Fallback", "instrText", "fld", "rt", "rPh"}
-SKIPPED |= {"oMath", "math", "posOffset", "align", "pctWidth", "pctHeight", "note-citation"}
-SKIPPED |= {"binary-data", "page-number", "page-count", "sheet-name", "date", "time", "title"}
+# Deleted text, copies for older programs, page numbers, and equations, which come out as LaTeX.
+SKIPPED = {"del", "moveFrom", "tracked-changes", "Fallback", "fld", "rt", "rPh", "oMath", "math"}
+SKIPPED |= {"note-citation", "binary-data", "page-number", "page-count", "date", "time"}
+# In Microsoft's formats, other elements hold positions and field codes where these hold text.
+OFFICE_TEXT = ("t", "text", *PAGE_MARGINS)
 BREAKS = {"p", "tab", "br", "s", "line-break"}
 CELLS = re.compile(rb"<((?:\w+:)?sheetData)>.*</\1>", re.DOTALL)
 NOT_A_LETTER = re.compile(r"[\W_]+")
@@ -77,7 +78,7 @@ def _root(package: Package, path: str) -> Element:
             raise
         return Element("html")  # A book's pages need not be XML.
     if path == "styles.xml":  # Of a text's or sheet's pages. Those of slides hold placeholders.
-        is_text = package.parts.get("mimetype", b"").endswith(b"text")
+        is_text = b".text" in package.parts.get("mimetype", b"")
         root[:] = root.findall("{*}master-styles") if is_text else []
     return root
 
@@ -91,9 +92,10 @@ def _passages(parent: Element) -> Iterator[Element]:
 
 
 def _pieces(element: Element, links: dict[str, str]) -> Iterator[str]:
-    yield " " * (name_of(element) in BREAKS) + (element.text or "")
+    is_text = name_of(element) in OFFICE_TEXT or not element.tag.startswith("{http://schemas.")
+    yield " " * (name_of(element) in BREAKS) + ((is_text and element.text) or "")
     for child in element:
-        if name_of(child) not in SKIPPED:
+        if name_of(child) not in SKIPPED and name_of(child) != "title":  # That of a picture.
             yield from _pieces(child, links)
         yield child.tail or ""
     if name_of(element) in ("hyperlink", "hlinkClick") and attribute(element, "id") in links:

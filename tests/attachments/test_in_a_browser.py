@@ -4,6 +4,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from chat.actions.chatting import MOST_FILES
+from chat.models import Project
 from tests.library import samples
 from tests.library.test_browser import box, hand_over, pick
 
@@ -39,6 +40,17 @@ def test_files_and_pastes_open_beside_the_chat_before_and_after_sending(page):
     expect(panel(page)).to_contain_text("<b>Rain</b>")
     page.locator("article").get_by_role("link", name="map.png").click()
     expect(panel(page).get_by_role("img", name="map.png")).to_be_visible()
+
+
+def test_a_project_takes_a_folder_and_shows_it_in_the_panel(page, server, tmp_path):
+    owner_id = page.user.id
+    project = server.call(lambda: str(Project.objects.create(owner_id=owner_id, name="Shop").pk))
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "rent.txt").write_text("Due in May")
+    page.goto(f"/projects/{project}/")
+    page.get_by_label("Add a folder").set_input_files(tmp_path / "notes")
+    page.locator(".project-files").get_by_role("link", name="notes.zip").click()
+    expect(panel(page)).to_contain_text("Due in May")
 
 
 def test_the_limit_on_files_is_stated_as_they_are_added(page):

@@ -18,7 +18,7 @@ def _oidc_list(name: str) -> list[str]:
 ACCOUNT_APPS = ["allauth", "allauth.account", "allauth.mfa", "allauth.socialaccount"]
 ACCOUNT_MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
-    "chat.accounts.middleware.spare_a_newer_session",
+    "chat.accounts.middleware.keep_newer_session_cookie",
 ]
 
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]

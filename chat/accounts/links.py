@@ -15,7 +15,7 @@ def absolute_url(request: HttpRequest, path: str) -> str:
 
 
 def reset_path(user: User, administrator_id: int) -> str:
-    """Where this person can choose a new password, once, while the link's maker has the right."""
+    """Where this person can choose a new password, once, while that administrator is one."""
     key = f"{_tokens_of(administrator_id).make_token(user)}.{administrator_id}"
     return reverse("account_reset_password_from_key", args=[user_pk_to_url_str(user), key])
 

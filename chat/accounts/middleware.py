@@ -8,7 +8,7 @@ Handler = Callable[[HttpRequest], Awaitable[HttpResponseBase]]
 
 
 @async_only_middleware
-def spare_a_newer_session(get_response: Handler) -> Handler:
+def keep_newer_session_cookie(get_response: Handler) -> Handler:
     """Stop Django from deleting the session cookie of a page load whose session has ended.
 
     A new password gives the browser a new session and makes its other tabs reload. One of them may

@@ -36,7 +36,7 @@ def remove_expired_invitations() -> None:
 
 
 def join(invitation: Invitation, user: User) -> None:
-    """Save the new user. Whoever deletes the invitation has won it."""
+    """Saves the new user. Deleting the invitation first settles two attempts at once."""
     user.email = invitation.email
     user.is_staff = user.is_superuser = invitation.makes_administrator
     try:
@@ -62,7 +62,7 @@ def set_active(user: User, is_active: bool) -> None:
 
 
 def is_last_administrator(user: User) -> bool:
-    """In a transaction, two administrators who leave at once take turns."""
+    """Whether nobody else can administer the site. In a transaction, it locks those who can."""
     everyone = administrators().order_by("pk")
     if transaction.get_connection().in_atomic_block:
         everyone = everyone.select_for_update()
@@ -80,7 +80,7 @@ def remove_second_factor(user: User) -> None:
 
 
 @receiver(user_logged_out)
-def _after_sign_out(request: HttpRequest, user: User | None, **_: Any) -> None:
+def _close_sockets_on_sign_out(request: HttpRequest, user: User | None, **_: Any) -> None:
     if user:
         # Django ends the session after this signal, too late for the sockets that look at it.
         request.session.flush()
@@ -88,13 +88,15 @@ def _after_sign_out(request: HttpRequest, user: User | None, **_: Any) -> None:
 
 
 @receiver(password_reset)
-def _after_password_reset(request: HttpRequest, user: User, **_: Any) -> None:
+def _lift_throttle(request: HttpRequest, user: User, **_: Any) -> None:
     get_adapter().lift_throttle(request, user.username)
 
 
 @receiver(pre_save, sender=User)
-def _before_change(instance: User, update_fields: frozenset[str] | None, **_: Any) -> None:
-    """Django only ignores the sessions of someone deactivated, and would honour them again."""
+def _end_sessions_on_deactivation(
+    instance: User, update_fields: frozenset[str] | None, **_: Any
+) -> None:
+    """Deletes the sessions, which Django only ignores and would honour after reactivation."""
     if instance.pk is None or (update_fields and "is_active" not in update_fields):
         return
     if User.objects.filter(pk=instance.pk, is_active=not instance.is_active).exists():
@@ -102,10 +104,10 @@ def _before_change(instance: User, update_fields: frozenset[str] | None, **_: An
 
 
 @receiver(post_save, sender=User)
-def _after_change(
+def _close_sockets_on_change(
     instance: User, created: bool, raw: bool, update_fields: frozenset[str] | None, **_: Any
 ) -> None:
-    """Every way to change a password or deactivate someone ends in this save."""
+    """Signs the person out after a new password or deactivation, however that was made."""
     if created or raw or (update_fields and not update_fields & {"password", "is_active"}):
         return
     if not instance.is_active:
@@ -115,7 +117,7 @@ def _after_change(
 
 @receiver(post_save, sender=User)
 def _withdraw_invitations(instance: User, created: bool, **_: Any) -> None:
-    """An invitation is a way back in, so it lasts only while its maker is an administrator."""
+    """Deletes a former administrator's invitations, each of which is a way back in."""
     if not created and not (instance.is_superuser and instance.is_active):
         Invitation.objects.filter(made_by=instance).delete()
 
@@ -123,12 +125,12 @@ def _withdraw_invitations(instance: User, created: bool, **_: Any) -> None:
 @receiver(post_delete, sender=User)
 @receiver(post_delete, sender=Invitation)
 def _forget_name(instance: User | Invitation, **_: Any) -> None:
-    """The admin's log names each object, and an invitation's name is a person's too."""
+    """Takes the person's name out of the admin's log. An invitation bears one too."""
     kind = ContentType.objects.get_for_model(instance)
     entries = LogEntry.objects.filter(content_type=kind, object_id=str(instance.pk))
     entries.update(object_repr=f"A former {kind.model}")
 
 
 @receiver(post_delete, sender=User)
-def _after_deletion(instance: User, **_: Any) -> None:
+def _close_sockets_on_deletion(instance: User, **_: Any) -> None:
     events.signed_out(instance.pk, deactivated=True)

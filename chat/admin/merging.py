@@ -9,8 +9,8 @@ from django.utils.safestring import SafeString
 
 SHOWN = "_shown"
 CONFLICT = (
-    "This was changed elsewhere after you opened the page. Reload the page to see how it stands, "
-    "or save again to put this value in its place."
+    "This was changed elsewhere after you opened the page. Save again to use this value anyway, "
+    "or open the page afresh to see the other."
 )
 
 

@@ -1,4 +1,4 @@
-"""Removing what is due. The database says what that is, so any process may do it, at any time."""
+"""Erases what has been deleted or has expired. Any process may do it, at any time."""
 
 import asyncio
 import logging

@@ -1,7 +1,9 @@
 import re
 from decimal import Decimal
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.contrib import admin
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import User
@@ -200,3 +202,19 @@ def test_case_is_ignored_in_any_alphabet(admin_client, client, sign_in):
     assert sign_in("émile").url == sign_in("E\u0301MILE").url == "/"
     assert "already exists" in admin_client.post(f"{USERS}add/", form).text
     assert "already exists" in client.post(Invitation.objects.create().path, form).text
+
+
+def test_an_upgrade_keeps_only_the_invitations_of_present_administrators(admin_client, browser_of):
+    deputy = User.objects.create_superuser("deputy")
+    browser_of(deputy).post("/admin/chat/invitation/add/", {"note": "Withdrawn"})
+    admin_client.post("/admin/chat/invitation/add/", {"note": "Kept"})
+    Invitation.objects.create(note="Made by a deleted account")
+    Invitation.objects.update(made_by=None)
+    User.objects.filter(pk=deputy.pk).update(is_superuser=False)
+
+    import_module("chat.migrations.0005_invitation_made_by").find_makers(apps, None)
+
+    assert Invitation.objects.values_list("note", "made_by__username").get() == (
+        "Kept",
+        "administrator",
+    )

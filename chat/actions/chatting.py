@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from django.db import IntegrityError, transaction
 from django.db.models import F
@@ -12,6 +12,7 @@ from chat.actions import versions
 from chat.actions.conversations import Choices, apply_choices, idle
 from chat.claude.blocks import Block, attachments_of, text_block, well_formed
 from chat.claude.recovery.failure import Failure, Offer
+from chat.claude.rounds import answered_part
 from chat.conversations import continuing, tree
 from chat.models import Attachment, Conversation, Message, QueuedPrompt, SiteSettings
 from chat.refusal import Refusal
@@ -62,7 +63,7 @@ def _send(user_id: int, target: UUID | NewChat, prompt: Prompt) -> UUID:
             _queue(existing, prompt.send_id, blocks, files)
     else:
         message = turns.add_prompt(existing, last, prompt.send_id, blocks, files)
-        _check_room(user_id)
+        check_room(user_id)
         runner.submit(turns.add_reply(existing, message))
     return existing.pk
 
@@ -74,7 +75,7 @@ def edit(user_id: int, conversation_id: UUID, message_id: int, prompt: Prompt) -
     if _already_sent(user_id, prompt.send_id):
         return
     idle(conversation)
-    _check_room(user_id)
+    check_room(user_id)
     original = _message(conversation, message_id, Message.Role.USER)
     blocks = _blocks(prompt.text, attachments_of(original.blocks))
     replies = original.children.filter(role=Message.Role.ASSISTANT).defer("html")
@@ -104,13 +105,20 @@ def retry(user_id: int, conversation_id: UUID, message_id: int, offer: Offer) ->
         Message.State.INTERRUPTED,
     )
     if reply.pk != conversation.leaf_id or not is_unfinished:
-        return  # A second click, or one from a tab that was behind: it has been dealt with.
+        return None  # A second click, or one from a tab that was behind: it has been dealt with.
     failure = Failure.from_json(reply.failure) if reply.failure else None
     if offer not in (Offer.RETRY, Offer.COMPACT) and not (failure and offer in failure.offers):
         raise Refusal("That is not one of the ways on from here.")
     if failure and offer is Offer.MODEL:
         apply_choices(conversation, Choices(model=failure.names[1]))
-    _answer_again(conversation, reply, offer, failure)
+    if reply.is_imported or not answered_part(reply.blocks):
+        return _answer_again(conversation, reply, offer, failure)
+    check_room(user_id)
+    if offer in (Offer.COMPACT, Offer.CUT):  # Only a turn that has ended can be summarised.
+        go_on = [text_block(continuing.CONTINUE)]
+        prompt = turns.add_prompt(conversation, reply, uuid4(), go_on, [])
+        return runner.submit(turns.add_reply(conversation, prompt, offer=offer))
+    return runner.submit(turns.resume(conversation, reply, offer, failure))
 
 
 @transaction.atomic
@@ -140,7 +148,7 @@ def compact(user_id: int, conversation_id: UUID) -> None:
         failure = Failure.from_json(last.failure) if last.failure else None
         _answer_again(conversation, last, Offer.COMPACT, failure)
     else:
-        _check_room(user_id)
+        check_room(user_id)
         note = Message.Role.NOTE
         runner.submit(turns.add_reply(conversation, last, role=note, offer=Offer.COMPACT))
 
@@ -162,7 +170,7 @@ def cancel(user_id: int, send_id: UUID) -> UUID | None:
 def _answer_again(
     conversation: Conversation, reply: Message, offer: Offer, failure: Failure | None
 ) -> None:
-    _check_room(conversation.owner_id)
+    check_room(conversation.owner_id)
     if reply.pk == conversation.leaf_id and not (reply.blocks or reply.is_imported):
         runner.submit(turns.run_again(conversation, reply, offer, failure))
     elif reply.parent:
@@ -239,6 +247,6 @@ def _message(conversation: Conversation, message_id: int, role: str) -> Message:
     return message
 
 
-def _check_room(user_id: int) -> None:
+def check_room(user_id: int) -> None:
     if runner.running_for(user_id) >= MOST_RUNNING:
         raise Refusal(f"You have {MOST_RUNNING} replies running. Wait for one of them to end.")

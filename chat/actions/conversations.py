@@ -18,7 +18,7 @@ from chat.conversations import tree
 from chat.models import Conversation, Message, Preferences, Repair
 from chat.models.conversations import TITLE_LENGTH
 from chat.refusal import Refusal
-from chat.replies import preview
+from chat.replies import preview, turns
 
 LONGEST_INSTRUCTIONS = 100_000
 LONGEST_NAME = 200
@@ -134,6 +134,7 @@ def _add_repair(conversation: Conversation, last: Message, remedy: Remedy) -> No
         waiting = Message.objects.filter(pk=last.pk)
         waiting.update(failure=failure.to_json(), revision=F("revision") + 1)
     else:
+        turns.decline(last)
         last = tree.add(conversation, last, role=Message.Role.NOTE)
         tree.move_to(conversation, last.pk, touch=False)
     Repair.of(replace(remedy, asked_by=Asker.PERSON), last.pk).save()

@@ -46,6 +46,8 @@ def fork(user_id: int, conversation_id: UUID, message_id: int) -> Conversation:
 def _refuse_running(message: Message) -> None:
     if message.state == Message.State.RUNNING:
         raise Refusal("Wait for this reply to end before forking from it.")
+    if message.state == Message.State.WAITING:  # Its calls could then run once in each.
+        raise Refusal("Allow or deny this reply’s calls before forking from it.")
 
 
 def _hidden_copy(user_id: int, conversation_id: UUID, copied_size: int) -> Conversation:

@@ -1,9 +1,11 @@
 """What a new version of a reply inherits from the one that it replaces."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from chat.claude.blocks import is_thinking
 from chat.claude.replay import replay
+from chat.claude.rounds import rounds_of
 from chat.claude.turns import Kind, Remedy, Span
 from chat.models import Conversation, Message, Repair
 
@@ -21,7 +23,7 @@ def inheritance(conversation: Conversation, prompt: Message, reply: Message | No
     The reply's own were needed to get an answer here, and would be needed again. A Compact or
     "Leave out all thinking" that directly follows it was meant for the next request, which this is.
     """
-    found = Inheritance(list(reply.repairs.exclude(kind=Kind.MODEL)) if reply else [])
+    found = Inheritance(list(_without_own_rounds(reply)) if reply else [])
     notes, before = _closing_notes(conversation)
     if before not in (prompt.pk, reply and reply.pk):
         return found
@@ -35,6 +37,23 @@ def inheritance(conversation: Conversation, prompt: Message, reply: Message | No
             found.repairs.append(repair)
         lost = 0  # Only the first of them counted that reply's thinking.
     return found
+
+
+def _without_own_rounds(reply: Message) -> Iterator[Repair]:
+    """Yield a reply's repairs, less what they say of its rounds: the new version has its own."""
+    for repair in reply.repairs.exclude(kind=Kind.MODEL):
+        remedy = repair.remedy
+        rounds = rounds_of(reply.blocks)[: remedy.rounds]
+        count = remedy.thinking_blocks - sum(is_thinking(b) for said, _ in rounds for b in said)
+        left = replace(remedy, rounds=0, thinking_blocks=max(count, 0))
+        is_spent = count <= 0 if remedy.kind is Kind.THINKING else _is_empty(remedy.turns)
+        if not (remedy.rounds and is_spent):
+            repair.details = Repair.of(left, reply.pk).details
+            yield repair
+
+
+def _is_empty(span: Span | None) -> bool:
+    return span is None or span[0] > span[1]
 
 
 def _closing_notes(conversation: Conversation) -> tuple[list[int], int | None]:

@@ -10,6 +10,7 @@ __all__ = [
     "NoRoom",
     "exists",
     "open_checked",
+    "opener",
     "read",
     "read_preview",
     "release",

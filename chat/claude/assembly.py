@@ -10,6 +10,7 @@ from typing import Any
 
 from chat.claude.blocks import Block
 from chat.claude.errors import ApiError
+from chat.claude.rounds import is_result
 from chat.claude.sse import UNREADABLE, Event
 
 GROWING_FIELDS = {"text_delta": "text", "thinking_delta": "thinking"}
@@ -30,7 +31,7 @@ class Assembly:
         self.usage: dict[str, Any] = {}
         self.transformations: list[dict[str, Any]] = []
         self.open_blocks: set[int] = set()
-        self.broken_inputs: set[int] = set()  # Calls whose input is not whole JSON.
+        self.broken_inputs: set[int] = set()  # Calls whose input is not a whole JSON object.
         self._blocks: list[Block] = []
         # Text that is not in the blocks yet, by block and field.
         self._growth: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
@@ -70,6 +71,8 @@ class Assembly:
                 block = _shallow(dict(event["content_block"]))
                 if event["index"] != len(self._blocks) or type(block["type"]) is not str:
                     raise ValueError("blocks must have a type, and start in order")
+                if is_result(block):  # It would pass for the result of one of our tools.
+                    raise ValueError("only a client gives these")
                 self.open_blocks.add(len(self._blocks))
                 self._blocks.append(block)
             case "content_block_stop":
@@ -102,8 +105,8 @@ class Assembly:
         self.open_blocks.discard(index)
         if arguments := "".join(self._tool_input.pop(index, [])):
             try:
-                self._blocks[index]["input"] = _shallow(json.loads(arguments))
-            except (ValueError, RecursionError):
+                self._blocks[index]["input"] = {**_shallow(json.loads(arguments))}
+            except (ValueError, TypeError, RecursionError):
                 self._blocks[index].setdefault("input", {})
                 self.broken_inputs.add(index)
 

@@ -5,6 +5,7 @@ block never differs from what that block was made with. Every wording in this mo
 stored conversations' requests, and so must never change.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -21,12 +22,12 @@ from chat.claude.catalog import Feature, Model
 from chat.claude.replay import (
     NO_REPLY,
     Omission,
+    all_results,
     cites_with,
-    owed_results,
     replay,
-    resumed,
     with_answer,
 )
+from chat.claude.rounds import Round, answered_part
 from chat.claude.tools import MCP_PREFIX, tool_changes, tool_key
 from chat.claude.turns import Kind, Remedy, Turn, covered, current_context
 
@@ -51,12 +52,18 @@ class Entry:
     position: int
     role: str
     content: list[Block]
+    is_results: bool = False  # It answers a round's calls, and is no prompt.
+
+    @property
+    def is_prompt(self) -> bool:
+        return self.role == "user" and not self.is_results
 
 
 @dataclass
 class History:
     system: str
     position: int  # Of the reply that is being asked for.
+    rounds: int = 0  # How many rounds of that reply have their results.
     tools: list[Block] = field(default_factory=list)
     active_tools: list[Block] = field(default_factory=list)  # After the appended changes.
     entries: list[Entry] = field(default_factory=list)
@@ -71,12 +78,12 @@ class History:
 
     def thinking_counts(self) -> dict[int, int]:
         """How many thinking blocks are sent for each reply that has any."""
-        counts = {
-            entry.position: sum(map(is_thinking, entry.content))
+        return Counter(
+            entry.position
             for entry in self.entries
-            if entry.role == "assistant"
-        }
-        return {position: count for position, count in counts.items() if count}
+            for block in entry.content
+            if is_thinking(block)
+        )
 
     def tool_changes(self) -> list[Block]:
         announcements = (entry for entry in self.entries if entry.role == "system")
@@ -99,7 +106,7 @@ class History:
 def build_history(
     system: str, turns: Sequence[Turn], model: Model, pending: Iterable[Remedy] = ()
 ) -> History:
-    """`turns` ends with the reply being asked for, which has blocks only if it was paused."""
+    """`turns` ends with the reply being asked for, with the rounds that it has had so far."""
     remedies = [*(remedy for turn in turns for remedy in turn.remedies), *pending]
     return _Builder(system, turns, model, remedies).build()
 
@@ -127,6 +134,9 @@ class _Builder:
         # Citations count documents from the start of the request, so these changes void them.
         renumbering = of(Kind.ATTACHMENTS, Kind.SUMMARY, Kind.CUT)
         self.no_citations = covered((remedy.thinking for remedy in renumbering), positions)
+        self.rounds_without_thinking = _rounds_covered(remedies)
+        self.rounds_without_citations = _rounds_covered(renumbering)
+        self.plain_rounds = _rounds_covered(of(Kind.PLAIN))
         self.left_out_files = of(Kind.ATTACHMENTS)
         self.history.summary = next(reversed(of(Kind.SUMMARY, Kind.CUT)), None)
         self.had_tools = any("tools" in turn.context for turn in turns)
@@ -194,26 +204,43 @@ class _Builder:
             self._add_uploads(turn, entries[-1])
             if not opening:
                 self._add_changes(turn, entries[-1])
-        if turn is self.turns[-1]:
-            if paused := resumed(turn.blocks):
-                entries.append(Entry(turn.position, "assistant", paused))
-            return
-        blocks = self._reply_blocks(turn)
-        entries.append(Entry(turn.position, "assistant", with_answer(blocks)))
-        self.owed = owed_results(blocks)
+        is_running = turn is self.turns[-1]
+        rounds = self._rounds(turn, is_running)
+        for sent in rounds:
+            self.owed = all_results(sent)
+            if self.owed or not is_running:
+                entries.append(Entry(turn.position, "assistant", with_answer(sent.said)))
+            elif sent.said:  # A paused turn goes back as it is.
+                entries.append(Entry(turn.position, "assistant", sent.said))
+            # The last results of a reply that ended with them open the next prompt.
+            if self.owed and (is_running or sent is not rounds[-1]):
+                entries.append(Entry(turn.position, "user", self.owed, is_results=True))
+                self.history.rounds += is_running
 
-    def _reply_blocks(self, turn: Turn) -> list[Block]:
-        if (turn.imported or turn.position in self.plain) and not turn.refused:
-            return [text_block(plain_text(turn.blocks))]
-        result = replay(turn.blocks, complete=turn.complete, refused=turn.refused)
+    def _rounds(self, turn: Turn, is_running: bool) -> list[Round]:
+        if turn.imported or turn.position in self.plain:
+            kept = answered_part(turn.blocks) if turn.refused else turn.blocks
+            if kept or not turn.refused:
+                return [Round([text_block(plain_text(kept))], [])]
+        complete = turn.complete or is_running
+        result = replay(turn.blocks, complete=complete, refused=turn.refused, running=is_running)
         if result.omissions:
             self.history.omissions[turn.position] = result.omissions
-        blocks = result.blocks
-        if turn.position in self.no_thinking:
+        return [
+            Round([text_block(plain_text(said))], [text_block(plain_text(results))])
+            if number < self.plain_rounds.get(turn.position, 0)
+            else Round(self._said(said, turn, number), results)
+            for number, (said, results) in enumerate(result.rounds)
+        ]
+
+    def _said(self, blocks: list[Block], turn: Turn, number: int) -> list[Block]:
+        is_stripped_round = number < self.rounds_without_thinking.get(turn.position, 0)
+        if is_stripped_round or turn.position in self.no_thinking:
             blocks = strip_thinking_blocks([{"content": blocks}])[0]["content"]
         if self.had_tools:
             blocks = [block for block in blocks if not self._is_stale_listing(block, turn)]
-        if turn.position in self.no_citations:
+        is_renumbered_round = number < self.rounds_without_citations.get(turn.position, 0)
+        if is_renumbered_round or turn.position in self.no_citations:
             blocks = [_without_document_citations(block) for block in blocks]
         return blocks
 
@@ -274,5 +301,12 @@ class _Builder:
         return file
 
 
+def _rounds_covered(remedies: list[Remedy]) -> dict[int, int]:
+    """Return for each reply how many of its rounds those remedies reach into."""
+    reaching = sorted((r.rounds, r.thinking[1] + 1) for r in remedies if r.rounds and r.thinking)
+    return {position: rounds for rounds, position in reaching}
+
+
 def _without_document_citations(block: Block) -> Block:
-    return text_block(block.get("text", "")) if cites_with(block, "document_index") else block
+    is_numbered = cites_with(block, "document_index") or cites_with(block, "search_result_index")
+    return text_block(block.get("text", "")) if is_numbered else block

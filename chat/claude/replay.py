@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from chat.claude.blocks import CALL_TYPES, Block, is_blank_text, is_signed, is_thinking, text_block
+from chat.claude.rounds import Round, as_sent, error_result, open_calls, rounds_of
 
 NO_REPLY = "(No reply.)"
 NO_RESULT = "This tool is not available, so the call was not run."
@@ -22,23 +23,33 @@ class Omission(StrEnum):
 
 @dataclass(slots=True)
 class Replay:
-    blocks: list[Block]
+    rounds: list[Round]
     omissions: set[Omission]
 
-
-def replay(blocks: list[Block], *, complete: bool = True, refused: bool = False) -> Replay:
-    if refused:
-        return Replay([], {Omission.REFUSED_REPLY} if blocks else set())
-    if complete and all(map(_is_ordinary, blocks)):
-        return Replay(blocks, set())
-    omitted = _omitted(blocks, complete)
-    kept = [_as_parameter(block) for index, block in enumerate(blocks) if index not in omitted]
-    return Replay(_without_empty_text(kept), set(omitted.values()))
+    @property
+    def blocks(self) -> list[Block]:
+        return [block for said, results in self.rounds for block in (*said, *results)]
 
 
-def resumed(blocks: list[Block]) -> list[Block]:
-    """A paused turn goes back with its open call, and otherwise as it will once it is over."""
-    return _without_empty_text([_as_parameter(block) for block in blocks])
+def replay(
+    blocks: list[Block], *, complete: bool = True, refused: bool = False, running: bool = False
+) -> Replay:
+    """A `running` reply keeps the server calls that await their results in the next response."""
+    if complete and not refused and all(map(_is_ordinary, blocks)):
+        return Replay([Round(blocks, [])], set())
+    answered = {_id(block, "tool_use_id") for block in blocks}
+    if running:
+        answered |= {_id(block) for block in blocks if block.get("type") != "tool_use"}
+    sent = Replay([], set())
+    for said, results in rounds_of(blocks):
+        if refused and not results:
+            omitted = dict.fromkeys(range(len(said)), Omission.REFUSED_REPLY)
+        else:
+            omitted = _omitted(said, answered, complete or bool(results))
+        kept = [_as_parameter(block) for index, block in enumerate(said) if index not in omitted]
+        sent.rounds.append(Round(_without_empty_text(kept), list(map(as_sent, results))))
+        sent.omissions.update(omitted.values())
+    return sent
 
 
 def with_answer(blocks: list[Block]) -> list[Block]:
@@ -51,18 +62,10 @@ def with_answer(blocks: list[Block]) -> list[Block]:
     return [*blocks[:end], text_block(NO_REPLY)]
 
 
-def owed_results(blocks: list[Block]) -> list[Block]:
-    """We run no tools ourselves, but every such call needs an answer in the next prompt."""
-    return [
-        {
-            "type": "tool_result",
-            "tool_use_id": call.get("id"),
-            "content": NO_RESULT,
-            "is_error": True,
-        }
-        for call in blocks
-        if call.get("type") == "tool_use"
-    ]
+def all_results(sent: Round) -> list[Block]:
+    """Return a round's results, and one for each call that has none: the API insists on them."""
+    unanswered = open_calls([*sent.said, *sent.results])
+    return [*sent.results, *(error_result(call, NO_RESULT) for call in unanswered)]
 
 
 def _is_ordinary(block: Block) -> bool:
@@ -71,8 +74,7 @@ def _is_ordinary(block: Block) -> bool:
     return is_thinking(block) and is_signed(block)
 
 
-def _omitted(blocks: list[Block], complete: bool) -> dict[int, Omission]:
-    answered = {_id(block, "tool_use_id") for block in blocks}
+def _omitted(blocks: list[Block], answered: set[str | None], complete: bool) -> dict[int, Omission]:
     handover = max((i for i, b in enumerate(blocks) if b.get("type") == "fallback"), default=0)
     omitted = {}
     unsound_from = len(blocks)  # Thinking from here on is not sent.

@@ -7,6 +7,7 @@ import secrets
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import IO, Any
 
 from chat.claude.blocks import ATTACHMENT, Block, is_thinking, text_block
@@ -124,7 +125,7 @@ def build_request(
     if history.tools:
         body["tools"] = history.tools
     body["messages"] = messages
-    if options.thinking and (thinking := _thinking(model, max_tokens, history.entries[-1])):
+    if options.thinking and (thinking := _thinking(model, max_tokens, history)):
         body["thinking"] = thinking
         if "block_binding" in thinking:
             betas.append(BINDING_BETA)
@@ -152,15 +153,15 @@ def single_prompt(system: str, text: str) -> History:
     return History(system, position=1, entries=[Entry(0, "user", [text_block(text)])])
 
 
-def _thinking(model: Model, max_tokens: int, last: Entry) -> dict[str, Any]:
+def _thinking(model: Model, max_tokens: int, history: History) -> dict[str, Any]:
     thinking: dict[str, Any]
     budget = min(THINKING_BUDGET, max_tokens // 2)
     if model.has(Feature.ADAPTIVE_THINKING):
         thinking = {"type": "adaptive"}
         if model.has(Feature.THINKING_DISPLAY):
             thinking["display"] = "summarized"
-    elif last.role == "assistant" and not _opens_with_thinking(last):
-        return {}  # With a budget, a paused turn must have opened with thinking.
+    elif not _opens_with_thinking(history):
+        return {}  # With a budget, a turn that is under way must have opened with thinking.
     elif model.has(Feature.THINKING_BUDGET) and budget >= SMALLEST_THINKING_BUDGET:
         thinking = {"type": "enabled", "budget_tokens": budget}
     else:
@@ -171,9 +172,10 @@ def _thinking(model: Model, max_tokens: int, last: Entry) -> dict[str, Any]:
     return thinking
 
 
-def _opens_with_thinking(reply: Entry) -> bool:
-    content = (block for block in reply.content if block.get("type") != "mcp_tool_listing")
-    return is_thinking(next(content, None))
+def _opens_with_thinking(history: History) -> bool:
+    own = (e for e in history.entries if e.position == history.position and e.role == "assistant")
+    said = (b for entry in own for b in entry.content if b.get("type") != "mcp_tool_listing")
+    return all(map(is_thinking, islice(said, 1)))
 
 
 def _message(entry: Entry, model: Model, read_file: ReadFile) -> dict[str, Any]:

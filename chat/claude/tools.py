@@ -1,4 +1,4 @@
-"""The tools that Anthropic runs on its side, as a request defines them."""
+"""Tools as a request defines them, and the changes that turn one list into another."""
 
 from collections.abc import Iterable
 
@@ -39,17 +39,24 @@ def mcp_toolset(server: str, allowed: Iterable[str]) -> Block:
 def uses_sandbox(definition: Block) -> bool:
     """The web tools run in it too, unless they may only be called directly."""
     is_direct = "allowed_callers" in definition or definition.get("type") == BASIC_SEARCH
-    return "name" in definition and not is_direct
+    return definition.get("name") in BUILT_IN and not is_direct
+
+
+def is_client_tool(definition: Block) -> bool:
+    return "input_schema" in definition
 
 
 def tool_key(definition: Block) -> str:
-    """The name of a tool's switch."""
+    """Return a tool's name, or that of a connector's whole toolset."""
     return str(definition.get("name") or MCP_PREFIX + definition["mcp_server_name"])
 
 
 def tool_changes(before: list[Block], after: list[Block]) -> list[Block]:
     """The blocks of a system message that turn one list into the other."""
-    removals = [{"type": "tool_removal", "tool": _reference(t)} for t in before if t not in after]
+    # A client tool's new definition replaces the old one by itself.
+    renewed = [tool_key(definition) for definition in after if is_client_tool(definition)]
+    gone = [t for t in before if t not in after and tool_key(t) not in renewed]
+    removals = [{"type": "tool_removal", "tool": _reference(t)} for t in gone]
     additions = [
         {"type": "tool_addition", "tool": {"type": "tool_definition", "definition": definition}}
         for definition in after

@@ -41,6 +41,8 @@ class Remedy:
     # Every change to a turn invalidates the thinking made after it, so most kinds have this too.
     thinking: Span | None = None
     turns: Span | None = None
+    # Decided in mid-loop, it also holds for this many rounds of the reply that follows `thinking`.
+    rounds: int = 0
     files: tuple[str, ...] = ()
     summary: str = ""
     # For the note only.

@@ -5,12 +5,13 @@ from typing import Any
 from uuid import UUID
 
 from chat import access
-from chat.actions import chatting, conversations, forking, time_zones
+from chat.actions import approving, chatting, conversations, forking, time_zones
 from chat.actions.chatting import NewChat, Prompt
 from chat.actions.conversations import Choices
 from chat.claude.blocks import text_of
 from chat.claude.recovery.failure import Offer
 from chat.consumers.frames import Frame
+from chat.conversations import approvals
 from chat.rendering.body import reply_markdown
 
 Answer = dict[str, Any] | None
@@ -37,6 +38,11 @@ def retry(user_id: int, frame: Frame) -> None:
 
 def carry_on(user_id: int, frame: Frame) -> None:
     chatting.carry_on(user_id, *_message(frame), frame.get("send_id", UUID))
+
+
+def approve(user_id: int, frame: Frame) -> None:
+    choice = frame.get("answer", approvals.Answer)
+    approving.answer(user_id, *_message(frame), frame.get("call", str), choice)
 
 
 def stop(user_id: int, frame: Frame) -> None:
@@ -93,6 +99,7 @@ COMMANDS: dict[str, Callable[[int, Frame], Answer]] = {
         regenerate,
         retry,
         carry_on,
+        approve,
         stop,
         cancel,
         compact,

@@ -120,10 +120,11 @@ class PageConsumer(AsyncWebsocketConsumer):
 
     async def _send_catalog(self) -> None:
         """The page does not wait for a server that has not listed its models yet."""
+        assert self.user_id
         connection = await in_thread(connections.current)
         if connection.is_stale:
             connection = await connections.refreshed(connection)
-        self._send({"type": "catalog", **await in_thread(catalog, connection)})
+        self._send({"type": "catalog", **await in_thread(catalog, connection, self.user_id)})
 
     def _hear(self, event: Event) -> None:
         if event.kind in ("list", "missed"):

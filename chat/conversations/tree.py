@@ -9,6 +9,7 @@ from django.utils import timezone
 from chat.claude.turns import Remedy, Turn
 from chat.models import Conversation, Message, Repair
 
+WHOLE = (Message.State.DONE, Message.State.WAITING)
 ANCESTRY = """
     WITH RECURSIVE ancestry(id, parent_id) AS (
         SELECT id, parent_id FROM chat_message WHERE id = %s
@@ -37,7 +38,7 @@ def turns(conversation: Conversation) -> list[Turn]:
             position,
             role,
             blocks,
-            state == "done",
+            state in WHOLE,
             stop == "refusal",
             imported,
             box,

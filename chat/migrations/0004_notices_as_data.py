@@ -61,4 +61,4 @@ def convert(apps: Any, schema_editor: Any) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [("chat", "0003_connections")]
-    operations = [migrations.RunPython(convert)]
+    operations = [migrations.RunPython(convert, migrations.RunPython.noop)]

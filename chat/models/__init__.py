@@ -1,6 +1,7 @@
 from chat.models.connections import ConnectionSettings
 from chat.models.conversations import Checkpoint, Conversation, Message, QueuedPrompt, Repair
 from chat.models.files import Attachment, RemoteFile
+from chat.models.grants import ToolGrant
 from chat.models.imports import ErasedConversation, ImportJob
 from chat.models.invitations import Invitation
 from chat.models.people import Preferences
@@ -35,5 +36,6 @@ __all__ = [
     "SavedPrompt",
     "Share",
     "SiteSettings",
+    "ToolGrant",
     "Unindexed",
 ]

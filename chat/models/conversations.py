@@ -73,7 +73,7 @@ class Conversation(models.Model):
 class Message(models.Model):
     """A prompt, a reply, or a note that marks where something was decided.
 
-    The blocks of a finished message are never written again.
+    Stored blocks never change. Only a tool loop that is carried on adds to them.
     """
 
     class Role(models.TextChoices):
@@ -83,6 +83,7 @@ class Message(models.Model):
 
     class State(models.TextChoices):
         RUNNING = "running"
+        WAITING = "waiting"  # For its person to answer `approvals`.
         DONE = "done"
         STOPPED = "stopped"
         FAILED = "failed"
@@ -116,6 +117,7 @@ class Message(models.Model):
     context = VerbatimJSONField(default=dict)  # A `claude.turns.Context`.
     notices = VerbatimJSONField(default=list)  # See `conversations.notices`.
     failure = VerbatimJSONField(null=True)  # A `claude.recovery.failure.Failure`.
+    approvals = VerbatimJSONField(default=dict)  # See `conversations.approvals`.
     usage = VerbatimJSONField(default=dict)  # A `usage.Tally`, summed over the reply's calls.
     generated = VerbatimJSONField(default=dict)  # The sandbox's file ids to our attachment ids.
     blocks = VerbatimJSONField(default=list)

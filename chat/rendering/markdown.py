@@ -110,7 +110,7 @@ class Markdown:
         self.notes: set[str] = set()  # The limits that were met, as sentences for the reader.
         self._features = features
         self._citations = citations
-        self._interactive = interactive
+        self.interactive = interactive
         self._key = key
         self._highlighted = self._formulas = self._diagrams = self._artifacts = 0
         self._answer = False
@@ -194,7 +194,7 @@ class Markdown:
             number = self._artifacts
             self._artifacts += 1
         html = self._colour(code, language) or escape(code, quote=False)
-        block = code_block(html, language, buttons=self._interactive, artifact=number, label=label)
+        block = code_block(html, language, buttons=self.interactive, artifact=number, label=label)
         if language == "mermaid" and (image := self._diagram(code)):
             return (
                 '<div class="diagram"><div class="diagram-image" tabindex="0" role="group" '

@@ -1,5 +1,6 @@
 """A stored message as HTML: the same for a page load and for a socket."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from django.utils.safestring import SafeString
 
 from chat import usage
 from chat.claude.blocks import attachments_of, is_thinking, storable, text_of
+from chat.claude.rounds import open_calls
 from chat.conversations.continuing import can_continue_later
 from chat.conversations.in_view import Place, View
 from chat.conversations.notices import is_routine, worded
@@ -81,7 +83,10 @@ def _render(
     else:
         template = "chat/reply.html" if message.role == Message.Role.ASSISTANT else "chat/note.html"
         context |= {
-            "body": SafeString(message.html if message.blocks else ""),
+            "body": SafeString(
+                message.html if message.blocks and message.state != State.RUNNING else ""
+            ),
+            "approvals": _approvals(message) if place.is_last else [],
             "has_text": bool(text_of(message.blocks).strip()),
             "repairs": [(wording.repair_note(r.remedy), r.remedy.summary) for r in repairs],
             "is_thinking_unsent": place.is_thinking_unsent
@@ -91,6 +96,22 @@ def _render(
             "cents": usage.cents(message.usage) if message.usage else "",
         }
     return SafeString(storable(get_template(template).render(context)))
+
+
+def _approvals(message: Message) -> list[dict[str, Any]]:
+    calls = open_calls(message.blocks) if message.state == State.WAITING else []
+    return [
+        message.approvals[call["id"]] | {"call_id": call["id"], "input": _exactly(call["input"])}
+        for call in calls
+        if call["id"] in message.approvals
+    ]
+
+
+def _exactly(value: object) -> str:
+    """Return JSON in which the characters that hide or reorder text are spelled out."""
+    text = json.dumps(value, indent=2, ensure_ascii=False)
+    hidden = {ord(c): json.dumps(c)[1:-1] for c in set(text) if not c.isprintable() and c != "\n"}
+    return text.translate(hidden)
 
 
 def _ending(message: Message, *, is_last: bool) -> Ending | None:

@@ -54,6 +54,8 @@ _lock = threading.Lock()
 
 def pending_body(message: Message, owner_id: int) -> PendingBody | None:
     """Returns None for a message that needs no rendering."""
+    if message.state == Message.State.RUNNING:  # Its frames bring its earlier rounds too.
+        return None
     if message.role == Message.Role.USER or not message.blocks or message.html_version == VERSION:
         return None
     body = PendingBody(message, owner_id)

@@ -48,6 +48,7 @@ _ERRORS = {
 _PRIVATE_KEY = re.compile(
     r"signature|^encrypted|^data$|^container$|(?:file|container)_?ids?$", re.I
 )
+_OWN_ADDRESS = re.compile(r"/\w[\w/?=&#%+.-]{0,2000}")
 _PRIVATE_ID = re.compile(r"\b(?:file|container)_(?=[a-z]*[0-9A-Z])[0-9A-Za-z]{16,}")
 
 
@@ -66,6 +67,8 @@ def step_html(
     running = files is None
     if is_call(first) or is_result(first):
         call, result = (first if is_call(first) else {}), (last if is_result(last) else {})
+        if as_dict(result.get("shown")).get("private") and not markdown.interactive:
+            return f'<div class="step">{_fold(_label(result), "", "", outcome="not shown")}</div>'
         html = _tool(call, result, running=running and not result)
         if files is not None:
             html += _files(result, files)
@@ -128,6 +131,8 @@ def _tool(call: Block, result: Block, *, running: bool) -> str:
         return _fold(doing if done != "Used" else "Called", subject, detail, outcome="no result")
     content = result.get("content")
     detail += _output(content)
+    if shown := as_dict(result.get("shown")):
+        return _own_tool(result, shown, subject, detail)
     if result.get("is_error") or any(map(as_dict(content).get, ("error_code", "return_code"))):
         label = done if done in ("Used", "Ran") else doing
         return _fold(label, subject, detail, " data-failed", "failed")
@@ -136,6 +141,32 @@ def _tool(call: Block, result: Block, *, running: bool) -> str:
         count = len(as_list(content))
         outcome = f"{count} result{'' if count == 1 else 's'}"
     return _fold(done, subject, detail, outcome=outcome)
+
+
+def _own_tool(result: Block, shown: Block, name: str, detail: str) -> str:
+    """Draw a call that Threadmend answered, as its tool wished. See `tools.tool.Shown`."""
+    is_error = bool(result.get("is_error"))
+    outcome = escape(shorten(as_text(shown.get("outcome")), 80)) or "failed" * is_error
+    subject = as_text(shown.get("subject")) if "label" in shown else name
+    label = "Called" if is_error and "label" not in shown else _label(result)
+    html = _fold(label, subject, detail, " data-failed" * is_error, outcome)
+    if links := "".join(map(_link, as_list(shown.get("links"))[:MAX_ITEMS])):
+        html += f'<ul class="results">{links}</ul>'
+    if isinstance(left_out := shown.get("left_out"), int):
+        words = f"This result was too long, so Claude did not get {left_out:,} of its characters."
+        html += f'<p class="step-label" role="note">{words}</p>'
+    return html
+
+
+def _label(result: Block) -> str:
+    return shorten(as_text(as_dict(result.get("shown")).get("label")), 80) or "Used"
+
+
+def _link(value: object) -> str:
+    title, url = (as_text(as_dict(value).get(name)) for name in ("title", "url"))
+    if _OWN_ADDRESS.fullmatch(url):
+        return f'<li><a href="{escape(url)}" dir="auto">{escape(shorten(title, 200))}</a></li>'
+    return f"<li>{titled_link(shorten(title, 200), web_address(url))}</li>"
 
 
 def _known_input(key: str, given: Block) -> str:
@@ -190,6 +221,9 @@ def _output_list(items: list[object]) -> str:
             links.append(f"<li>{titled_link(title, web_address(block.get('url')))}</li>")
         elif block.get("type") == "text":
             texts.append(as_text(block.get("text")))
+        elif block.get("type") == "search_result":
+            passages = [as_dict(each).get("text") for each in as_list(block.get("content"))]
+            texts += map(as_text, [block.get("title"), *passages])
         else:
             others.append(item)
     html = f'<ul class="results">{"".join(links)}</ul>' if links else ""
@@ -239,7 +273,8 @@ def _hide_ids(text: str) -> str:
 
 def _files(result: Block, files: Mapping[str, FileLink]) -> str:
     outputs = as_list(as_dict(result.get("content")).get("content"))
-    ids = filter(None, (as_text(as_dict(output).get("file_id")) for output in outputs))
+    made = [as_dict(output).get("file_id") for output in outputs]
+    ids = filter(None, map(as_text, made + as_list(as_dict(result.get("shown")).get("files"))))
     html = "".join(_file(files.get(file_id)) for file_id in dict.fromkeys(ids))
     return f'<div class="made-files">{html}</div>' if html else ""
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.utils.safestring import SafeString
 
-from chat import tools, usage
+from chat import usage
 from chat.claude.blocks import attachments_of, text_of
 from chat.connections import Connection
 from chat.conversations.in_view import PAGE, read_view
@@ -15,6 +15,8 @@ from chat.models import Conversation
 from chat.rendering.body import release_database_unless_done, text_only
 from chat.rendering.messages import render_messages
 from chat.rendering.pending import PLACEHOLDER, PendingBody, save_bodies
+from chat.tools import registry
+from chat.tools.tool import Scope
 
 PAGE_WAIT = 1.5  # Seconds for which a page load waits for replies to be rendered.
 
@@ -99,11 +101,15 @@ def heading(conversation: Conversation, *, is_running: bool) -> dict[str, Any]:
     return state
 
 
-def catalog(connection: Connection) -> dict[str, Any]:
+def catalog(connection: Connection, user_id: int) -> dict[str, Any]:
     """What the pickers offer."""
-    servers = tools.mcp_servers()
     models = connection.models or ([connection.default_model()] if connection.listed_at else [])
-    offered = {model.id: tools.offered(connection.site, model, servers) for model in models}
+    offered = {
+        model.id: [
+            t for t in registry.offered(Scope(connection.site, model, user_id)) if t.has_switch
+        ]
+        for model in models
+    }
     return {
         "default": connection.default_model().id if models else "",
         "models": [

@@ -168,6 +168,7 @@ ENDINGS = {
     "max_tokens": "This reply reached the length limit.",
     "model_context_window_exceeded": "This reply filled the model’s context window.",
     "pause_turn": "Claude paused after many rounds of tools.",
+    "round_limit": "Claude paused after many rounds of tools.",
     "tool_use": "Claude asked for a tool that is not available here.",
 }
 REASONS = {

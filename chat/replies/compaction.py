@@ -18,6 +18,7 @@ from chat.claude.history import Entry, History
 from chat.claude.recovery import remedies
 from chat.claude.recovery.failure import Failure, Offer
 from chat.claude.recovery.ladder import TOO_LARGE
+from chat.claude.rounds import is_result
 from chat.claude.turns import Kind, Remedy
 from chat.conversations.notices import Notice, notice
 from chat.database import in_thread
@@ -52,7 +53,7 @@ def history_to_compact(inputs: ReplyInputs, pending: Sequence[Remedy] = ()) -> H
 
 def boundary(history: History, window: int | None, *, keep_recent: bool) -> int | None:
     """The last position to summarise, or None if there is nothing older than the last prompt."""
-    prompts = [index for index, entry in enumerate(history.entries) if entry.role == "user"]
+    prompts = [index for index, entry in enumerate(history.entries) if entry.is_prompt]
     if len(prompts) < 2:
         return None
     first_kept = prompts[-1]
@@ -141,10 +142,15 @@ def _own_blocks(history: History, entry: Entry) -> list[Block]:
 def _transcript(history: History, last: int, owner_id: int) -> str:
     speakers = {"user": "Person", "assistant": "Claude"}
     turns = [
-        f"{speakers[entry.role]}: {_readable(_own_blocks(history, entry), owner_id)}"
+        f"{'Tools' if entry.is_results else speakers[entry.role]}: "
+        f"{_readable(_own_blocks(history, entry), owner_id)}"
         for entry in history.entries
         if entry.position <= last and entry.role in speakers
     ]
+    # The results with which a reply ended travel in the next prompt, but go with the reply.
+    first_kept = next(entry for entry in history.entries if entry.position > last)
+    if results := plain_text(filter(is_result, first_kept.content)):
+        turns.append(f"Tools: {results}")
     return "\n\n".join(turns)
 
 

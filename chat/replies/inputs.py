@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
-from chat import accounts, attachments, tools
+from chat import accounts, attachments
 from chat.claude.blocks import ATTACHMENT, Block
 from chat.claude.catalog import EFFORTS, Feature, Model
 from chat.claude.estimates import sent_bytes
@@ -13,12 +13,14 @@ from chat.claude.recovery import remedies
 from chat.claude.recovery.causes import Cause
 from chat.claude.recovery.diagnosis import Diagnosis
 from chat.claude.request import FileContent, Options, Request, build_request
-from chat.claude.tools import BUILT_IN, MCP_PREFIX, tool_key
+from chat.claude.tools import BUILT_IN, MCP_PREFIX, is_client_tool, tool_key
 from chat.claude.turns import Asker, Context, Remedy, Turn, current_context
 from chat.connections import Connection
 from chat.conversations.notices import Notice, notice, refused
 from chat.models import Conversation, Preferences
 from chat.replies import moving
+from chat.tools import registry, server
+from chat.tools.tool import Scope
 
 NEEDED_FOR = {"image": Feature.IMAGES, "pdf": Feature.PDFS}
 MOST_BYTES_HELD = 2_000_000  # A request's further files are read from the disk as it goes out.
@@ -92,17 +94,27 @@ def read_inputs(
     """Gather a reply's inputs. It writes nothing, so the page can show them beforehand."""
     preferences = Preferences.of(conversation.owner_id)
     model = connection.model(conversation.model) if conversation.model else None
+    servers = (
+        server.connector_servers()
+        if conversation.tools or any("tools" in t.context for t in turns)
+        else []
+    )
     inputs = ReplyInputs(
         conversation,
         connection,
         (model or connection.default_model()).without(unsupported),
-        [*turns[:-1], replace(turns[-1], context=Context())],
-        Options(effort=conversation.effort, fallbacks=connection.site.fallback_on_refusal),
+        turns,
+        Options(
+            effort=conversation.effort,
+            fallbacks=connection.site.fallback_on_refusal,
+            mcp_servers=servers,
+        ),
         accounts.strips_thinking(preferences, connection.site),
         unsupported,
     )
-    if inputs.reply.role != "assistant":
+    if inputs.reply.role != "assistant" or inputs.reply.blocks:  # Its signatures bind its context.
         return inputs
+    inputs = inputs.with_reply(replace(inputs.reply, context=Context()))
     before = current_context(inputs.turns)
     inputs = _follow_instructions(_follow_connection(inputs), before, preferences)
     inputs = _follow_tools(inputs, before)
@@ -179,37 +191,47 @@ def _follow_instructions(
 
 
 def _follow_tools(inputs: ReplyInputs, before: Context) -> ReplyInputs:
-    conversation, model, site = inputs.conversation, inputs.model, inputs.connection.site
-    if not (conversation.tools or "tools" in before):
+    conversation, model = inputs.conversation, inputs.model
+    scope = Scope(inputs.connection.site, model, conversation.owner_id, conversation)
+    toolsets, had = registry.offered(scope), before.get("tools", [])
+    wanted = [t.definition for t in registry.switched_on(toolsets, conversation.tools).values()]
+    if not (wanted or "tools" in before):
         return inputs
-    servers = tools.mcp_servers()
-    details = [tools.connection_details(server) for server in servers]
-    inputs = replace(inputs, options=replace(inputs.options, mcp_servers=details))
-    offered = [tool.definition for tool in tools.offered(site, model, servers)]
-    wanted = [definition for definition in offered if tool_key(definition) in conversation.tools]
-    changed = wanted != before.get("tools", [])
-    keys = {tool_key(definition) for definition in offered}
-    notices = [
-        notice("tool_withdrawn", label=tools.label(key))
-        for key in map(tool_key, before.get("tools", []))
-        if key in conversation.tools and key not in keys
-    ]
-    inputs = inputs.with_context({"tools": wanted} if changed else {}, notices)
+    is_frozen = model.checks_prefix and not model.has(Feature.INLINE_TOOLS)
+    if is_frozen and _still_serves(had, wanted):
+        wanted = had
+    notices = []
+    if {*map(tool_key, had)} - {*map(tool_key, wanted)}:
+        withdrawn = set(conversation.tools) - {toolset.key for toolset in toolsets}
+        notices = [notice("tool_withdrawn", label=server.label(key)) for key in sorted(withdrawn)]
+    inputs = inputs.with_context({"tools": wanted} if wanted != had else {}, notices)
 
     history = inputs.history()
-    # A tool that was withdrawn must leave the request altogether, not merely be switched off.
+    # A server tool that was withdrawn must leave the request, not merely be switched off.
     # What a visit to an older model left behind, a web tool in its plainer form, suits any model.
-    plainer = tools.offered(site, model.without([Feature.DYNAMIC_FILTERING]), [])
-    usable = [*offered, *(tool.definition for tool in plainer)]
-    must_rewrite = any(definition not in usable for definition in history.declared_tools()) or (
-        changed and model.checks_prefix and not model.has(Feature.INLINE_TOOLS)
-    )
-    if must_rewrite:
+    plainer = server.toolsets(replace(scope, model=model.without([Feature.DYNAMIC_FILTERING])))
+    usable = [tool.definition for toolset in (*toolsets, *plainer) for tool in toolset.tools]
+    declared = [each for each in history.declared_tools() if not is_client_tool(each)]
+    if any(definition not in usable for definition in declared) or (is_frozen and wanted != had):
         inputs = inputs.with_context({"tools": wanted, "replaces_tools": True}, [])
         inputs = _with_remedy(inputs, remedies.without_thinking(history), "tools_changed")
     if history.uploads and Feature.CODE_EXECUTION not in map(tool_key, wanted):
         inputs = _with_remedy(inputs, remedies.without_uploads(inputs.history()), "sandbox_off")
     return inputs
+
+
+def _still_serves(declared: list[Block], wanted: list[Block]) -> bool:
+    """Whether a list differs only by client tools that were reworded or switched off.
+
+    That is not worth the thinking which a new list costs: a call to one that is off is refused.
+    """
+
+    def essence(definition: Block) -> Block:
+        return {name: value for name, value in definition.items() if name != "description"}
+
+    return all(essence(each) in map(essence, declared) for each in wanted) and all(
+        each in wanted for each in declared if not is_client_tool(each)
+    )
 
 
 def _with_remedy(inputs: ReplyInputs, remedy: Remedy | None, cause: str) -> ReplyInputs:

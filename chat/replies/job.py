@@ -3,6 +3,7 @@ from uuid import UUID
 
 from chat.claude.recovery.changes import Changes
 from chat.claude.recovery.failure import Failure, Offer
+from chat.models import Message
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Job:
     # The button that was clicked, and the card that it was on.
     offer: Offer = Offer.RETRY
     earlier: Failure | None = None
+    resumed: Message | None = None  # The reply as it was, if it carries on from earlier rounds.
 
     @property
     def changes(self) -> Changes:

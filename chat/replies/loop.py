@@ -1,7 +1,9 @@
-"""Getting a whole reply: one exchange for each response, and a summary where that is asked for."""
+"""Getting a whole reply: one exchange for each round, with its tool calls in between."""
 
 import contextlib
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from itertools import count
 
 from chat import connections
 from chat.claude.assembly import Assembly
@@ -13,12 +15,15 @@ from chat.claude.recovery.diagnosis import Diagnosis
 from chat.claude.recovery.failure import Failure, Offer
 from chat.claude.recovery.ladder import FOUND_BY_US, TOO_LARGE, consent_for, explained
 from chat.claude.recovery.unsupported import is_lasting
+from chat.claude.rounds import is_result
 from chat.claude.turns import Asker, Kind, Remedy
 from chat.conversations import notices
+from chat.conversations.approvals import Approval
 from chat.database import in_thread
 from chat.models import Message
 from chat.replies import alternatives, compaction
 from chat.replies.broadcast import Broadcast
+from chat.replies.calls import Calls
 from chat.replies.inputs import ReplyInputs
 from chat.replies.job import Job
 from chat.replies.meter import Meter
@@ -27,6 +32,8 @@ from chat.replies.source import ReplySource
 from chat.replies.stopping import Stopped
 
 MOST_PAUSES = 10
+MOST_ROUNDS = 50
+ROUND_LIMIT = "round_limit"  # Our own stop reason.
 
 
 class ReplyLoop:
@@ -37,7 +44,10 @@ class ReplyLoop:
         meter: Meter,
         partial: PartialReply,
         broadcast: Broadcast,
+        save: Callable[[], Awaitable[None]],
     ) -> None:
+        self.save = save  # Checkpoints the partial reply now.
+        self.approvals: dict[str, Approval] = dict(job.resumed.approvals) if job.resumed else {}
         self.job, self.source, self.meter = job, source, meter
         self.partial, self.broadcast = partial, broadcast
         self.changes = job.changes  # What has got past errors, less the remedies now stored.
@@ -55,6 +65,24 @@ class ReplyLoop:
                 await self.source.record(notices=[notices.notice("nothing_to_summarise")])
             return
         policy = await self._act_on_click()
+        if not self.partial.open_calls:  # Otherwise it has been waiting for approval.
+            await self._first_exchange(policy)
+        policy, pauses = replace(policy, diagnosis=None), 0
+        for rounds in count(1):
+            response = self.partial.response
+            if response.stop_reason == "pause_turn" and pauses < MOST_PAUSES:
+                pauses += 1
+                await self._exchange(Policy())  # No remedy can reach into half a response.
+                continue
+            may_call = response.stop_reason == "tool_use" or not response.started
+            if not (may_call and self.partial.open_calls and await self._answer_calls()):
+                return
+            if rounds >= MOST_ROUNDS:
+                response.stop_reason = ROUND_LIMIT
+                return
+            await self._exchange(policy)
+
+    async def _first_exchange(self, policy: Policy) -> None:
         try:
             await self._exchange(policy)
         except Failure as failure:
@@ -65,11 +93,18 @@ class ReplyLoop:
             if not await self._compact(failure.diagnosis, keep_recent=False):
                 raise
             await self._exchange(policy)
-        for _ in range(MOST_PAUSES):
-            if self.partial.response.stop_reason != "pause_turn":
-                return
-            self.source.update(blocks=self.partial.blocks, container=self.partial.container)
-            await self._exchange(Policy())
+
+    async def _answer_calls(self) -> bool:
+        """Returns False if the reply must wait for its person."""
+        calls = Calls(
+            self.inputs, self.job.message_id, self.partial, self.approvals, self.broadcast.touch
+        )
+        if runnable := await calls.sort():
+            # Whoever finds the calls on record after a crash knows that they may have run.
+            await self.save()
+            with self.meter.stop.allowed():
+                await calls.run(runnable)
+        return not self.approvals
 
     async def _act_on_click(self) -> Policy:
         """Do what the button on the card said, and return what may be repaired without asking."""
@@ -95,6 +130,7 @@ class ReplyLoop:
         provider = await connections.client_for(self.inputs.connection.endpoint)
         steps = exchange(self.source, provider, replace(policy, changes=self.changes), self.meter)
         partial.begin(Assembly())
+        self.source.update(blocks=partial.blocks, container=partial.container)
         try:
             with self.meter.stop.allowed():
                 async with contextlib.aclosing(steps):
@@ -139,7 +175,7 @@ class ReplyLoop:
     async def _card(self, failure: Failure) -> Failure:
         """Add what the exchange cannot know: what has arrived, and which other models there are."""
         self._drop_empty_response()
-        if self.partial.blocks:
+        if self.partial.blocks and not is_result(self.partial.blocks[-1]):
             return Failure("cut", [Offer.CONTINUE, Offer.RETRY], failure.diagnosis)
         with self.meter.stop.allowed():
             return await alternatives.with_alternative(failure, self.inputs)

@@ -3,57 +3,85 @@
 import contextlib
 import json
 from collections.abc import Iterable
-from typing import Self
 
+from chat.claude import rounds
 from chat.claude.assembly import Assembly
 from chat.claude.blocks import Block
 from chat.claude.errors import ApiError
 from chat.claude.sse import Event, EventReader
 
+RESULT = "threadmend_result"  # Our own event in a journal.
+MAY_HAVE_RUN = (
+    "The reply was interrupted during this call. It may have run, wholly or in part, and its "
+    "result is not known. Check before you call it again."
+)
+NOT_RUN = "The reply ended before this call could run, so it was not run."
+
 
 class PartialReply:
-    """A reply may take several responses, whose blocks join up here."""
+    """A reply may take several responses, whose blocks join up here with our tools' results."""
 
-    def __init__(self) -> None:
+    def __init__(self, blocks: Iterable[Block] = (), container: str = "") -> None:
         self.response = Assembly()  # The latest one.
         self.journal: list[bytes] = []  # Events that are not checkpointed yet, one a line.
-        self._earlier: list[Block] = []
-        self._container = ""
+        self.earlier = list(blocks)  # What came before the latest response.
+        self._results: list[Block] = []  # For the latest response's calls.
+        self._container = container
 
-    @classmethod
-    def from_journal(cls, lines: Iterable[bytes]) -> Self:
-        reply = cls()
-        for line in lines:
+    def replay(self, journal: Iterable[bytes]) -> None:
+        for line in journal:
             for event in EventReader().feed(line + b"\n"):
                 if event.get("type") == "message_start":
-                    reply.begin(Assembly())
+                    self.begin(Assembly())
+                elif event.get("type") == RESULT:
+                    self.add_result(event["result"])
                 with contextlib.suppress(ApiError):
-                    reply.response.take([event])
-        return reply
+                    self.response.take([event])
 
     @property
     def blocks(self) -> list[Block]:
-        return self._earlier + self.response.blocks
+        return self.earlier + self.response.blocks + self._results
 
     @property
     def open_blocks(self) -> set[int]:
-        return {len(self._earlier) + index for index in self.response.open_blocks}
+        return {len(self.earlier) + index for index in self.response.open_blocks}
 
     @property
     def container(self) -> str:
         return self.response.container or self._container
 
+    @property
+    def open_calls(self) -> list[Block]:
+        """The calls that need a result. Those of a cut or declined response are never sent."""
+        response = self.response
+        is_void = response.stop_reason == "refusal" or (response.blocks and not response.ended)
+        return [] if is_void else rounds.open_calls(self.blocks)
+
     def begin(self, response: Assembly) -> None:
         """Go on to another response. One that broke off had nothing in it, and is dropped."""
         if self.response.ended:
-            self._earlier, self._container = self.blocks, self.container
+            self.earlier, self._results, self._container = self.blocks, [], self.container
         self.response = response
 
     def follow(self, response: Assembly, events: list[Event]) -> None:
         """Take note of the events that `response` has just been given."""
         if response is not self.response:
             self.begin(response)
-        self.journal += [f"data: {json.dumps(event)}".encode() for event in events]
+        self.journal += [_line(event) for event in events if event.get("type") != RESULT]
+
+    def add_result(self, result: Block) -> None:
+        (self._results if self.response.ended else self.earlier).append(result)
+        self.journal.append(_line({"type": RESULT, "result": result}))
+
+    def close_calls(self, *, may_have_run: bool) -> None:
+        """Give the open calls an error for a result, so that none of them is ever run again."""
+        words, outcome = (MAY_HAVE_RUN, "may have run") if may_have_run else (NOT_RUN, "not run")
+        for call in self.open_calls:
+            self.add_result(rounds.error_result(call, words, outcome))
 
     def forget_container(self) -> None:
         self._container = self.response.container = ""
+
+
+def _line(event: Event) -> bytes:
+    return f"data: {json.dumps(event)}".encode()

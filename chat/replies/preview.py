@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
-from chat import connections, tools
+from chat import connections
 from chat.claude.blocks import Block, text_of
 from chat.claude.estimates import history_tokens, sent_bytes
 from chat.claude.history import History
@@ -17,6 +17,7 @@ from chat.models import Conversation, Repair
 from chat.rendering import wording
 from chat.replies import moving
 from chat.replies.inputs import ReplyInputs, next_exchange, read_inputs
+from chat.tools import server
 
 MESSAGES_LISTED = 40
 EXCERPT = 90
@@ -37,7 +38,7 @@ class Preview:
         position = self.history.position - 1
         return [
             {
-                "role": entry.role,
+                "role": "tool results" if entry.is_results else entry.role,
                 "text": " ".join(text_of(entry.content, " ")[: EXCERPT * 2].split())[:EXCERPT],
                 "others": [
                     b.get("name") or b["type"] for b in entry.content if b["type"] != "text"
@@ -61,7 +62,7 @@ class Preview:
 
     @property
     def tools(self) -> list[str]:
-        return [tools.label(tool_key(definition)) for definition in self.history.active_tools]
+        return [server.label(tool_key(definition)) for definition in self.history.active_tools]
 
     @property
     def tokens(self) -> int:

@@ -49,6 +49,7 @@ class Runner:
             return
         self._loop = hub.loop = loop
         self._is_closing = False
+        self._checkpointing = asyncio.Lock()
         self.pacing = Pacing(self.runs.__len__)
         if alone:
             await self.sweep(everything=True)
@@ -88,11 +89,15 @@ class Runner:
         """No reply runs, and no title is being written."""
         return self._tasks <= set(self._upkeep)
 
-    async def checkpoint(self) -> None:
-        runs = list(self.runs.values())
+    async def checkpoint(self, only: RunningReply | None = None) -> bool:
+        """Save what has arrived of one reply, or of all. Returns whether the database took it."""
+        async with self._checkpointing:  # Or events could be saved twice, or out of order.
+            return await self._checkpoint([only] if only else list(self.runs.values()))
+
+    async def _checkpoint(self, runs: list[RunningReply]) -> bool:
         journals = [(run.job, list(run.partial.journal)) for run in runs]
         if not journals:
-            return
+            return True
         try:
             held = await in_reserved_thread(leases.checkpoint, journals)
         except Error:
@@ -108,6 +113,7 @@ class Runner:
                     run.stop.request(Message.State.INTERRUPTED)
                 elif held[job.lease]:
                     run.stop.request(Message.State.STOPPED)
+        return held is not None
 
     async def sweep(self, *, everything: bool = False) -> None:
         """Take over the work that other processes have left, or lost."""
@@ -140,10 +146,10 @@ class Runner:
 
     def _begin(self, job: Job) -> None:
         # What a click on a card asked for is not stored, so no other process could do it.
-        if self._is_closing and job.offer is Offer.RETRY and not job.earlier:
+        if self._is_closing and job.offer is Offer.RETRY and not (job.earlier or job.resumed):
             self._handovers.append(self._spawn(in_thread(leases.hand_back, job)))
             return
-        run = self.runs[job.lease] = RunningReply(job, self.pacing)
+        run = self.runs[job.lease] = RunningReply(job, self.pacing, self.checkpoint)
         if self._is_closing:
             run.shut_down()
         self._spawn(self._see_through(run))
@@ -191,7 +197,7 @@ class Runner:
             await asyncio.sleep(connections.LISTING_LIFETIME.total_seconds())
 
 
-async def _logged(chore: Coroutine[Any, Any, None]) -> None:
+async def _logged(chore: Coroutine[Any, Any, object]) -> None:
     try:
         await chore
     except Exception:

@@ -2,15 +2,18 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from functools import reduce
 
-from django.db import Error
+from django.db import Error, OperationalError
 
 from chat import usage
 from chat.claude.blocks import is_blank_text, is_thinking
 from chat.claude.estimates import block_tokens, context_tokens
 from chat.claude.recovery.causes import Cause
 from chat.claude.recovery.failure import Failure, Offer
+from chat.claude.rounds import rounds_of
+from chat.conversations.approvals import Approval
 from chat.database import in_thread
 from chat.events import Event, hub, runner_topic, user_topic
 from chat.models import Message
@@ -38,16 +41,21 @@ NOT_SAVED = (
 
 
 class RunningReply:
-    def __init__(self, job: Job, pacing: Pacing) -> None:
+    def __init__(
+        self, job: Job, pacing: Pacing, checkpoint: Callable[["RunningReply"], Awaitable[bool]]
+    ) -> None:
+        self._checkpoint = checkpoint
+        self._approvals: dict[str, Approval] = {}
+        earlier = job.resumed or Message()
         self.job = job
         self._pacing = pacing
         self.stop = StopSignal()
-        self.partial = PartialReply()
+        self.partial = PartialReply(earlier.blocks, earlier.container)
         self.broadcast = Broadcast(job, self.partial, pacing)
         self.source = ReplySource(job, self.stop, self.broadcast)
-        self.charges: list[usage.Tally] = []
+        self.charges: list[usage.Tally] = [earlier.usage]
         self.is_answered = False
-        self._downloads = sandbox.Downloads(job)
+        self._downloads = sandbox.Downloads(job, dict(earlier.generated))
         self._is_unsaved = False
         self._topics = (runner_topic(job.conversation_id), user_topic(job.owner_id))
         for topic in self._topics:
@@ -99,6 +107,8 @@ class RunningReply:
     async def _outcome(self) -> Outcome:
         state, failure = await self._answer()
         partial, inputs = self.partial, self.source.inputs
+        if state != State.WAITING:
+            partial.close_calls(may_have_run=False)
         outcome = Outcome(
             state,
             partial.blocks,
@@ -109,13 +119,14 @@ class RunningReply:
             tally=reduce(usage.add, self.charges, usage.Tally()),
             failure=failure,
             notices=self.source.notices,
+            generated=self._downloads.kept,
+            approvals=self._approvals,
         )
         if inputs:
             downloads = self._downloads
             outcome.has_files_to_fetch = not await downloads.fetch(
                 inputs.connection, outcome.blocks
             )
-            outcome.generated = downloads.kept
             outcome.notices += downloads.notices
         return outcome
 
@@ -126,20 +137,31 @@ class RunningReply:
             meter = Meter(
                 connection, job.owner_id, job.conversation_id, "reply", self.stop, self.charges
             )
-            await ReplyLoop(job, self.source, meter, self.partial, self.broadcast).run()
+            loop = ReplyLoop(job, self.source, meter, self.partial, self.broadcast, self._save)
+            if job.resumed:
+                self.broadcast.restart()
+            await loop.run()
+            if loop.approvals:
+                self._approvals = loop.approvals
+                return State.WAITING, None
             return State.DONE, self._shortfall()
         except (Stopped, LeaseLost):
             return self.stop.state or State.INTERRUPTED, None
         except Failure as failure:
             return State.FAILED, failure
         except Refusal as refusal:
-            offers = [Offer.CONTINUE] if self.partial.blocks else [self._same_again()]
-            pending = [] if self.partial.blocks else list(self.source.changes.remedies)
+            said, results = rounds_of(self.partial.blocks)[-1]
+            offers = [Offer.CONTINUE] if said and not results else [self._same_again()]
+            pending = list(self.source.changes.remedies)
             return State.FAILED, Failure("gate", offers, detail=str(refusal), pending=pending)
         except Exception as error:
             logger.exception("Reply %s failed", self.job.message_id)
             cause = "storage" if isinstance(error, Error | OSError) else "internal"
             return State.FAILED, Failure(cause, [self._same_again()])
+
+    async def _save(self) -> None:
+        if not await self._checkpoint(self):
+            raise OperationalError("the reply could not be checkpointed")
 
     def _same_again(self) -> Offer:
         return Offer.COMPACT if self.job.offer is Offer.COMPACT else Offer.RETRY
@@ -152,7 +174,11 @@ class RunningReply:
         if response.stop_reason == "refusal":
             detail = str(response.stop_details.get("explanation") or "")
             return Failure("refusal", [Offer.EDIT, Offer.RETRY], detail=detail)
-        said = [block for block in self.partial.blocks if block["type"] != "mcp_tool_listing"]
+        said = [
+            block
+            for block in rounds_of(self.partial.blocks)[-1].said
+            if block["type"] != "mcp_tool_listing"
+        ]
         is_empty = all(is_thinking(block) or is_blank_text(block) for block in said)
         if is_empty and response.stop_reason == "model_context_window_exceeded":
             return Failure(Cause.TOO_MANY_TOKENS, [Offer.COMPACT, Offer.RETRY])

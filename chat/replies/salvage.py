@@ -17,18 +17,20 @@ logger = logging.getLogger(__name__)
 def salvage(job: Job) -> Outcome:
     saved = Checkpoint.objects.filter(message_id=job.message_id).order_by("pk")
     journal = saved.values_list("events", flat=True)
-    partial = PartialReply.from_journal(
-        line for lines in journal for line in bytes(lines).split(b"\n")
-    )
-    role, notices = leases.held(job).values_list("role", "notices").first() or ("", [])
-    if role == Message.Role.ASSISTANT:
+    reply = leases.held(job).defer("html").first() or Message()
+    partial = PartialReply(reply.blocks, reply.container)
+    partial.replay(line for lines in journal for line in bytes(lines).split(b"\n"))
+    partial.close_calls(may_have_run=True)
+    notices = reply.notices
+    if reply.role == Message.Role.ASSISTANT:
         notices.append(notice("last_moment_missing"))
     return Outcome(
         Message.State.INTERRUPTED,
         partial.blocks,
         model=partial.response.model,
         container=partial.container,
-        tally=_settle(job, partial),
+        tally=usage.add(reply.usage, _settle(job, partial)),
+        generated=reply.generated,
         notices=notices,
         has_files_to_fetch=bool(sandbox.file_ids(partial.blocks)),
         is_salvage=True,

@@ -100,7 +100,7 @@ class Downloads:
             return False
         except Exception:  # The reply itself must still be saved.
             logger.exception("The sandbox's files could not be kept")
-        if lost := len(made) - len(self.kept):
+        if lost := len(set(made) - set(self.kept)):
             limits = {"most": MOST_DOWNLOADS, "megabytes": LARGEST_DOWNLOAD // 1_000_000}
             self.notices.append(notice("downloads_failed", count=lost, **limits))
         return True

@@ -11,7 +11,7 @@ from chat.claude.recovery.changes import Changes
 from chat.claude.request import Request
 from chat.claude.turns import Kind, Remedy
 from chat.conversations import tree
-from chat.conversations.notices import Notice
+from chat.conversations.notices import Notice, is_routine
 from chat.database import in_thread
 from chat.models import Conversation, Message
 from chat.replies import alternatives, sandbox, storage
@@ -27,7 +27,7 @@ class ReplySource:
     def __init__(self, job: Job, stop: StopSignal, broadcast: Broadcast) -> None:
         self._job, self._stop = job, stop
         self._uploader = sandbox.Uploader(stop, broadcast)
-        self._notices: list[Notice] = []
+        self._notices = [n for n in job.resumed.notices if not is_routine(n)] if job.resumed else []
         self.inputs: ReplyInputs | None = None
         # Of the last request.
         self.changes = job.changes
@@ -93,7 +93,12 @@ class ReplySource:
             raise alternatives.out_of_use(conversation)
         if connection.is_stale and not connection.all_models:
             return None
-        inputs = read_inputs(conversation, connection, tree.turns(conversation), unsupported)
+        turns = tree.turns(conversation)
+        if self.inputs:  # Its newest rounds are only in checkpoints.
+            reply = self.inputs.reply
+            turns[-1] = replace(turns[-1], blocks=reply.blocks, container=reply.container)
+            self._notices[:0] = self.inputs.notices if reply.blocks else []
+        inputs = read_inputs(conversation, connection, turns, unsupported)
         if not conversation.model:
             conversations.filter(model="").update(model=inputs.model.id)
         if conversation.connection_id != connection.id:

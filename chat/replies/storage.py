@@ -11,7 +11,9 @@ from chat import events, search, usage
 from chat.claude.blocks import Block, storable
 from chat.claude.recovery.failure import Failure
 from chat.claude.replay import replay
+from chat.claude.rounds import SHOWN, is_result
 from chat.claude.turns import Remedy
+from chat.conversations.approvals import Approval
 from chat.conversations.notices import Notice, notice
 from chat.models import Checkpoint, Conversation, Message, Repair
 from chat.replies import leases
@@ -38,6 +40,7 @@ class Outcome:
     failure: Failure | None = None
     notices: list[Notice] = field(default_factory=list)
     generated: dict[str, str] = field(default_factory=dict)
+    approvals: dict[str, Approval] = field(default_factory=dict)
     has_files_to_fetch: bool = False
     is_salvage: bool = False
 
@@ -65,7 +68,9 @@ def is_storable_id(value: str) -> bool:
 def finished_fields(job: Job, outcome: Outcome) -> dict[str, Any]:
     """The columns of a finished reply, with whatever a server said made fit for them."""
     refused = outcome.stop_reason == "refusal"
-    sent = replay(outcome.blocks, complete=outcome.state == Message.State.DONE, refused=refused)
+    is_waiting = outcome.state == Message.State.WAITING
+    is_whole = is_waiting or outcome.state == Message.State.DONE
+    sent = replay(outcome.blocks, complete=is_whole, refused=refused, running=is_waiting)
     model = storable(outcome.model)[:LONGEST_ID]
     return bare_fields(job, outcome) | {
         "stop_reason": storable(outcome.stop_reason)[:LONGEST_STOP_REASON],
@@ -83,13 +88,20 @@ def bare_fields(job: Job, outcome: Outcome) -> dict[str, Any]:
     return {
         "state": outcome.state,
         "blocks": outcome.blocks,
-        "generated": outcome.generated,
+        "generated": outcome.generated | {pk: pk for pk in _tool_files(outcome.blocks)},
+        "approvals": outcome.approvals,
         "html": "",
         "html_version": 0,
         # A salvage keeps the lease, by which its first holder may yet store the whole reply.
         "lease": job.lease if outcome.is_salvage or outcome.has_files_to_fetch else None,
         "lease_until": leases.UNCLAIMED if outcome.has_files_to_fetch else None,
     }
+
+
+def _tool_files(blocks: list[Block]) -> list[str]:
+    """Return the ids of the attachments that our tools' results show."""
+    shown = (block.get(SHOWN, {}) for block in blocks if is_result(block))
+    return [pk for each in shown for pk in each.get("files", [])]
 
 
 def finish(job: Job, conversation: Conversation, fields: dict[str, Any]) -> bool:

@@ -7,16 +7,22 @@ from uuid import UUID, uuid4
 
 from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import F
+from django.utils import timezone
 
 from chat import events
 from chat.claude.blocks import Block
 from chat.claude.recovery.failure import Failure, Offer
+from chat.claude.replay import replay
+from chat.claude.rounds import answered_part, error_result, open_calls
 from chat.conversations import tree
+from chat.conversations.notices import notice
 from chat.models import Attachment, Conversation, Message, Repair
 from chat.replies import leases, storage
 from chat.replies.job import Job
 
 logger = logging.getLogger(__name__)
+
+DECLINED = "The person went on without approving this call, so it was not run."
 
 
 def add_prompt(
@@ -26,6 +32,7 @@ def add_prompt(
     blocks: list[Block],
     files: Iterable[Attachment],
 ) -> Message:
+    decline(parent)
     prompt = tree.add(conversation, parent, role=Message.Role.USER, send_id=send_id, blocks=blocks)
     if files := list(files):
         prompt.files.add(*files)
@@ -44,6 +51,7 @@ def add_reply(
     offer: Offer = Offer.RETRY,
     earlier: Failure | None = None,
 ) -> Job:
+    decline(parent)
     lease = uuid4()
     reply = tree.add(conversation, parent, role=role, **_running(lease))
     storage.carry_over([(repair, reply.pk) for repair in repairs])
@@ -70,6 +78,48 @@ def run_again(
     )
     events.conversation_changed(conversation.pk)
     return Job(reply.pk, conversation.pk, conversation.owner_id, lease, offer, earlier)
+
+
+def resume(
+    conversation: Conversation,
+    reply: Message,
+    offer: Offer = Offer.RETRY,
+    earlier: Failure | None = None,
+) -> Job:
+    """Carry a tool loop on from its last results, or from the calls that wait for approval.
+
+    What came after those stays behind, as an earlier version.
+    """
+    lease, kept = uuid4(), answered_part(reply.blocks)
+    if reply.state != Message.State.WAITING and kept != reply.blocks:
+        repairs, files = list(reply.repairs.all()), list(reply.files.all())
+        reply.pk, reply._state.adding = None, True
+        reply.blocks, reply.usage, reply.html, reply.created_at = kept, {}, "", timezone.now()
+        reply.save()
+        storage.carry_over([(repair, reply.pk) for repair in repairs])
+        reply.files.add(*files)
+        tree.move_to(conversation, reply.pk)
+    cleared = {"failure": None, "stop_reason": "", "html_version": 0}
+    Message.objects.filter(pk=reply.pk).update(
+        revision=F("revision") + 1, **cleared, **_running(lease)
+    )
+    events.conversation_changed(conversation.pk)
+    return Job(reply.pk, conversation.pk, conversation.owner_id, lease, offer, earlier, reply)
+
+
+def decline(reply: Message | None) -> None:
+    """If the reply waits for approval, end it: the conversation is going on without its calls."""
+    if reply and reply.state == Message.State.WAITING:
+        reply.blocks += [
+            error_result(call, DECLINED, "declined") for call in open_calls(reply.blocks)
+        ]
+        reply.state, reply.approvals, reply.html_version = Message.State.DONE, {}, 0
+        omissions = sorted(replay(reply.blocks).omissions)
+        reply.notices += [notice(name) for name in omissions if notice(name) not in reply.notices]
+        reply.revision += 1
+        reply.save(
+            update_fields=["blocks", "state", "approvals", "html_version", "notices", "revision"]
+        )
 
 
 def end(job: Job, outcome: storage.Outcome) -> Job | None:

@@ -116,7 +116,7 @@ def _page(
             "temporary": is_temporary,
             "suggested": "" if shown else request.GET.get("q", ""),
             "longest": chatting.LONGEST_PROMPT,
-            "catalog": catalog(current),
+            "catalog": catalog(current, user_id(request)),
             "thread": thread | {"warning": usage.warning(user_id(request), current.site)},
         },
     }

@@ -95,6 +95,10 @@ onClick({
   regenerate: (button) => start("regenerate", about(button)),
   models: offerModels,
   offer: takeOffer,
+  approve(button) {
+    const { call } = button.closest(".approval").dataset;
+    return start("approve", { ...about(button), call, answer: button.value });
+  },
   switch: stepToVersion,
   fork,
   copy: copyAsMarkdown,

@@ -77,6 +77,12 @@ def receive(data, size=None, reply=None):
     return reply, reader.error
 
 
+def rebuilt(reply):
+    copy = PartialReply()
+    copy.replay(reply.journal)
+    return copy
+
+
 def assemble(data, size=None):
     reply, error = receive(data, size)
     assert error is None
@@ -97,7 +103,7 @@ def test_a_stream_cut_at_any_byte_has_failed_and_its_journal_rebuilds_it():
     for length in range(OVERLAPPING.rindex(b"}")):
         reply, error = receive(OVERLAPPING[:length])
         assert error
-        assert PartialReply.from_journal(reply.journal).blocks == reply.blocks
+        assert rebuilt(reply).blocks == reply.blocks
 
 
 def test_a_journal_rebuilds_a_paused_turn_without_a_response_that_failed_empty():
@@ -105,7 +111,7 @@ def test_a_journal_rebuilds_a_paused_turn_without_a_response_that_failed_empty()
     for data in (OVERLAPPING, sse(OPENING, start(0, type="text", text="")), OVERLAPPING):
         receive(data, 7, reply)
     assert len(reply.blocks) == 4
-    assert PartialReply.from_journal(reply.journal).blocks == reply.blocks
+    assert rebuilt(reply).blocks == reply.blocks
 
 
 @pytest.mark.parametrize(

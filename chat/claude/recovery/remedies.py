@@ -88,9 +88,12 @@ def propose(diagnosis: Diagnosis, history: History, tried: int = 0) -> Remedy | 
 
 def without_thinking(history: History, first: int = 0, last: int | None = None) -> Remedy | None:
     """Leave out the thinking between two positions, if any is being sent there."""
-    last = history.position - 1 if last is None else last
+    last = history.position if last is None else last
     count = sum(n for at, n in history.thinking_counts().items() if first <= at <= last)
-    return Remedy(Kind.THINKING, thinking=(first, last), thinking_blocks=count) if count else None
+    # Of the reply under way, only the rounds so far go. What it thinks from here on is valid.
+    rounds = history.rounds if last >= history.position else 0
+    span = (first, min(last, history.position - 1))
+    return Remedy(Kind.THINKING, span, rounds=rounds, thinking_blocks=count) if count else None
 
 
 def without_uploads(history: History) -> Remedy | None:
@@ -115,8 +118,9 @@ def changing(history: History, kind: Kind, first: int, last: int) -> Remedy:
     retired = without_thinking(history, first)
     return Remedy(
         kind,
-        turns=(first, last),
+        turns=(first, min(last, history.position - 1)),
         thinking=(first, history.position - 1),
+        rounds=history.rounds,
         thinking_blocks=retired.thinking_blocks if retired else 0,
     )
 

@@ -14,7 +14,8 @@ from chat.claude.blocks import (
     well_formed,
 )
 from chat.claude.history import NO_PROMPT
-from chat.claude.replay import Omission, owed_results, replay, with_answer
+from chat.claude.replay import Omission, replay, with_answer
+from chat.claude.rounds import error_result
 from chat.claude.transcripts.calls import mend_calls
 from chat.claude.transcripts.transcript import MergedMessage, Transcript
 from chat.json_fields import content_blocks, items, record, records, text, unwrapped
@@ -134,7 +135,7 @@ def _answer_calls(transcript: Transcript, index: int) -> bool:
             f"has a tool call, {named}, without a result. Added one that says it was interrupted.",
         )
     if calls:
-        results = [result | {"content": NO_RESULT} for result in owed_results(calls)]
+        results = [error_result(call, NO_RESULT) for call in calls]
         piece = transcript.answer(reply, prompt, results)
         if not prompt:
             turns.insert(index + 1, MergedMessage("user", [piece]))

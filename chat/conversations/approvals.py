@@ -1,0 +1,20 @@
+"""The questions that a waiting reply asks of its person, one for each tool call."""
+
+from enum import StrEnum
+from typing import TypedDict
+
+
+class Answer(StrEnum):
+    ONCE = "once"
+    ALWAYS = "always"
+    DENY = "deny"
+
+
+class Approval(TypedDict, total=False):
+    """`Message.approvals` holds these by the id of the call."""
+
+    label: str
+    fingerprint: str  # Of the tool, as it was when the question was asked.
+    offers_always: bool
+    sign_in: str  # Where the person must go before the call can run.
+    answer: str

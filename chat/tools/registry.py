@@ -1,0 +1,19 @@
+"""Every source of tools. A source yields the toolsets that may be used in a scope."""
+
+from collections.abc import Callable, Iterable
+
+from chat.claude.tools import tool_key
+from chat.tools import server
+from chat.tools.tool import Scope, Tool, Toolset
+
+SOURCES: list[Callable[[Scope], Iterable[Toolset]]] = [server.toolsets]
+
+
+def offered(scope: Scope) -> list[Toolset]:
+    return [toolset for source in SOURCES for toolset in source(scope)]
+
+
+def switched_on(toolsets: Iterable[Toolset], keys: list[str]) -> dict[str, Tool]:
+    """Return by name the tools of those toolsets that are in `keys`, or that have no switch."""
+    chosen = (toolset for toolset in toolsets if toolset.key in keys or not toolset.has_switch)
+    return {tool_key(tool.definition): tool for toolset in chosen for tool in toolset.tools}

@@ -1,0 +1,106 @@
+"""What a tool consists of: its definition, how it runs, and how its results show."""
+
+import hashlib
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+from chat.claude.blocks import Block
+from chat.claude.catalog import Model
+from chat.claude.turns import Turn
+from chat.models import Conversation, SiteSettings
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Who would use the tools, and where. The menu of a new chat has no conversation yet."""
+
+    site: SiteSettings
+    model: Model
+    user_id: int
+    conversation: Conversation | None = None
+
+
+class ToolError(Exception):
+    """A call that failed. Its text goes to Claude as an error result."""
+
+
+class NeedsSignIn(Exception):
+    """A call that has not run, and can once the person has been to `url`. The reply waits."""
+
+    def __init__(self, url: str) -> None:
+        self.url = url
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call. A tool acts with its person's rights, which it checks each time."""
+
+    id: str
+    input: dict[str, Any]
+    conversation: Conversation
+    message_id: int
+    turns: Sequence[Turn]  # The branch, ending with this reply as far as it has come.
+
+    @property
+    def user_id(self) -> int:
+        return self.conversation.owner_id
+
+    def text(self, name: str, default: str | None = None) -> str:
+        value = self.input.get(name, default)
+        if not isinstance(value, str):
+            raise ToolError(f"`{name}` must be given, as a string.")
+        return value
+
+
+class Link(TypedDict):
+    title: str
+    url: str
+
+
+class Shown(TypedDict, total=False):
+    """What the page shows of a result, besides its text. `rendering.steps` draws it."""
+
+    label: str  # What was done, such as “Searched past chats for”.
+    subject: str
+    outcome: str  # Such as “3 results”.
+    links: list[Link]
+    files: list[str]  # The ids of attachments.
+    private: bool  # A share leaves out the call's input and its result.
+    left_out: int  # How many characters of the result Claude did not get.
+
+
+@dataclass(frozen=True)
+class Result:
+    content: str | list[Block]
+    shown: Shown | None = None
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class Tool:
+    definition: Block
+    run: Callable[[Call], Awaitable[Result]] | None = None  # None for a tool that the API runs.
+    label: str = ""  # Its name on the approval card.
+    asks: Callable[[Call], bool] = lambda call: False  # Runs in a database thread.
+    # What “Always allow” covers besides the definition, such as a server. Empty offers no button.
+    identity: str = ""
+    runs_in_order: bool = False  # Its calls wait for each other, and see each other's results.
+    timeout: float = 120  # Seconds.
+
+    @property
+    def fingerprint(self) -> str:
+        covered = json.dumps([self.identity, self.definition], sort_keys=True)
+        return hashlib.sha256(covered.encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Toolset:
+    """Tools that are switched on and off together."""
+
+    key: str  # Its name in `Conversation.tools`.
+    label: str
+    hint: str
+    tools: Sequence[Tool]
+    has_switch: bool = True  # Without one it is not in the menu, and is on wherever it is offered.

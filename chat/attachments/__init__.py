@@ -1,7 +1,7 @@
 """People's files: checked by content, converted once, and kept under their hash."""
 
 from chat.attachments.disk import NoRoom
-from chat.attachments.storage import exists, open_checked, read, read_preview
+from chat.attachments.storage import exists, open_checked, opener, read, read_preview
 from chat.attachments.sweep import release, remove_all_of, sweep
 from chat.attachments.uploads import UPLOAD_LIMIT, store, store_generated
 

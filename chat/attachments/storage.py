@@ -44,16 +44,14 @@ def read(owner_id: int, sha256: str) -> bytes:
 
 def opener(owner_id: int, sha256: str) -> Callable[[], IO[bytes]]:
     """Check a file as `read` does, without holding it in memory, and return a way to open it."""
-    open_file = partial(default_storage.open, f"{owner_id}/{sha256}")
-    if HASH.fullmatch(sha256):
-        with open_file() as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() == sha256:
-                return open_file
-    raise FileNotFoundError(sha256)
+    open_checked(owner_id, sha256)[0].close()
+    return partial(default_storage.open, f"{owner_id}/{sha256}")
 
 
 def open_checked(owner_id: int, sha256: str) -> tuple[IO[bytes], int]:
     """Like `read`, for a caller that passes the bytes on in parts. Also returns the size."""
+    if not HASH.fullmatch(sha256):
+        raise FileNotFoundError(sha256)
     file = default_storage.open(f"{owner_id}/{sha256}")
     found = hashlib.sha256()
     for chunk in file.chunks():

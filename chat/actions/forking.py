@@ -15,7 +15,7 @@ from chat.database import in_batches
 from chat.models import Conversation, Message, Repair
 from chat.models.conversations import TITLE_LENGTH
 from chat.refusal import Refusal
-from chat.replies import storage
+from chat.replies import store
 
 # The copy counts as deleted until it is whole, so one that a crash cut short is erased.
 LONGEST_COPY = timedelta(hours=1)
@@ -79,7 +79,7 @@ def _copy_messages(ids: list[int], copy: Conversation) -> int:
         added = copy.messages.filter(position__gte=messages[0].position)
         added.update(parent_id=Subquery(before.values("pk")))
         repairs = Repair.objects.filter(message__in=ids)
-        storage.carry_over([(repair, originals[repair.message_id].pk) for repair in repairs])
+        store.carry_over([(repair, originals[repair.message_id].pk) for repair in repairs])
         links = link.objects.filter(message__in=ids).values_list("message_id", "attachment_id")
         link.objects.bulk_create(
             link(message_id=originals[pk].pk, attachment_id=file) for pk, file in links

@@ -10,7 +10,7 @@ from chat.claude.turns import Kind, Remedy
 from chat.events import Event, conversation_topic, hub
 from chat.rendering import wording
 from chat.rendering.live import LiveBody
-from chat.replies.job import Job
+from chat.replies.job import ReplyJob
 from chat.replies.pacing import TIMER_PRECISION, Pacing
 from chat.replies.partial import PartialReply
 
@@ -23,7 +23,7 @@ encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Broadcast:
-    def __init__(self, job: Job, partial: PartialReply, pacing: Pacing) -> None:
+    def __init__(self, job: ReplyJob, partial: PartialReply, pacing: Pacing) -> None:
         self._topic = conversation_topic(job.conversation_id)
         self._name = {"reply": job.message_id, "run": job.lease.hex[:8]}
         self._partial = partial

@@ -7,7 +7,7 @@ from chat.models import Message
 
 
 @dataclass(frozen=True)
-class Job:
+class ReplyJob:
     """A running message, and the lease under which one runner may write to it."""
 
     message_id: int

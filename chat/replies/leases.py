@@ -15,7 +15,7 @@ from django.db.models.functions import Now
 
 from chat import events
 from chat.models import Checkpoint, Message
-from chat.replies.job import Job
+from chat.replies.job import ReplyJob
 
 DURATION = timedelta(seconds=20)
 UNCLAIMED = datetime(1970, 1, 1, tzinfo=UTC)
@@ -30,7 +30,7 @@ IS_DUE = ExpressionWrapper(Q(lease_until__lt=Now() + DURATION * 2 / 3), BooleanF
 
 
 class Lapsed(NamedTuple):
-    job: Job
+    job: ReplyJob
     is_running: bool
     until: datetime
 
@@ -39,12 +39,12 @@ def end(duration: timedelta = DURATION) -> Expression:
     return Now() + duration
 
 
-def held(job: Job) -> QuerySet[Message]:
+def held(job: ReplyJob) -> QuerySet[Message]:
     return Message.objects.filter(pk=job.message_id, lease=job.lease, state=Message.State.RUNNING)
 
 
 @transaction.atomic
-def checkpoint(journals: Sequence[tuple[Job, list[bytes]]]) -> dict[UUID, bool]:
+def checkpoint(journals: Sequence[tuple[ReplyJob, list[bytes]]]) -> dict[UUID, bool]:
     """Append each reply's newest events and renew its lease.
 
     Returns the leases still held, each with whether its reply must stop. An event has usually said
@@ -76,7 +76,7 @@ def request_stop(conversation_id: UUID) -> None:
         running.filter(lease=lease).update(stopped_lease=lease)
 
 
-def hand_back(job: Job) -> None:
+def hand_back(job: ReplyJob) -> None:
     """Leave a reply that was not begun to the next process that looks."""
     held(job).update(lease_until=UNCLAIMED)
 
@@ -88,7 +88,7 @@ def lapsed(*, everything: bool = False) -> list[Lapsed]:
         "pk", "conversation_id", "conversation__owner_id", "lease", "state", "lease_until"
     )
     return [
-        Lapsed(Job(pk, conversation, owner, lease), state == Message.State.RUNNING, until)
+        Lapsed(ReplyJob(pk, conversation, owner, lease), state == Message.State.RUNNING, until)
         for pk, conversation, owner, lease, state, until in rows
         if lease and until
     ]

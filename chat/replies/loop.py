@@ -25,7 +25,7 @@ from chat.replies import alternatives, compaction
 from chat.replies.broadcast import Broadcast
 from chat.replies.calls import Calls
 from chat.replies.inputs import ReplyInputs
-from chat.replies.job import Job
+from chat.replies.job import ReplyJob
 from chat.replies.meter import Meter
 from chat.replies.partial import PartialReply
 from chat.replies.source import ReplySource
@@ -39,7 +39,7 @@ ROUND_LIMIT = "round_limit"  # Our own stop reason.
 class ReplyLoop:
     def __init__(
         self,
-        job: Job,
+        job: ReplyJob,
         source: ReplySource,
         meter: Meter,
         partial: PartialReply,

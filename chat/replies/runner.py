@@ -18,7 +18,7 @@ from chat.database import in_reserved_thread, in_thread, work_for
 from chat.events import hub
 from chat.models import Message
 from chat.replies import leases, sandbox, titles, turns
-from chat.replies.job import Job
+from chat.replies.job import ReplyJob
 from chat.replies.pacing import TITLE, Pacing
 from chat.replies.running import RunningReply
 from chat.replies.salvage import salvage
@@ -76,7 +76,7 @@ class Runner:
         self._handovers.clear()
         self._loop = None
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: ReplyJob) -> None:
         """For an action, in its thread: the reply starts when the transaction commits."""
         assert self._loop, "the runner was not started"
         transaction.on_commit(partial(self._loop.call_soon_threadsafe, self._begin, job))
@@ -144,7 +144,7 @@ class Runner:
             if outcome.has_files_to_fetch:
                 await self._take_over(leases.Lapsed(job, False, leases.UNCLAIMED))
 
-    def _begin(self, job: Job) -> None:
+    def _begin(self, job: ReplyJob) -> None:
         # What a click on a card asked for is not stored, so no other process could do it.
         if self._is_closing and job.offer is Offer.RETRY and not (job.earlier or job.resumed):
             self._handovers.append(self._spawn(in_thread(leases.hand_back, job)))

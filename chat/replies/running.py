@@ -21,14 +21,14 @@ from chat.refusal import Refusal
 from chat.replies import sandbox, turns
 from chat.replies.broadcast import Broadcast
 from chat.replies.inputs import ReplyInputs
-from chat.replies.job import Job
+from chat.replies.job import ReplyJob
 from chat.replies.loop import ReplyLoop
 from chat.replies.meter import Meter
 from chat.replies.pacing import ENDING, Pacing
 from chat.replies.partial import PartialReply
 from chat.replies.source import ReplySource
 from chat.replies.stopping import Stopped, StopSignal
-from chat.replies.storage import LeaseLost, Outcome
+from chat.replies.store import LeaseLost, Outcome
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ NOT_SAVED = (
 
 class RunningReply:
     def __init__(
-        self, job: Job, pacing: Pacing, checkpoint: Callable[["RunningReply"], Awaitable[bool]]
+        self, job: ReplyJob, pacing: Pacing, checkpoint: Callable[["RunningReply"], Awaitable[bool]]
     ) -> None:
         self._checkpoint = checkpoint
         self._approvals: dict[str, Approval] = {}
@@ -79,7 +79,7 @@ class RunningReply:
             self.broadcast.show_status()
         self._is_unsaved = not works
 
-    async def complete(self) -> Job | None:
+    async def complete(self) -> ReplyJob | None:
         """Returns the job for the next queued prompt, if there is one."""
         try:
             outcome = await self._outcome()

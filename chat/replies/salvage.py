@@ -6,15 +6,15 @@ from chat import usage
 from chat.conversations.notices import notice
 from chat.models import Checkpoint, Message
 from chat.replies import leases, sandbox
-from chat.replies.job import Job
+from chat.replies.job import ReplyJob
 from chat.replies.meter import estimated
 from chat.replies.partial import PartialReply
-from chat.replies.storage import Outcome
+from chat.replies.store import Outcome
 
 logger = logging.getLogger(__name__)
 
 
-def salvage(job: Job) -> Outcome:
+def salvage(job: ReplyJob) -> Outcome:
     saved = Checkpoint.objects.filter(message_id=job.message_id).order_by("pk")
     journal = saved.values_list("events", flat=True)
     reply = leases.held(job).defer("html").first() or Message()
@@ -37,7 +37,7 @@ def salvage(job: Job) -> Outcome:
     )
 
 
-def _settle(job: Job, partial: PartialReply) -> usage.Tally:
+def _settle(job: ReplyJob, partial: PartialReply) -> usage.Tally:
     try:
         counts, output = estimated(partial.response)
         return usage.close_abandoned(job.conversation_id, usage=counts, estimated_output=output)

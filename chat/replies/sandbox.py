@@ -19,10 +19,10 @@ from chat.connections import Connection, client_for
 from chat.conversations.notices import Notice, notice
 from chat.database import in_batches, in_thread
 from chat.models import Attachment, Conversation, Message, RemoteFile
-from chat.replies import storage
+from chat.replies import store
 from chat.replies.broadcast import Broadcast
 from chat.replies.inputs import ReplyInputs
-from chat.replies.job import Job
+from chat.replies.job import ReplyJob
 from chat.replies.stopping import Stopped, StopSignal
 
 logger = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ async def _upload(inputs: ReplyInputs, file: Block) -> str:
     media_type = mimetypes.guess_type(file["name"])[0] or file["media_type"]
     client = await client_for(inputs.connection.endpoint)
     file_id = await client.upload(file["name"], media_type, content)
-    if not storage.is_storable_id(file_id):
+    if not store.is_storable_id(file_id):
         raise FileNotFoundError(file["name"])
     await in_thread(_remember, inputs.connection, inputs.conversation.pk, [file_id])
     return file_id
@@ -79,7 +79,7 @@ async def _upload(inputs: ReplyInputs, file: Block) -> str:
 class Downloads:
     """Keeps the files that the sandbox made for one reply."""
 
-    job: Job
+    job: ReplyJob
     kept: dict[str, str] = field(default_factory=dict)  # Our id for each of the API's.
     notices: list[Notice] = field(default_factory=list)
     shutdown: StopSignal = field(default_factory=StopSignal)
@@ -87,7 +87,7 @@ class Downloads:
     async def fetch(self, connection: Connection | None, blocks: list[Block]) -> bool:
         """Returns False if a shutdown cut it short, so that the next process must carry on."""
         made = file_ids(blocks)
-        known = [file_id for file_id in made if storage.is_storable_id(file_id)]
+        known = [file_id for file_id in made if store.is_storable_id(file_id)]
         wanted = [file_id for file_id in known[:MOST_DOWNLOADS] if file_id not in self.kept]
         try:
             if connection and known:
@@ -117,7 +117,7 @@ class Downloads:
             logger.exception("A file from the sandbox could not be kept")
 
 
-async def fetch_afterwards(job: Job) -> None:
+async def fetch_afterwards(job: ReplyJob) -> None:
     """Fetch the files of a reply that ended with its process."""
     message = Message.objects.filter(pk=job.message_id, lease=job.lease)
     if reply := await in_thread(message.defer("html").first):
@@ -161,7 +161,7 @@ def _remember(connection: Connection, conversation_id: UUID, ids: list[str]) -> 
             Conversation(pk=conversation_id).remote_files.add(*remote)
 
 
-def _keep(job: Job, name: str, content: bytes) -> Attachment:
+def _keep(job: ReplyJob, name: str, content: bytes) -> Attachment:
     stored = attachments.store_generated(job.owner_id, name, content)
     stored.messages.add(job.message_id)
     return stored

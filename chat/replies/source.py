@@ -14,17 +14,17 @@ from chat.conversations import tree
 from chat.conversations.notices import Notice, is_routine
 from chat.database import in_thread
 from chat.models import Conversation, Message
-from chat.replies import alternatives, sandbox, storage
+from chat.replies import alternatives, sandbox, store
 from chat.replies.broadcast import Broadcast
 from chat.replies.inputs import ReplyInputs, read_inputs
-from chat.replies.job import Job
+from chat.replies.job import ReplyJob
 from chat.replies.stopping import StopSignal
 
 
 class ReplySource:
     """Stores the terms of a request before it is sent, since signatures will bind them."""
 
-    def __init__(self, job: Job, stop: StopSignal, broadcast: Broadcast) -> None:
+    def __init__(self, job: ReplyJob, stop: StopSignal, broadcast: Broadcast) -> None:
         self._job, self._stop = job, stop
         self._uploader = sandbox.Uploader(stop, broadcast)
         self._notices = [n for n in job.resumed.notices if not is_routine(n)] if job.resumed else []
@@ -74,7 +74,7 @@ class ReplySource:
         self._notices += [notice for notice in notices if notice not in self._notices]
         with self._stop.deferred():
             terms = {"context": reply.context, "notices": self.notices}
-            await in_thread(storage.record, self._job, remedies, **terms)
+            await in_thread(store.record, self._job, remedies, **terms)
         self.update(remedies=[*reply.remedies, *remedies])
 
     def _read(self, unsupported: tuple[str, ...]) -> ReplyInputs | None:
@@ -82,7 +82,7 @@ class ReplySource:
         conversations = Conversation.objects.filter(pk=self._job.conversation_id)
         conversation = conversations.filter(leaf=self._job.message_id).first()
         if conversation is None:
-            raise storage.LeaseLost
+            raise store.LeaseLost
         if conversation.deleted_at:
             self._stop.state = Message.State.STOPPED
         if self.inputs:  # A choice that is made while a reply runs is for the next one.
@@ -106,7 +106,7 @@ class ReplySource:
             unmoved.update(connection=connection.id)
         terms = {"context": inputs.reply.context, "notices": [*inputs.notices, *self._notices]}
         asked = {"model": inputs.model.id, "connection_id": connection.id}
-        storage.record(self._job, inputs.new_remedies, **asked, **terms)
+        store.record(self._job, inputs.new_remedies, **asked, **terms)
         return inputs
 
     @staticmethod

@@ -17,8 +17,8 @@ from chat.claude.rounds import answered_part, error_result, open_calls
 from chat.conversations import tree
 from chat.conversations.notices import notice
 from chat.models import Attachment, Conversation, Message, Repair
-from chat.replies import leases, storage
-from chat.replies.job import Job
+from chat.replies import leases, store
+from chat.replies.job import ReplyJob
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ def add_prompt(
     prompt = tree.add(conversation, parent, role=Message.Role.USER, send_id=send_id, blocks=blocks)
     if files := list(files):
         prompt.files.add(*files)
-    storage.index(conversation, prompt)
+    store.index(conversation, prompt)
     if not conversation.is_temporary:
         events.list_changed(conversation.owner_id)
     return prompt
@@ -50,19 +50,19 @@ def add_reply(
     role: str = Message.Role.ASSISTANT,
     offer: Offer = Offer.RETRY,
     earlier: Failure | None = None,
-) -> Job:
+) -> ReplyJob:
     decline(parent)
     lease = uuid4()
     reply = tree.add(conversation, parent, role=role, **_running(lease))
-    storage.carry_over([(repair, reply.pk) for repair in repairs])
+    store.carry_over([(repair, reply.pk) for repair in repairs])
     tree.move_to(conversation, reply.pk)
     events.conversation_changed(conversation.pk)
-    return Job(reply.pk, conversation.pk, conversation.owner_id, lease, offer, earlier)
+    return ReplyJob(reply.pk, conversation.pk, conversation.owner_id, lease, offer, earlier)
 
 
 def run_again(
     conversation: Conversation, reply: Message, offer: Offer, earlier: Failure | None
-) -> Job:
+) -> ReplyJob:
     """A reply that holds nothing is run again in place: it would make a pointless version."""
     lease = uuid4()
     emptied: dict[str, Any] = {
@@ -77,7 +77,7 @@ def run_again(
         revision=F("revision") + 1, **emptied, **_running(lease)
     )
     events.conversation_changed(conversation.pk)
-    return Job(reply.pk, conversation.pk, conversation.owner_id, lease, offer, earlier)
+    return ReplyJob(reply.pk, conversation.pk, conversation.owner_id, lease, offer, earlier)
 
 
 def resume(
@@ -85,7 +85,7 @@ def resume(
     reply: Message,
     offer: Offer = Offer.RETRY,
     earlier: Failure | None = None,
-) -> Job:
+) -> ReplyJob:
     """Carry a tool loop on from its last results, or from the calls that wait for approval.
 
     What came after those stays behind, as an earlier version.
@@ -96,7 +96,7 @@ def resume(
         reply.pk, reply._state.adding = None, True
         reply.blocks, reply.usage, reply.html, reply.created_at = kept, {}, "", timezone.now()
         reply.save()
-        storage.carry_over([(repair, reply.pk) for repair in repairs])
+        store.carry_over([(repair, reply.pk) for repair in repairs])
         reply.files.add(*files)
         tree.move_to(conversation, reply.pk)
     cleared = {"failure": None, "stop_reason": "", "html_version": 0}
@@ -104,7 +104,7 @@ def resume(
         revision=F("revision") + 1, **cleared, **_running(lease)
     )
     events.conversation_changed(conversation.pk)
-    return Job(reply.pk, conversation.pk, conversation.owner_id, lease, offer, earlier, reply)
+    return ReplyJob(reply.pk, conversation.pk, conversation.owner_id, lease, offer, earlier, reply)
 
 
 def decline(reply: Message | None) -> None:
@@ -122,28 +122,28 @@ def decline(reply: Message | None) -> None:
         )
 
 
-def end(job: Job, outcome: storage.Outcome) -> Job | None:
+def end(job: ReplyJob, outcome: store.Outcome) -> ReplyJob | None:
     """Store the result, and start on the first queued prompt in the same transaction."""
     try:
-        return _end(job, storage.finished_fields(job, outcome), outcome.is_salvage)
+        return _end(job, store.finished_fields(job, outcome), outcome.is_salvage)
     except (InterfaceError, OperationalError):
         raise  # The database is away or full, and the caller tries again.
     except Exception:
         logger.exception("Reply %s is stored without its details", job.message_id)
-        return _end(job, storage.bare_fields(job, outcome), outcome.is_salvage)
+        return _end(job, store.bare_fields(job, outcome), outcome.is_salvage)
 
 
 @transaction.atomic
-def _end(job: Job, fields: dict[str, Any], is_salvage: bool) -> Job | None:
+def _end(job: ReplyJob, fields: dict[str, Any], is_salvage: bool) -> ReplyJob | None:
     for conversation in Conversation.objects.select_for_update().filter(pk=job.conversation_id):
-        if storage.finish(job, conversation, fields):
+        if store.finish(job, conversation, fields):
             return _start_queued(conversation)
         if not is_salvage:
-            storage.finish_late(job, conversation, fields)
+            store.finish_late(job, conversation, fields)
     return None
 
 
-def _start_queued(conversation: Conversation) -> Job | None:
+def _start_queued(conversation: Conversation) -> ReplyJob | None:
     queued = conversation.queue.first()
     if queued is None:
         return None

@@ -8,7 +8,7 @@ from django.db import OperationalError
 
 from chat.claude import exchange
 from chat.models import Message, Preferences, Repair
-from chat.replies import pacing, storage
+from chat.replies import pacing, store
 from chat.simulator import Fault, Script
 from tests.support.tabs import Refused, error_body, thinking_sent
 from tests.support.waiting import free_port, wait_until
@@ -164,7 +164,7 @@ def disk_is_full(*_, **__):
 def test_a_reply_that_cannot_be_saved_says_so_and_is_saved_once_it_can_be(tab, monkeypatch):
     monkeypatch.setattr("chat.replies.running.SAVE_RETRY_WAIT", 0.01)
     with monkeypatch.context() as outage:
-        outage.setattr(storage, "finish", disk_is_full)
+        outage.setattr(store, "finish", disk_is_full)
         tab.send("Hello")
         wait_until(lambda: any(status["alarm"] for status in tab.statuses))
         assert tab.last.state == Message.State.RUNNING

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from chat.claude.providers.messages import MessagesProvider
 from chat.models import Charge, Message, RemoteFile
-from chat.replies import leases, storage
+from chat.replies import leases, store
 from chat.replies import runner as runner_module
 from chat.replies.runner import runner
 from chat.simulator import Fault, Script
@@ -163,6 +163,6 @@ def test_no_word_from_a_server_keeps_a_reply_from_ending(tab, simulator, caplog,
 
 
 def test_a_result_that_is_still_refused_is_stored_with_its_words(tab, simulator, monkeypatch):
-    monkeypatch.setattr(storage, "finished_fields", lambda *_: {"context_tokens": -1})
+    monkeypatch.setattr(store, "finished_fields", lambda *_: {"context_tokens": -1})
     simulator.script(Script(text=WORDS))
     assert (tab.say("Count").answer, tab.last.state) == (WORDS, "done")

@@ -10,7 +10,7 @@ import chat.models.fields
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("chat", "0008_time_zone"),
+        ("chat", "0009_erased_conversation"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 

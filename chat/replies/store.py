@@ -17,7 +17,7 @@ from chat.conversations.approvals import Approval
 from chat.conversations.notices import Notice, notice
 from chat.models import Checkpoint, Conversation, Message, Repair
 from chat.replies import leases
-from chat.replies.job import Job
+from chat.replies.job import ReplyJob
 
 LONGEST_ID = 200
 LONGEST_STOP_REASON = 50
@@ -46,7 +46,7 @@ class Outcome:
 
 
 @transaction.atomic
-def record(job: Job, remedies: Iterable[Remedy] = (), **fields: Any) -> None:
+def record(job: ReplyJob, remedies: Iterable[Remedy] = (), **fields: Any) -> None:
     """Store what a reply was asked with. That comes before any block made under those terms."""
     repairs = [Repair.of(remedy, job.message_id) for remedy in remedies]
     is_visible = bool(repairs or fields.get("notices"))
@@ -65,7 +65,7 @@ def is_storable_id(value: str) -> bool:
     return len(value) <= LONGEST_ID and value == storable(value)
 
 
-def finished_fields(job: Job, outcome: Outcome) -> dict[str, Any]:
+def finished_fields(job: ReplyJob, outcome: Outcome) -> dict[str, Any]:
     """The columns of a finished reply, with whatever a server said made fit for them."""
     refused = outcome.stop_reason == "refusal"
     is_waiting = outcome.state == Message.State.WAITING
@@ -83,7 +83,7 @@ def finished_fields(job: Job, outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def bare_fields(job: Job, outcome: Outcome) -> dict[str, Any]:
+def bare_fields(job: ReplyJob, outcome: Outcome) -> dict[str, Any]:
     """The columns that take any value, and that are enough to end a reply with its words."""
     return {
         "state": outcome.state,
@@ -104,7 +104,7 @@ def _tool_files(blocks: list[Block]) -> list[str]:
     return [pk for each in shown for pk in each.get("files", [])]
 
 
-def finish(job: Job, conversation: Conversation, fields: dict[str, Any]) -> bool:
+def finish(job: ReplyJob, conversation: Conversation, fields: dict[str, Any]) -> bool:
     """For a caller that has locked the conversation. Returns whether the lease still held."""
     if not leases.held(job).update(**fields, revision=F("revision") + 1):
         return False
@@ -122,7 +122,7 @@ def finish(job: Job, conversation: Conversation, fields: dict[str, Any]) -> bool
     return True
 
 
-def finish_late(job: Job, conversation: Conversation, fields: dict[str, Any]) -> None:
+def finish_late(job: ReplyJob, conversation: Conversation, fields: dict[str, Any]) -> None:
     """Store a reply that another process has meanwhile salvaged, which held less of it.
 
     If the conversation has gone on from the salvage, later thinking is signed against that. The

@@ -29,6 +29,7 @@ from chat.replies.partial import PartialReply
 from chat.replies.source import ReplySource
 from chat.replies.stopping import Stopped, StopSignal
 from chat.replies.store import LeaseLost, Outcome
+from chat.usage.rules import Barred
 
 logger = logging.getLogger(__name__)
 
@@ -153,7 +154,8 @@ class RunningReply:
             said, results = rounds_of(self.partial.blocks)[-1]
             offers = [Offer.CONTINUE] if said and not results else [self._same_again()]
             pending = list(self.source.changes.remedies)
-            return State.FAILED, Failure("gate", offers, detail=str(refusal), pending=pending)
+            cause: str = refusal.rule if isinstance(refusal, Barred) else "gate"
+            return State.FAILED, Failure(cause, offers, detail=str(refusal), pending=pending)
         except Exception as error:
             logger.exception("Reply %s failed", self.job.message_id)
             cause = "storage" if isinstance(error, Error | OSError) else "internal"

@@ -12,6 +12,7 @@ from chat import connections, usage
 from chat.actions.connections import remove, use_simulator
 from chat.models import Charge, Preferences, Price, SiteSettings
 from chat.refusal import Refusal
+from tests.support.waiting import wait_until
 from tests.usage.calls import A_DOLLAR, OPUS, configure, pay, start
 
 
@@ -151,3 +152,17 @@ def test_someone_without_a_cap_is_told_of_the_sites(owner, stranger):
     pay(stranger)
     page = render_to_string("usage/month.html", {"month": usage.month(owner.pk)})
     assert "This site has reached its monthly cap" in page
+
+
+@pytest.mark.parametrize(
+    ("setting", "words"),
+    [
+        ({"personal_cap": 0}, "Person’s monthly cap reached"),
+        ({"site_cap": 0}, "Site’s monthly cap reached"),
+    ],
+)
+def test_the_admin_says_which_rule_stopped_a_reply(tab, client, administrator, setting, words):
+    configure(**setting)
+    tab.send("Hello")
+    client.force_login(administrator)
+    assert wait_until(lambda: words in client.get("/admin/chat/errorrecord/").text)

@@ -10,6 +10,8 @@ from chat.simulator import Script
 from tests.support.tabs import blocks_sent
 from tests.support.waiting import wait_until
 
+OFFERS = ".//button[@data-do='offer']/text()"
+
 
 def test_claude_is_told_the_date_of_the_device_that_asks(app, tab, monkeypatch):
     class Clock:
@@ -36,13 +38,13 @@ def test_a_cut_reply_can_be_continued_once_whatever_follows(app, tab, simulator,
     tab.settle()
     if what_follows == "a summary":
         tab.do("compact")
-    assert tab.buttons == ["Continue"]
+    assert tab.find(OFFERS) == ["Continue"]
     before = len(tab.branch)
     for _ in range(2):
         tab.do("carry_on", message=tab.branch[1].pk, send_id=uuid4())
     assert len(tab.branch) == before + 2
     assert blocks_sent(app.sent[-1], "user")[-1]["text"].endswith("ended with:\n\nOnce upon a")
-    assert tab.buttons == []
+    assert tab.find(OFFERS) == []
 
 
 @pytest.mark.parametrize(

@@ -227,7 +227,7 @@ class Tab:
         return [button.text_content() for button in self._buttons()]
 
     def _buttons(self):
-        return self.find(".//button[@data-do='offer']")
+        return self.find(".//button[@data-do='offer']", last_only=True)
 
     @property
     def statuses(self):

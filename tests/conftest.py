@@ -190,3 +190,14 @@ def app(transactional_db, simulator, monkeypatch):
 @pytest.fixture
 def tab(app, owner):
     return app.open(owner)
+
+
+@pytest.fixture
+def workshop(monkeypatch):
+    """Offers the tests' own tools, under the switch "workshop"."""
+    from chat.tools import registry
+    from tests.tools.workshop import Workshop
+
+    workshop = Workshop()
+    monkeypatch.setattr(registry, "SOURCES", [*registry.SOURCES, workshop])
+    return workshop

@@ -23,11 +23,13 @@ from PIL import Image
 
 from chat import attachments
 from chat.claude.blocks import is_thinking
-from chat.models import McpServer, Message, Preferences, Project, SiteSettings
+from chat.claude.rounds import as_sent
+from chat.models import Message, Preferences, Project, SiteSettings
 from chat.replies.runner import runner
 from chat.simulator import KEY, Script
 from tests.support.tabs import NOTES, Refused, blocks_sent, damage
 from tests.support.waiting import wait_until
+from tests.tools.helpers import answer, call, calling, choices
 
 MODELS = [
     "claude-opus-5-6",
@@ -38,9 +40,9 @@ MODELS = [
     "claude-sonnet-4-6",
     "claude-haiku-4-5-20251001",
 ]
-TOOLS = ["web_search", "web_fetch", "code_execution", "mcp:wiki"]
+TOOLS = ["web_search", "web_fetch", "code_execution", "workshop"]
 PROMPTS = st.sampled_from(
-    ["Hello", "北京 \0 🧵", "search", "fetch", "plot", "mcp", "search and pause", "refuse"]
+    ["Hello", "北京 \0 🧵", "search", "fetch", "plot", "search and pause", "refuse"]
 )
 SHAPES = st.sampled_from(
     [
@@ -53,12 +55,13 @@ SHAPES = st.sampled_from(
         {"text": "", "thinking": []},
     ]
 )
+OUR_TOOLS = st.sampled_from(["echo", "echo", "fail", "delete", "nonesuch"])
 PICK = st.integers(0, 30)
 numbers = itertools.count()
 
 
 class Conversations(RuleBasedStateMachine):
-    app = monkeypatch = steps = None
+    app = monkeypatch = workshop = steps = None
 
     @initialize(
         automatic=st.booleans(),
@@ -133,6 +136,41 @@ class Conversations(RuleBasedStateMachine):
         self.scripted(lambda: self.tab.send(text), **{f"{how}_after": events})
         self.clear_script()
 
+    @rule(
+        rounds=st.lists(st.lists(OUR_TOOLS, min_size=1, max_size=3), min_size=1, max_size=3),
+        ending=st.sampled_from(["answer", "cut", "stop", "restart", "crash"]),
+        is_in_call=st.booleans(),
+    )
+    def use_tools(self, rounds, ending, is_in_call):
+        self.tab.ask("choose", tools=[*self.tab.conversation.tools, "workshop"])
+        for names in rounds:
+            self.simulator.script(calling(*(call(n, text=str(next(numbers))) for n in names)))
+        hanging = call("hang", text=str(next(numbers)))
+        if ending in ("answer", "cut"):
+            self.simulator.script(Script(cut_after=4 if ending == "cut" else None))
+        else:
+            self.simulator.script(calling(hanging) if is_in_call else Script(hold_after=4))
+        self.tab.send("Use the tools")
+        wait_until(
+            lambda: (
+                self.simulator.holding or hanging["input"] in self.workshop.ran or runner.is_idle
+            )
+        )
+        if ending == "stop":
+            self.tab.ask("stop")
+        elif ending in ("restart", "crash"):
+            getattr(self.app, ending)()
+        self.clear_script()
+
+    @rule(index=PICK)
+    def approve(self, index):
+        while labels := choices(self.tab):
+            answer(self.tab, labels[index % len(labels)])
+
+    @rule()
+    def upgrade_our_tools(self):
+        self.workshop.description = f"Version {next(numbers)}"
+
     @rule(index=PICK)
     def edit(self, index):
         self.tab.edit(self.pick("user", index), "Reworded")
@@ -148,9 +186,9 @@ class Conversations(RuleBasedStateMachine):
 
     @rule(index=PICK)
     def fork(self, index):
-        self.tab.watch(
-            self.tab.ask("fork", message=self.pick("assistant", index).pk)["url"].split("/")[2]
-        )
+        reply = self.pick("assistant", index)
+        if reply.state != Message.State.WAITING:
+            self.tab.watch(self.tab.ask("fork", message=reply.pk)["url"].split("/")[2])
 
     @rule(index=PICK)
     def click(self, index):
@@ -231,7 +269,7 @@ class Conversations(RuleBasedStateMachine):
         self.everything_left_out_has_a_note(sent[-1])
 
     def everything_left_out_has_a_note(self, request):
-        sent = blocks_sent(request)
+        sent = [{k: v for k, v in b.items() if k != "cache_control"} for b in blocks_sent(request)]
         self.tab.watch(self.tab.id, first=0)
         while self.tab.thread["newer"]:
             self.tab.watch(self.tab.id, first=0, stamps=self.tab.thread["stamps"])
@@ -242,7 +280,7 @@ class Conversations(RuleBasedStateMachine):
                 continue
             for block in message.blocks:
                 if (
-                    block in sent
+                    as_sent(block) in sent
                     or block["type"] == "attachment"
                     or block.get("text", "x").strip() == ""
                 ):
@@ -255,10 +293,7 @@ class Conversations(RuleBasedStateMachine):
                     continue
                 elif not article.xpath(NOTES):
                     words = ("plain text", "no longer available", "tools had to change")
-                    is_listing = (
-                        block["type"] == "mcp_tool_listing"
-                    )  # The server's menu, not shown as said.
-                    assert is_listing or any(w in n for w in words for n in self.tab.notes), html
+                    assert any(w in n for w in words for n in self.tab.notes), html
 
     @invariant()
     def no_request_is_refused_without_sabotage(self):
@@ -270,8 +305,14 @@ class Conversations(RuleBasedStateMachine):
     def stored_blocks_never_change(self):
         finished = Message.objects.filter(conversation__owner=self.user).exclude(state="running")
         for pk, blocks in finished.values_list("pk", "blocks"):
-            if blocks or pk in self.stored:
-                assert self.stored.setdefault(pk, blocks) == blocks
+            before = self.stored.get(pk, [])
+            is_in_loop = not before or before[-1]["type"] in ("tool_use", "tool_result")
+            assert (blocks[: len(before)] if is_in_loop else blocks) == before
+            self.stored[pk] = blocks
+
+    @invariant()
+    def no_call_runs_twice(self):
+        assert len({call["text"] for call in self.workshop.ran}) == len(self.workshop.ran)
 
     @invariant()
     def watching_and_reloading_give_the_same_page(self):
@@ -280,10 +321,9 @@ class Conversations(RuleBasedStateMachine):
         assert self.tab.thread["newer"] or all(html in reloaded for html in watched[-30:])
 
 
-def test_the_promises_hold_after_any_sequence(app, monkeypatch):
-    McpServer.objects.create(name="wiki", url="https://wiki.example.com", allowed_tools=["search"])
+def test_the_promises_hold_after_any_sequence(app, monkeypatch, workshop):
     monkeypatch.setattr("chat.consumers.page.FRAME_BURST", 10_000)
-    fixtures = {"app": app, "monkeypatch": monkeypatch, "steps": Counter()}
+    fixtures = {"app": app, "monkeypatch": monkeypatch, "workshop": workshop, "steps": Counter()}
     machine = type("Machine", (Conversations,), fixtures)
     sequences = int(os.environ.get("THREADMEND_TEST_SEQUENCES", 12))
     run_state_machine_as_test(

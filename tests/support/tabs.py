@@ -5,6 +5,7 @@ import itertools
 import json
 import threading
 from contextlib import contextmanager
+from dataclasses import replace
 from uuid import uuid4
 
 import lxml.html
@@ -52,6 +53,19 @@ class App:
     def restart(self):
         self.call(runner.shut_down())
         self.call(runner.start(alone=True))
+
+    def crash(self):
+        """Salvage the running replies from their checkpoints, and let them write no more."""
+
+        async def crash():
+            lost = list(runner.runs.values())
+            runner.runs.clear()
+            await runner.sweep(everything=True)
+            for run in lost:
+                run.job = replace(run.job, lease=uuid4())
+                run.shut_down()
+
+        self.call(crash())
 
     def open(self, user, conversation=None, origin=ORIGIN):
         self.tabs.append(tab := Tab(self, user, origin))

@@ -9,7 +9,6 @@ from django.db import OperationalError
 from chat.actions import sharing
 from chat.models import Charge, Preferences, Repair, SiteSettings
 from chat.replies import leases, loop
-from chat.replies.runner import runner
 from chat.simulator import Fault, Script
 from tests.chat.helpers import BAD_SIGNATURE, STRIP, refusal
 from tests.support.tabs import Refused, error_body, thinking_sent
@@ -160,14 +159,7 @@ def test_after_a_crash_a_call_is_reported_and_not_run_again(app, tab, simulator,
     simulator.script(calling(call("echo", text="a")), calling(call("hang")), DONE)
     tab.send("Go", **ON)
     wait_until(lambda: len(workshop.ran) == 2)
-    (run,) = runner.runs.values()
-
-    async def crash():
-        runner.runs.clear()
-        await runner.sweep(everything=True)
-        run.shut_down()
-
-    app.call(crash())
+    app.crash()
     assert "may have run" in tab.settle().text
     assert tab.click("Retry").answer == "All done."
     assert len(workshop.ran) == 2

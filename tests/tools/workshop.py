@@ -1,8 +1,5 @@
 import asyncio
 
-import pytest
-
-from chat.tools import registry
 from chat.tools.tool import NeedsSignIn, Result, Tool, Toolset
 
 
@@ -57,10 +54,3 @@ class Workshop:
 
     async def delete(self, call):
         return Result("Deleted.")
-
-
-@pytest.fixture
-def workshop(monkeypatch):
-    workshop = Workshop()
-    monkeypatch.setattr(registry, "SOURCES", [*registry.SOURCES, workshop])
-    return workshop

@@ -41,8 +41,6 @@ def delete(user_id: int, project_id: UUID) -> None:
 def add_file(user_id: int, project_id: UUID, attachment_id: UUID) -> None:
     project = access.project(user_id, project_id)
     file = access.attachment(user_id, attachment_id)
-    if file.kind == file.Kind.OTHER:
-        raise Refusal("Claude cannot read this kind of file.")
     if project.files.filter(name=file.name, sha256=file.sha256).exists():
         return
     if project.files.count() >= FILE_LIMIT:

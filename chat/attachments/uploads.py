@@ -22,7 +22,6 @@ UPLOAD_LIMIT = 50 * 1024 * 1024
 UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 LONGEST_SUFFIX = 12
 SMALLEST_SIZE = 4096  # What a file takes on a disk, however little it holds.
-REACHES_SANDBOX = False
 FOR_THE_SANDBOX = "Claude can open this only with Code execution, under Tools."
 NO_SANDBOX = (
     "Claude cannot read this kind of file: it holds binary data, and code execution is switched "
@@ -49,12 +48,12 @@ def store(owner_id: int, name: str, content: bytes) -> Attachment:
     # Not an image's original, which would keep the place and the time that converting took out.
     if converted.kind in (Attachment.Kind.TEXT, Attachment.Kind.PDF) and not converted.original:
         converted = converted._replace(original=content if content != converted.content else b"")
-    return _keep(owner_id, name, _usable(converted))
+    return keep(owner_id, name, _usable(converted))
 
 
 def store_folder(owner_id: int, name: str, bundle: bytes) -> Attachment:
     """See `conversion.folders` for the bundle. What is kept of a folder is a zip."""
-    return _keep(owner_id, f"{name}.zip", _usable(worker.run(owner_id, "folder", name, bundle)))
+    return keep(owner_id, f"{name}.zip", _usable(worker.run(owner_id, "folder", name, bundle)))
 
 
 def wanted_paths(owner_id: int, bundle: bytes) -> list[str]:
@@ -64,22 +63,26 @@ def wanted_paths(owner_id: int, bundle: bytes) -> list[str]:
 
 def store_generated(owner_id: int, name: str, content: bytes) -> Attachment:
     """For what the sandbox made or an export holds: kept exactly, and refused only by `NoRoom`."""
-    converted = as_other(content)
+    return keep(owner_id, name, describe(owner_id, content))
+
+
+def describe(owner_id: int, content: bytes) -> Converted:
+    """The file as it is, with a preview if it is an image. That waits for the member's turn."""
     if is_web_image(content):
         with contextlib.suppress(Refusal):
-            converted = worker.run(owner_id, "preview", name, content)
-    return _keep(owner_id, name, converted)
+            return worker.run(owner_id, "preview", "", content)
+    return as_other(content)
 
 
 def _usable(converted: Converted) -> Converted:
     if converted.kind != Attachment.Kind.OTHER:
         return converted
-    if not (SiteSettings.load().code_execution and REACHES_SANDBOX):
+    if not SiteSettings.load().code_execution:
         raise Refusal(NO_SANDBOX)
     return converted._replace(note=f"{FOR_THE_SANDBOX} {converted.note}")
 
 
-def _keep(owner_id: int, name: str, converted: Converted) -> Attachment:
+def keep(owner_id: int, name: str, converted: Converted) -> Attachment:
     content, original, preview = converted.content, converted.original, converted.preview
     # Each upload has its own row, so deleting a conversation never takes a file from a draft.
     file = Attachment(

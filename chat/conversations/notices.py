@@ -59,6 +59,14 @@ WORDING: dict[str, str | Callable[..., str]] = {
         f"{DROPPED_BECAUSE.get(reason, 'it cannot use')}."
     ),
     "upload_failed": "{name} could not be handed to the sandbox.",
+    "needs_sandbox": (
+        "Claude got only the name of {name}. To let it open the file, switch on Code execution "
+        "under Tools, with a model that has it, and ask again."
+    ),
+    "no_room": (
+        "{count} of the files that the sandbox made could not be kept, because your storage or "
+        "the server’s disk is full. Delete conversations, or ask an administrator."
+    ),
     "downloads_failed": (
         "{count} of the files that the sandbox made could not be fetched "
         "(at most {most} files of {megabytes} MB each are kept)."

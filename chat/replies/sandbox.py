@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import mimetypes
+import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -10,6 +12,8 @@ from django.db import transaction
 from django.db.models import F
 
 from chat import attachments, connections, events
+from chat.attachments import uploads
+from chat.attachments.conversion import Converted
 from chat.claude.blocks import Block
 from chat.claude.catalog import Feature
 from chat.claude.errors import ApiError
@@ -30,6 +34,10 @@ logger = logging.getLogger(__name__)
 LARGEST_DOWNLOAD = 50_000_000
 MOST_DOWNLOADS = 50
 DOWNLOAD_WAIT = 120  # Seconds for all of a reply's files, during which it cannot end.
+REFUSED_IN_NAMES = re.compile(r'[<>:"|?*\\/]')  # By the Files API.
+
+# A preview may wait behind its owner's uploads, which no thread of the database must do.
+_previewing = ThreadPoolExecutor(max_workers=32, thread_name_prefix="preview")
 
 
 @dataclass
@@ -37,28 +45,34 @@ class Uploader:
     stop: StopSignal
     broadcast: Broadcast
     failed: dict[str, str] = field(default_factory=dict)  # The name for each content hash.
+    unopened: list[str] = field(default_factory=list)  # Files for a sandbox that is switched off.
 
     @property
     def notices(self) -> list[Notice]:
-        return [notice("upload_failed", name=name) for name in self.failed.values()]
+        failed = [notice("upload_failed", name=name) for name in self.failed.values()]
+        return [*failed, *(notice("needs_sandbox", name=name) for name in self.unopened)]
 
     async def fill(self, inputs: ReplyInputs, history: History) -> dict[str, str]:
         """Hand over the files that the sandbox lacks. Returns the new id for each content hash."""
-        uploads = {}
+        if Feature.CODE_EXECUTION not in map(tool_key, history.active_tools):
+            # Of this prompt, or of a project whose files just changed. Earlier ones were told of.
+            new = [inputs.reply.position - 1, *([None] if "files" in inputs.reply.context else [])]
+            self.unopened = [file["name"] for at, file in history.sandbox_files if at in new]
+            return {}
+        ids = {}
         for file in [file for file in _missing(history) if file["sha256"] not in self.failed]:
             self.broadcast.show_status(f"Handing {file['name']} to the sandbox…")
             try:
                 with self.stop.allowed():
-                    uploads[file["sha256"]] = await _upload(inputs, file)
+                    ids[file["sha256"]] = await _upload(inputs, file)
             except (ApiError, FileNotFoundError):
                 self.failed[file["sha256"]] = file["name"]
-        return uploads
+        return ids
 
 
 def _missing(history: History) -> list[Block]:
-    if Feature.CODE_EXECUTION not in map(tool_key, history.active_tools):
-        return []
-    files = {file["sha256"]: file for _, file in history.attachments() if file["kind"] != "image"}
+    attached = [*history.attachments(), *history.sandbox_files]
+    files = {file["sha256"]: file for _, file in attached if file["kind"] != "image"}
     return [file for sha256, file in files.items() if sha256 not in history.uploads]
 
 
@@ -68,7 +82,7 @@ async def _upload(inputs: ReplyInputs, file: Block) -> str:
     content = await in_thread(attachments.read, inputs.conversation.owner_id, sha256)
     media_type = mimetypes.guess_type(file["name"])[0] or file["media_type"]
     client = await client_for(inputs.connection.endpoint)
-    file_id = await client.upload(file["name"], media_type, content)
+    file_id = await client.upload(REFUSED_IN_NAMES.sub("_", file["name"]), media_type, content)
     if not store.is_storable_id(file_id):
         raise FileNotFoundError(file["name"])
     await in_thread(_remember, inputs.connection, inputs.conversation.pk, [file_id])
@@ -83,6 +97,7 @@ class Downloads:
     kept: dict[str, str] = field(default_factory=dict)  # Our id for each of the API's.
     notices: list[Notice] = field(default_factory=list)
     shutdown: StopSignal = field(default_factory=StopSignal)
+    without_room: int = 0
 
     async def fetch(self, connection: Connection | None, blocks: list[Block]) -> bool:
         """Returns False if a shutdown cut it short, so that the next process must carry on."""
@@ -100,7 +115,9 @@ class Downloads:
             return False
         except Exception:  # The reply itself must still be saved.
             logger.exception("The sandbox's files could not be kept")
-        if lost := len(set(made) - set(self.kept)):
+        if self.without_room:
+            self.notices.append(notice("no_room", count=self.without_room))
+        if lost := len(set(made) - set(self.kept)) - self.without_room:
             limits = {"most": MOST_DOWNLOADS, "megabytes": LARGEST_DOWNLOAD // 1_000_000}
             self.notices.append(notice("downloads_failed", count=lost, **limits))
         return True
@@ -110,9 +127,14 @@ class Downloads:
             client = await client_for(connection.endpoint)
             made = await client.download(file_id, LARGEST_DOWNLOAD)
             if made.content is not None:
+                described = await asyncio.wrap_future(
+                    _previewing.submit(uploads.describe, self.job.owner_id, made.content)
+                )
                 with self.shutdown.deferred():
-                    stored = await in_thread(_keep, self.job, made.name, made.content)
+                    stored = await in_thread(_keep, self.job, made.name, described)
                 self.kept[file_id] = str(stored.pk)
+        except attachments.NoRoom:
+            self.without_room += 1
         except Exception:  # The others may still come.
             logger.exception("A file from the sandbox could not be kept")
 
@@ -161,7 +183,7 @@ def _remember(connection: Connection, conversation_id: UUID, ids: list[str]) -> 
             Conversation(pk=conversation_id).remote_files.add(*remote)
 
 
-def _keep(job: ReplyJob, name: str, content: bytes) -> Attachment:
-    stored = attachments.store_generated(job.owner_id, name, content)
+def _keep(job: ReplyJob, name: str, described: Converted) -> Attachment:
+    stored = uploads.keep(job.owner_id, name, described)
     stored.messages.add(job.message_id)
     return stored

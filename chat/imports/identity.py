@@ -10,10 +10,11 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
-from chat.imports.parsed import fingerprint
-from chat.models import Conversation, Project
+from chat.imports.parsed import ParsedChat, Role, fingerprint
+from chat.models import Conversation, Message, Project
 
 Keyed = TypeVar("Keyed", bound=Conversation | Project)
+OPENING = 16  # Of the 32 digits in the key of a chat without ids, these stand for its opening.
 
 
 class Stamp(NamedTuple):
@@ -42,3 +43,43 @@ def by_identity(rows: QuerySet[Keyed], owner_id: int, identities: list[str]) -> 
     native = rows.filter(pk__in=map(UUID, identities))
     found = [*(row for row in native if row.owner_id == owner_id), *imported]
     return {identity_of(row): row for row in found}
+
+
+class ChatsWithoutIds:
+    """Tells apart chats that open alike: two are the same if one holds every prompt of the other.
+
+    A prompt's identity stands for all that was said before it too.
+    """
+
+    def __init__(self, owner_id: int) -> None:
+        self.conversations = Conversation.objects.filter(~Q(import_key=""), owner_id=owner_id)
+        self.openings: set[str] = set()  # Those whose stored chats have been read.
+        self.holders: dict[str, str] = {}  # For an opening and a prompt, the key of a chat with it.
+        self.last_prompts: dict[str, str] = {}  # By the chat's key.
+
+    def key_of(self, opening_key: str, parsed: ParsedChat) -> str:
+        opening = opening_key[:OPENING]
+        self._read(opening)
+        nodes = [node for node in parsed.nodes if node.role is Role.USER] or parsed.nodes
+        prompts = [fingerprint(node.key) for node in nodes]
+        if key := self.holders.get(opening + prompts[-1]):
+            return key
+        known = ((prompt, self.holders.get(opening + prompt, "")) for prompt in prompts)
+        shorter = [key for prompt, key in known if self.last_prompts.get(key) == prompt]
+        key = shorter[-1] if shorter else opening + prompts[-1][OPENING:]
+        for prompt in prompts:
+            self._note(key, prompt)
+        return key
+
+    def _read(self, opening: str) -> None:
+        if opening not in self.openings:
+            self.openings.add(opening)
+            alike = self.conversations.filter(import_key__range=(opening, opening.ljust(32, "f")))
+            prompts = Message.objects.filter(conversation__in=alike, role="user", is_imported=True)
+            fields = ("conversation__import_key", "import_key")
+            for key, stamp in prompts.order_by("position").values_list(*fields):
+                self._note(key, stamp.partition(":")[0])
+
+    def _note(self, key: str, prompt: str) -> None:
+        self.holders.setdefault(key[:OPENING] + prompt, key)
+        self.last_prompts[key] = prompt

@@ -161,6 +161,8 @@ class _Import:
             return read()
         except Refusal as refusal:
             self._fault(f"{what} was left out: {refusal}.")
+        except MemoryError:
+            raise
         except Exception:
             logger.exception("An import met a record of a shape that no reader expects.")
             self._fault(f"{what} was left out: its shape is not one that we know.")

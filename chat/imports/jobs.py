@@ -20,6 +20,7 @@ from django.utils import timezone
 
 from chat import events
 from chat.claude.blocks import storable
+from chat.imports.limits import MOST_MEMORY
 from chat.imports.report import Report
 from chat.models import ImportJob
 from chat.phrases import printable
@@ -33,6 +34,10 @@ KEPT_FOR = timedelta(hours=1)
 INTERRUPTED = (
     "The import was interrupted. The conversations that came in are whole: import the file again "
     "to get the rest."
+)
+TOO_LARGE = (
+    "One conversation in it needs more memory than an import from this page may take. An "
+    "administrator can import it with `threadmend import_chats`."
 )
 
 _places = threading.Semaphore(2)  # Further imports wait their turn.
@@ -148,10 +153,15 @@ def _beat(job_id: UUID) -> None:
 
 
 def run(job_id: UUID) -> None:
-    """What the child process does."""
+    """Runs the import. This is the child process's whole work."""
     from chat.imports.accounts import SeveralAccounts
     from chat.imports.importing import import_files
 
+    with suppress(ImportError, ValueError):  # Windows has no such limit, and it may be lower.
+        import resource
+
+        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, hard))
     job = _running(job_id).get()
     told_at = 0.0
 
@@ -171,5 +181,8 @@ def run(job_id: UUID) -> None:
         _end(job_id, State.CHOOSING, accounts=accounts, error=str(several))
     except Refusal as refusal:
         _end(job_id, State.FAILED, error=str(refusal))
+    except MemoryError as error:
+        error.__traceback__ = None  # Its frames hold on to the memory.
+        _end(job_id, State.FAILED, error=TOO_LARGE)
     else:
         _end(job_id, State.DONE, report=report.to_json())

@@ -3,6 +3,8 @@
 MB = 1024 * 1024
 
 LARGEST_RECORD = 250 * MB  # One conversation, or one line of a session.
+LARGEST_MESSAGE = 32 * MB  # It is one row, and so one transaction, however large.
+MOST_MEMORY = 1024 * MB  # For an import from the page.
 LARGEST_UNZIPPED = 20 * 1024 * MB
 MOST_ZIP_ENTRIES = 200_000
 HIGHEST_ZIP_RATIO = 500  # Exports reach about 10, and a file of one repeated byte 1,000.

@@ -91,7 +91,9 @@ class Report:
         ]
         new = [counted(number, noun) for number, noun in amounts if number]
         source = f" from {_listed(self.tools)}" if self.tools else ""
-        lines = [f"Imported {_listed(new)}{source}." if new else "Nothing new came in."]
+        lines = [f"Imported {_listed(new)}{source}."] if new else []
+        if not (new or self.extended):
+            lines.append("Nothing new came in.")
         if self.unchanged:
             lines.append(f"Already here: {counted(self.unchanged, 'conversation')}.")
         return lines

@@ -1,6 +1,5 @@
-"""Carrying out plans, in transactions so short that nobody else's reply waits for them."""
+"""Carries out plans, in transactions so short that nobody else's reply waits for them."""
 
-from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
@@ -9,16 +8,20 @@ from django.db.models import F
 from django.utils import timezone
 
 from chat import attachments, events, search
+from chat.actions import deletion
 from chat.attachments import quota
+from chat.database import in_batches
 from chat.imports.limits import MB
 from chat.imports.parsed import fingerprint
 from chat.imports.plans import Plan, Row
 from chat.models import Attachment, Conversation, Message, Repair
 
-# To a transaction.
+# What one transaction takes. A conversation with more is written in steps.
+MOST_CHATS = 100
 MOST_ROWS = 400
 MOST_BYTES = 2 * MB
 ROW_SIZE = 300  # About what a message takes beside its text.
+REWRITE_COST = 50_000  # Rewriting a message takes about as long as adding this many bytes.
 HIDDEN_FOR = timedelta(hours=6)
 REWRITTEN = (
     *("blocks", "notices", "state", "model", "generated", "context_tokens", "import_key"),
@@ -33,7 +36,8 @@ def write(owner_id: int, plans: list[Plan]) -> None:
     together: list[Plan] = []
     for plan in plans:
         plan.conversation.copied_size += _size(plan)
-        if len(list(_chunks(plan.added))) > 1:
+        _update_stored(owner_id, plan)
+        if len(plan.added) > MOST_ROWS or _size(plan) > MOST_BYTES:
             _write_in_steps(owner_id, plan)
         else:
             together.append(plan)
@@ -59,7 +63,7 @@ def _write_together(owner_id: int, plans: list[Plan]) -> None:
         _insert(owner_id, rows, values)
         for plan in plans:
             if not plan.is_new:
-                _finish(owner_id, plan)
+                _finish(plan)
 
 
 def _write_in_steps(owner_id: int, plan: Plan) -> None:
@@ -70,31 +74,21 @@ def _write_in_steps(owner_id: int, plan: Plan) -> None:
         conversation.import_key, conversation.deleted_at = "", timezone.now() + HIDDEN_FOR
         conversation.save(force_insert=True)
     try:
-        for chunk in _chunks(plan.added):
+        for chunk in in_batches((row, row.size) for row in plan.added):
             values = _values(chunk)
             with transaction.atomic():
                 _number(chunk)
                 _insert(owner_id, chunk, values)
         with transaction.atomic():
-            _finish(owner_id, plan)
+            _finish(plan)
             if plan.is_new:
                 conversation.import_key, conversation.deleted_at = key, None
                 conversation.save(update_fields=["import_key", "deleted_at"])
                 search.index_title(conversation)
     except BaseException:
         if plan.is_new:
-            Conversation.objects.filter(pk=conversation.pk).only("pk").delete()
+            deletion.erase_idle(Conversation.objects.filter(pk=conversation.pk))
         raise
-
-
-def _chunks(rows: list[Row]) -> Iterator[list[Row]]:
-    start = size = 0
-    for index, row in enumerate(rows):
-        if index - start >= MOST_ROWS or size >= MOST_BYTES:
-            yield rows[start:index]
-            start, size = index, 0
-        size += row.size
-    yield rows[start:]
 
 
 def _values(rows: list[Row]) -> list[list[Any]]:
@@ -153,13 +147,21 @@ def _free_ids(count: int) -> list[int]:
         return list(range(last + 1, last + 1 + count))
 
 
-def _finish(owner_id: int, plan: Plan) -> None:
+def _update_stored(owner_id: int, plan: Plan) -> None:
+    """Each of these changes is whole by itself, so an import may be interrupted between them."""
+    for grown in in_batches((row, REWRITE_COST + row.size) for row in plan.grown):
+        with transaction.atomic():
+            for row in grown:
+                _rewrite(owner_id, row)
+    for superseded in in_batches((old, old.stamp.size) for old in plan.superseded):
+        with transaction.atomic():
+            for old in superseded:
+                stamp = old.stamp._replace(identity=fingerprint(str(old.stamp)))
+                Message.objects.filter(pk=old.pk).update(import_key=str(stamp))
+
+
+def _finish(plan: Plan) -> None:
     conversation = plan.conversation
-    for row in plan.grown:
-        _rewrite(owner_id, row)
-    for old in plan.superseded:
-        stamp = old.stamp._replace(identity=fingerprint(str(old.stamp)))
-        Message.objects.filter(pk=old.pk).update(import_key=str(stamp))
     if plan.leaf:
         # Only if the person has not moved on since the plan was made.
         unmoved = Conversation.objects.filter(pk=conversation.pk, leaf_id=conversation.leaf_id)
@@ -170,7 +172,7 @@ def _finish(owner_id: int, plan: Plan) -> None:
 
 
 def _rewrite(owner_id: int, row: Row) -> None:
-    """An imported message that the other tool has added to. Nothing made here rests on it."""
+    """Replaces an imported message that the other tool added to. Nothing made here rests on it."""
     message = row.message
     fields = {name: getattr(message, name) for name in REWRITTEN}
     Message.objects.filter(pk=row.pk).update(

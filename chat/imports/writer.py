@@ -1,5 +1,6 @@
 """Takes whatever the readers found, in batches, to the database and the report."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable
 from datetime import datetime
@@ -12,7 +13,8 @@ from chat.claude.blocks import storable, text_of
 from chat.claude.catalog import EFFORTS
 from chat.imports import rows
 from chat.imports.files import FileKeeper
-from chat.imports.identity import Stamp, by_identity, identity_of
+from chat.imports.identity import ChatsWithoutIds, Stamp, by_identity, identity_of
+from chat.imports.limits import LARGEST_MESSAGE, MB
 from chat.imports.parsed import (
     OUR_TOOL,
     Item,
@@ -29,7 +31,6 @@ from chat.models import Conversation, ErasedConversation, Message, Preferences, 
 from chat.models.conversations import TITLE_LENGTH
 
 TITLE_FROM_PROMPT = 60
-OPENING = 16  # Of the 32 digits in the key of a chat without ids, these stand for its opening.
 
 
 class Writer:
@@ -45,6 +46,7 @@ class Writer:
         self.usual_tools = Preferences.of(self.owner_id).tools
         self.projects: dict[str, Project] = {}
         self.waiting: dict[str, ParsedChat] = {}
+        self.without_ids = ChatsWithoutIds(self.owner_id)
         self.waiting_rows = 0
         self.waiting_bytes = 0
 
@@ -57,6 +59,9 @@ class Writer:
             add_settings(item, self.owner_id, self.report)
         elif all(node.role is Role.NOTE for node in item.nodes):
             self.report.leave_out("Conversations with no messages", item.title)
+        elif size > MB and any(len(json.dumps(n.blocks)) > LARGEST_MESSAGE for n in item.nodes):
+            reason = f"Conversations with a message of more than {LARGEST_MESSAGE // MB} MB"
+            self.report.leave_out(reason, _title(item))
         else:
             self._add_chat(item, size)
 
@@ -65,34 +70,14 @@ class Writer:
         own_key = parsed.key or fingerprint(first.key, str(first.time), text_of(first.blocks))
         key = own_key if parsed.is_ours else fingerprint(parsed.tool, own_key)
         if not parsed.has_ids:
-            key = self._key_by_prompts(key[:OPENING], parsed)
+            key = self.without_ids.key_of(key, parsed)
         self.waiting_rows += len(parsed.nodes)
         self.waiting_bytes += size
         is_full = self.waiting_rows > rows.MOST_ROWS or self.waiting_bytes > rows.MOST_BYTES
-        if is_full or key in self.waiting:
+        if is_full or len(self.waiting) == rows.MOST_CHATS or key in self.waiting:
             self.flush()
             self.waiting_rows, self.waiting_bytes = len(parsed.nodes), size
         self.waiting[key] = parsed
-
-    def _key_by_prompts(self, opening: str, parsed: ParsedChat) -> str:
-        """Two chats that open alike are the same only if one holds every prompt of the other."""
-        if any(key.startswith(opening) for key in self.waiting):
-            self.flush()
-        # A message's key stands for all that was said before it too.
-        prompts = [fingerprint(node.key) for node in parsed.nodes if node.role is Role.USER]
-        last = prompts[-1] if prompts else fingerprint(parsed.nodes[-1].key)
-        alike = Conversation.objects.exclude(import_key="").filter(
-            owner_id=self.owner_id, import_key__range=(opening, opening.ljust(32, "f"))
-        )
-        stored = Message.objects.filter(conversation__in=alike, role=Role.USER, is_imported=True)
-        held = defaultdict(list)
-        for key, stamp in stored.order_by("position").values_list(
-            "conversation__import_key", "import_key"
-        ):
-            held[key].append(stamp.partition(":")[0])
-        wanted = set(prompts)
-        same = [key for key, ids in held.items() if ids[-1] in wanted or last in ids]
-        return min(same, key=lambda key: held[key][-1] != last, default=opening + last[OPENING:])
 
     def flush(self) -> None:
         chats, self.waiting = self.waiting, {}

@@ -11,7 +11,7 @@ from chat.claude.history import build_history
 from chat.claude.turns import Turn
 from chat.conversations import tree
 from chat.exports.archive import zip_chunks
-from chat.imports import json_stream, limits
+from chat.imports import json_stream, limits, writer
 from chat.models import Conversation
 from tests.imports.helpers import (
     NAMES,
@@ -95,6 +95,14 @@ def test_a_record_past_the_limit_is_refused(bring, monkeypatch):
     monkeypatch.setattr(json_stream, "LARGEST_RECORD", 2 * limits.MB)
     with pytest.raises(CommandError, match="limit of 2 MB"):
         bring([{"role": "user", "content": "x" * 3 * limits.MB}])
+
+
+def test_a_message_past_the_limit_costs_only_its_conversation(bring, monkeypatch):
+    monkeypatch.setattr(writer, "LARGEST_MESSAGE", limits.MB)
+    chats = [{"messages": [{"role": "user", "content": "x" * n}]} for n in (2 * limits.MB, 1)]
+    imported = bring(chats)
+    assert said(imported.one) == ["x"]
+    assert "a message of more than 1 MB (1)" in imported.report
 
 
 def test_one_bad_conversation_does_not_sink_the_rest(bring):

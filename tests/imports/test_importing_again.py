@@ -1,4 +1,6 @@
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from chat.actions import deletion
 from chat.imports import rows
@@ -84,6 +86,23 @@ def test_a_conversation_that_was_deleted_comes_back_and_is_named(bring, owner, i
     assert again.one.deleted_at is None
     assert f"now back (1): {first.title}" in again.report
     assert "now back" not in bring("librechat.json").report
+
+
+def test_replies_that_grew_are_rewritten_a_few_to_a_transaction(bring):
+    def export(reply):
+        said = [("human", "Well?"), ("assistant", reply)] * 30
+        messages = [
+            {"uuid": n, "sender": who, "text": words} for n, (who, words) in enumerate(said)
+        ]
+        return [{"uuid": "c", "chat_messages": messages}]
+
+    bring(export("So"))
+    with CaptureQueriesContext(connection) as queries:
+        again = bring(export("So it is."))
+    assert said(again.one)[1::2] == ["So it is."] * 30
+    assert "Nothing new" not in again.report
+    steps = "".join(query["sql"][:21] for query in queries).split("RELEASE")
+    assert 0 < max(step.count('UPDATE "chat_message"') for step in steps) <= 10
 
 
 @pytest.mark.parametrize("most_rows", [3, 400])

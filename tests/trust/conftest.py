@@ -93,6 +93,7 @@ def world(app, tab, simulator, monkeypatch):
         "join": ["not-a-token"],
         "account_reset_password_from_key": ["1", "not-a-key"],
         "admin:chat_connectionsettings_change": [connection.pk],
+        "admin:chat_invitation_link": [invitation.pk],
         "admin:app_list": ["chat"],
         "admin:view_on_site": [1, 1],
     }

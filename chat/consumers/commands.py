@@ -50,6 +50,8 @@ def stop(user_id: int, frame: Frame) -> None:
 
 
 def cancel(user_id: int, frame: Frame) -> Answer:
+    if conversation_id := frame.optional("conversation", UUID):  # A new chat has none yet.
+        access.conversation(user_id, conversation_id)
     sent_in = chatting.cancel(user_id, frame.get("send_id", UUID))
     return {"conversation": sent_in and str(sent_in)}
 

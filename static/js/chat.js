@@ -69,7 +69,7 @@ async function becomeConversation(id) {
 }
 
 async function withdraw(prompt) {
-  const { conversation } = await socket.requestNow("cancel", { send_id: prompt.id });
+  const { conversation } = await socket.requestNow("cancel", { conversation: page.thread.id, send_id: prompt.id });
   if (!conversation) return true;
   if (!page.thread.id) await deliver(prompt, () => {}); // Sending it again opens its conversation.
   showProblem("It was too late to cancel: that message had already been sent.");

@@ -1,10 +1,16 @@
 """Files that only the sandbox can open."""
 
 import pytest
+from asgiref.sync import async_to_sync
+from django.test import Client
+from django.urls import reverse
 
-from chat import attachments
+from chat import attachments, connections
 from chat.actions import projects
+from chat.connections.learning import learn
+from chat.imports.importing import import_files
 from chat.models import Project, SiteSettings
+from tests.library import samples
 
 DATABASE = b"SQLite format 3\0" + bytes(500)
 SANDBOX = ["code_execution"]
@@ -56,6 +62,28 @@ def test_the_conversation_goes_on_when_the_sandbox_is_withdrawn(tab, simulator, 
     SiteSettings.objects.update_or_create(pk=1, defaults={"code_execution": False})
     assert not tab.say("And now?").last.failure
     assert uploads_in(sent(simulator)) == []
+
+
+def test_the_conversation_goes_on_with_a_model_that_lacks_the_sandbox(tab, simulator, file):
+    model = tab.say("Look", tools=SANDBOX, files=[file.pk]).last.model
+    learn(connections.current(), model, "code_execution")
+    assert not tab.say("And now?").last.failure
+    assert uploads_in(sent(simulator)) == []
+
+
+def test_it_survives_an_export_and_an_import_and_so_does_a_zip(tab, file, stranger, tmp_path):
+    folder = attachments.store(tab.user.pk, "app.zip", samples.archive({"a.py": "A = 1"}))
+    tab.say("Look", files=[file.pk, folder.pk])
+    client = Client()
+    client.force_login(tab.user)
+    response = client.get(reverse("export_all"))
+
+    async def download():
+        return b"".join([chunk async for chunk in response])
+
+    (tmp_path / "export.zip").write_bytes(async_to_sync(download)())
+    import_files(stranger.pk, [tmp_path / "export.zip"])
+    assert {each.sha256 for each in stranger.attachments.all()} == {file.sha256, folder.sha256}
 
 
 def test_a_projects_file_goes_to_the_sandbox_too(tab, simulator, file):

@@ -1,7 +1,6 @@
 """Files that only the sandbox can open."""
 
 import pytest
-from asgiref.sync import async_to_sync
 from django.test import Client
 from django.urls import reverse
 
@@ -77,11 +76,7 @@ def test_it_survives_an_export_and_an_import_and_so_does_a_zip(tab, file, strang
     client = Client()
     client.force_login(tab.user)
     response = client.get(reverse("export_all"))
-
-    async def download():
-        return b"".join([chunk async for chunk in response])
-
-    (tmp_path / "export.zip").write_bytes(async_to_sync(download)())
+    (tmp_path / "export.zip").write_bytes(response.getvalue())
     import_files(stranger.pk, [tmp_path / "export.zip"])
     assert {each.sha256 for each in stranger.attachments.all()} == {file.sha256, folder.sha256}
 

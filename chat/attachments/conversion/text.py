@@ -65,6 +65,8 @@ def _detect(content: bytes) -> str | None:
 
     if len(content) > 2 * TEXT_LIMIT and not BINARY.search(content, 0, 1024):
         raise TooLong
+    if not BINARY.search(content, 0, 1024) and _is_damaged_utf8(content):
+        return "utf-8"
     return chardet.detect(
         content,
         # With DOS and Macintosh code pages among the candidates, short Windows files are misread.
@@ -72,6 +74,13 @@ def _detect(content: bytes) -> str | None:
         max_bytes=2 * TEXT_LIMIT,  # The first accent may come late.
         prefer_superset=True,
     )["encoding"]
+
+
+def _is_damaged_utf8(content: bytes) -> bool:
+    """For one stray byte, chardet would name a code page, and "é" would read as "Ã©"."""
+    text = content.decode(errors="replace")
+    accented = len(text) - len(text.encode("ascii", errors="ignore"))
+    return text.count("\ufffd") < accented / 3
 
 
 def _sample(text: str) -> str:

@@ -1,5 +1,6 @@
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Self
 
 
@@ -12,6 +13,7 @@ class ApiError(Exception):
     request_id: str = ""
     retry_after: float | None = None
     should_retry: bool | None = None
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @classmethod
     def unreachable(cls, reason: str) -> Self:

@@ -1,7 +1,7 @@
 """The recovery loop: send a request, wait out passing failures, correct, repair, or give up.
 
-Replies, titles and summaries all consume it. They differ only in its arguments and in what they do
-with its events. It knows nothing of rows or pages.
+Replies, titles, summaries and the endpoint all consume it. They differ only in its arguments and in
+what they do with its events. It knows nothing of rows or pages.
 """
 
 import asyncio
@@ -10,7 +10,7 @@ import hashlib
 import logging
 import random
 import time
-from collections.abc import AsyncGenerator, Iterator, Sequence
+from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -18,10 +18,9 @@ from chat.claude.assembly import Assembly
 from chat.claude.errors import ApiError
 from chat.claude.history import History
 from chat.claude.providers import Chunk, Provider
-from chat.claude.recovery import remedies
 from chat.claude.recovery.causes import PASSING_CAUSES, Cause
 from chat.claude.recovery.changes import Changes
-from chat.claude.recovery.diagnosis import Diagnosis, diagnose
+from chat.claude.recovery.diagnosis import Diagnosis
 from chat.claude.recovery.failure import Failure, Offer
 from chat.claude.recovery.ladder import Consent, Ladder
 from chat.claude.request import Request
@@ -33,6 +32,8 @@ RETRY_WAITS: Sequence[float] = (1, 2, 4, 8, 14)  # Seconds: about half a minute 
 LONGEST_RETRY_AFTER = 60
 PATIENCE = 45  # Seconds after the first failure, past which no further try begins.
 LONGEST_FAILING_CALL = 120  # A server that was silent for this long is not asked again.
+
+Edit = Mapping[str, object]  # A remedy for another client's history; see `transcripts.live`.
 
 
 class Draft(NamedTuple):
@@ -55,12 +56,27 @@ class Meter(Protocol):
         """Admit one paid call, and charge for what `response` holds when the block ends."""
 
 
+class Recovery(Protocol):
+    """Decides what follows a refusal. `Ladder` does so for the histories that we keep."""
+
+    changes: Changes
+
+    def diagnose(self, error: ApiError, history: History) -> Diagnosis: ...
+
+    def correct(self, diagnosis: Diagnosis) -> bool: ...
+
+    def climb(self, diagnosis: Diagnosis, history: History) -> Remedy | Edit | None: ...
+
+    def give_up(self, diagnosis: Diagnosis, history: History) -> Failure: ...
+
+
 @dataclass(frozen=True)
 class Policy:
     consent: Consent = field(default_factory=dict)
     waits: bool = True  # Whether passing failures are tried again.
     changes: Changes = field(default_factory=Changes)  # What got past earlier errors.
     diagnosis: Diagnosis | None = None  # A known error, which need not be provoked again.
+    recovery: Recovery | None = None  # In the place of a ladder, for another client's history.
 
 
 class Waiting(NamedTuple):
@@ -77,7 +93,7 @@ class Retrying(NamedTuple):
 class Repaired(NamedTuple):
     """The request will be sent with one more remedy."""
 
-    remedy: Remedy
+    remedy: Remedy | Edit
 
 
 class Accepted(NamedTuple):
@@ -101,7 +117,7 @@ async def exchange(
     source: Source, provider: Provider, policy: Policy, meter: Meter
 ) -> AsyncGenerator[Step, None]:
     """Yield the steps up to one whole response, or raise `Failure`. Closing this ends the call."""
-    ladder = Ladder(policy.consent, policy.changes)
+    ladder = policy.recovery or Ladder(policy.consent, policy.changes)
     draft = await source.draft(ladder.changes)
     if policy.diagnosis:
         await asyncio.to_thread(ladder.climb, policy.diagnosis, draft.history)
@@ -131,7 +147,7 @@ async def exchange(
                             yield Progress(response, chunk)
                 return
             except ApiError as error:
-                diagnosis = await asyncio.to_thread(_diagnose, error, draft.history)
+                diagnosis = await asyncio.to_thread(ladder.diagnose, error, draft.history)
                 logger.warning("A call failed (%s): %s", diagnosis.cause, error)
                 if is_accepted:
                     raise Failure("cut", [Offer.CONTINUE, Offer.RETRY], diagnosis) from error
@@ -167,10 +183,6 @@ class _Backoff:
             return None
         # The jitter keeps replies that failed together from returning together.
         return max(error.retry_after or 0, wait * random.uniform(0.9, 1.1))
-
-
-def _diagnose(error: ApiError, history: History) -> Diagnosis:
-    return remedies.placed(diagnose(error), history)
 
 
 def _identity(request: Request) -> bytes:

@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import islice
 from typing import IO, Any
 
+from chat import json_fields
 from chat.claude.blocks import ATTACHMENT, Block, is_thinking, text_block
 from chat.claude.catalog import Feature, Model
 from chat.claude.history import Entry, History
@@ -68,11 +69,23 @@ class StreamedFile:
 class Request:
     body: dict[str, Any]
     betas: tuple[str, ...]
+    # Another client's request keeps its own version of the API, and its own bytes.
+    version: str = ""
+    raw: bytes | None = None
+
+    @property
+    def headers(self) -> dict[str, str]:
+        headers = {"anthropic-version": self.version, "anthropic-beta": ",".join(self.betas)}
+        return {name: value for name, value in headers.items() if value}
 
     @property
     def secrets(self) -> list[str]:
-        servers = self.body.get("mcp_servers", [])
-        return [token for server in servers if (token := server.get("authorization_token"))]
+        servers = json_fields.records(self.body.get("mcp_servers"))
+        return [
+            token
+            for server in servers
+            if (token := json_fields.text(server.get("authorization_token")))
+        ]
 
     @property
     def payload(self) -> bytes:
@@ -96,6 +109,8 @@ class Request:
 
     @cached_property
     def _parts(self) -> list[bytes | StreamedFile]:
+        if self.raw is not None:
+            return [self.raw]
         files: list[StreamedFile] = []
         gap = secrets.token_hex()
 

@@ -43,6 +43,7 @@ _COUNTING: Shape = {
     "context_management?": dict,
     "mcp_servers?": list,
     "resumption?": dict,
+    "speed?": str,
 }
 _CREATING: Shape = {
     **_COUNTING,
@@ -199,6 +200,7 @@ def check_variant(
 def check_schema(body: Json, betas: Collection[str], *, counting: bool) -> None:
     check_fields("", body, _COUNTING if counting else _CREATING, betas)
     _check_cache_mark("cache_control", body)
+    check_choice("speed", body.get("speed"), ("standard", "fast"))
     if (thinking := body.get("thinking")) is not None:
         _check_thinking(thinking, betas)
     if (output := body.get("output_config")) is not None:

@@ -92,6 +92,8 @@ class Service:
 
         opening = self._cache.use(request, admitted.pieces)
         opening |= {"output_tokens": 1, "service_tier": "standard", "inference_geo": "global"}
+        if speed := request.body.get("speed"):
+            opening["speed"] = speed
         container = None
         if any("code_execution" in block["type"] + block.get("name", "") for block in content):
             container = self.storage.open_container(request.account, _container_id(request.body))

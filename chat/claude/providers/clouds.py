@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import importlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
@@ -116,6 +116,10 @@ class RewritingProvider(CloudProvider):
 
 
 class BedrockProvider(RewritingProvider):
+    async def count_tokens(self, request: Request) -> tuple[bytes, Mapping[str, str]]:
+        data, headers = await super().count_tokens(request)
+        return data.replace(b'"inputTokens"', b'"input_tokens"'), headers
+
     def _client(self, endpoint: Endpoint, **options: Any) -> Any:
         # With any middleware, the SDK turns AWS's binary frames into ordinary events.
         async def unchanged(request: Any, call_next: Any) -> Any:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import math
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -20,6 +20,7 @@ from chat.claude.sse import EventReader
 
 # To aiohttp, `pool` is the whole time to get a connection, a proxy's answer included.
 TIMEOUT = httpx2.Timeout(300, connect=10, pool=15)
+WHOLE_ANSWER_TIMEOUT = httpx2.Timeout(3600, connect=10, pool=15)  # It is silent until it is done.
 LISTING_TIMEOUT = httpx2.Timeout(10, connect=5)
 END_OF_BODY_WAIT = 0.5
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -64,15 +65,14 @@ class MessagesProvider:
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
         content, headers = await self._body(request)
-        if request.betas:
-            headers["anthropic-beta"] = ",".join(request.betas)
+        timeout = TIMEOUT if request.body.get("stream") else WHOLE_ANSWER_TIMEOUT
         request_id = ""
         try:
             with self._as_api_errors():
                 response = await self._sdk.post(
                     "/v1/messages",
                     cast_to=httpx2.Response,
-                    options={"headers": headers},
+                    options={"headers": headers | request.headers, "timeout": timeout},
                     stream=True,
                     **content,
                 )
@@ -82,14 +82,29 @@ class MessagesProvider:
                     while not reader.has_ended:
                         data = await anext(body, b"")
                         events = reader.feed(data) if data else reader.close()
+                        if reader.error:
+                            data = self._without_secrets(data.decode("latin-1")).encode("latin-1")
                         yield Chunk(data, events, response.headers)
                         if reader.error:
                             raise reader.error
-                    await _read_to_end(body)
+                    if rest := await _read_to_end(body):
+                        yield Chunk(rest, [], response.headers)
         except ApiError as error:
             error.request_id = error.request_id or request_id
             error.body = self._without_secrets(error.body, *request.secrets)
             raise
+
+    async def count_tokens(self, request: Request) -> tuple[bytes, Mapping[str, str]]:
+        """Return the answer's body and its headers."""
+        content, headers = await self._body(request)
+        with self._as_api_errors():
+            response = await self._sdk.post(
+                "/v1/messages/count_tokens",
+                cast_to=httpx2.Response,
+                options={"headers": headers | request.headers},
+                **content,
+            )
+        return response.content, response.headers
 
     async def list_models(self) -> list[dict[str, Any]]:
         with self._as_api_errors():
@@ -130,6 +145,7 @@ class MessagesProvider:
                 request_id=_request_id(error.response),
                 retry_after=_seconds(headers.get("retry-after", "")),
                 should_retry={"true": True, "false": False}.get(headers.get("x-should-retry", "")),
+                headers=headers,
             ) from None
         except (anthropic.APIError, httpx2.HTTPError, aiohttp.ClientError, TimeoutError) as error:
             reason = str(error.__cause__ or error) or type(error).__name__
@@ -148,12 +164,14 @@ async def _uploaded(request: Request) -> AsyncIterator[bytes]:
         yield piece
 
 
-async def _read_to_end(body: AsyncIterator[bytes]) -> None:
+async def _read_to_end(body: AsyncIterator[bytes]) -> bytes:
     """Only a body that was read to its end leaves a connection that can be used again."""
+    rest = b""
     with contextlib.suppress(Exception):
         async with asyncio.timeout(END_OF_BODY_WAIT):
-            async for _ in body:
-                pass
+            async for data in body:
+                rest += data
+    return rest
 
 
 def _request_id(response: httpx2.Response) -> str:

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
+from chat.claude.errors import ApiError
 from chat.claude.history import History
 from chat.claude.recovery import remedies
 from chat.claude.recovery.causes import THINKING_CAUSES, Cause
 from chat.claude.recovery.changes import Changes
-from chat.claude.recovery.diagnosis import Diagnosis
+from chat.claude.recovery.diagnosis import Diagnosis, diagnose
 from chat.claude.recovery.failure import Failure, Offer
 from chat.claude.turns import Asker, Kind, Remedy
 
@@ -42,6 +43,9 @@ class Ladder:
     def __init__(self, consent: Consent, changes: Changes) -> None:
         self.consent, self.changes = consent, changes
         self._tried: Counter[Kind] = Counter()
+
+    def diagnose(self, error: ApiError, history: History) -> Diagnosis:
+        return remedies.placed(diagnose(error), history)
 
     def correct(self, diagnosis: Diagnosis) -> bool:
         """Add a correction of a parameter, if one could help."""

@@ -103,6 +103,14 @@ def describe(edit: Edit) -> str:
     return " and ".join(filter(None, (CHANGES.get(EditKind(edit["kind"])), thinking)))
 
 
+def summary(edits: Sequence[Edit]) -> str:
+    """What several edits do together, with the thinking that they leave out added up."""
+    changes = (describe(edit | {"thinking_blocks": 0}) for edit in edits)
+    count = sum(edit["thinking_blocks"] for edit in edits)
+    thinking = describe(Edit(kind=EditKind.THINKING, thinking_blocks=count))
+    return " and ".join(filter(None, (*dict.fromkeys(changes), thinking)))
+
+
 def _edited(body: Json, edits: Sequence[Edit]) -> Json:
     edited = body
     for edit in (edit for edit in edits if edit["version"] == VERSION):

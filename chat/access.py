@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
-from chat.models import Attachment, Conversation, Message, Project, SavedPrompt, Share
+from chat.models import Attachment, Conversation, Memory, MemoryChange, Message, Project, SavedPrompt, Share
 
 
 def conversations(user_id: int) -> QuerySet[Conversation]:
@@ -46,6 +46,19 @@ def saved_prompts(user_id: int) -> QuerySet[SavedPrompt]:
 
 def saved_prompt(user_id: int, prompt_id: int) -> SavedPrompt:
     return get_object_or_404(SavedPrompt, owner_id=user_id, pk=prompt_id)
+
+
+def memories(user_id: int) -> QuerySet[Memory]:
+    return Memory.objects.filter(owner_id=user_id)
+
+
+def memory(user_id: int, memory_id: int) -> Memory:
+    return get_object_or_404(memories(user_id), pk=memory_id)
+
+
+def memory_change(user_id: int, change_id: int) -> MemoryChange:
+    changes = MemoryChange.objects.filter(message__conversation__in=conversations(user_id))
+    return get_object_or_404(changes, pk=change_id)
 
 
 def attachment(user_id: int, attachment_id: UUID) -> Attachment:

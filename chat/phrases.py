@@ -1,8 +1,8 @@
 """Small pieces of wording that reports share."""
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def printable(words: str, length: int = 500) -> str:

@@ -131,6 +131,11 @@ def _records(user_id: int) -> Iterator[Json]:
         "exported_at": timezone.now(),
         "preferences": _pick(Preferences.of(user_id), PREFERENCES),
         "saved_prompts": list(SavedPrompt.objects.filter(owner_id=user_id).values("name", "text")),
+        "memories": [
+            _pick(memory, ("text", "author"))
+            | {"project": memory.project and identity_of(memory.project)}
+            for memory in access.memories(user_id).select_related("project")
+        ],
     }
     project_keys: dict[Any, str] = {}
     for project in Project.objects.filter(owner_id=user_id).prefetch_related("files"):

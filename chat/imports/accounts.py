@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from chat.claude.transcripts.formats import is_line
 from chat.imports.limits import MOST_STRANGE_RECORDS
-from chat.imports.readers.formats import PROJECT, Format, format_of
+from chat.imports.readers.formats import MEMORIES, PROJECT, Format, format_of
 from chat.imports.sources import Member
 from chat.json_fields import Json, key, record, text
 from chat.phrases import counted, printable
@@ -70,7 +70,7 @@ def _accounts(members: list[Member]) -> list[Account]:
                 creators[found.account(data)] = 0
                 people.setdefault(found.account(data)[1], record(data, "creator"))
             elif found and found.account:
-                chats[found.account(data)] += 1
+                chats[found.account(data)] += found is not MEMORIES
             elif "email_address" in data:
                 people[key(data.get("uuid"))] = data
             elif found or is_line(data) or strange > MOST_STRANGE_RECORDS:

@@ -156,6 +156,7 @@ class ParsedSettings:
 
     preferences: Json
     prompts: dict[str, str]
+    memories: list[Remembered]
 
 
 Item = ParsedChat | ParsedProject | ParsedSettings

@@ -45,6 +45,7 @@ class Report:
     files: int = 0
     projects: int = 0
     saved_prompts: int = 0
+    memories: int = 0
     tools: list[str] = field(default_factory=list)
     first_ids: list[str] = field(default_factory=list)  # Of conversations, for the page to link to.
     omissions: dict[str, Tally] = field(default_factory=dict)
@@ -90,6 +91,7 @@ class Report:
             (self.saved_prompts, "saved prompt"),
         ]
         new = [counted(number, noun) for number, noun in amounts if number]
+        new += [counted(self.memories, "memory", "memories")] * bool(self.memories)
         source = f" from {_listed(self.tools)}" if self.tools else ""
         lines = [f"Imported {_listed(new)}{source}."] if new else []
         if not (new or self.extended):

@@ -15,6 +15,7 @@ from chat.imports import rows
 from chat.imports.files import FileKeeper
 from chat.imports.identity import ChatsWithoutIds, Stamp, by_identity, identity_of
 from chat.imports.limits import LARGEST_MESSAGE, MB
+from chat.imports.memories import add_memories
 from chat.imports.parsed import (
     OUR_TOOL,
     Item,
@@ -45,6 +46,7 @@ class Writer:
         self.site = self.connection.site
         self.usual_tools = Preferences.of(self.owner_id).tools
         self.projects: dict[str, Project] = {}
+        self.memories: list[Remembered] = []
         self.waiting: dict[str, ParsedChat] = {}
         self.without_ids = ChatsWithoutIds(self.owner_id)
         self.waiting_rows = 0
@@ -78,6 +80,10 @@ class Writer:
             self.flush()
             self.waiting_rows, self.waiting_bytes = len(parsed.nodes), size
         self.waiting[key] = parsed
+
+    def finish(self) -> None:
+        self.flush()
+        add_memories(self.memories, self.owner_id, self.report)
 
     def flush(self) -> None:
         chats, self.waiting = self.waiting, {}

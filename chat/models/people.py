@@ -25,6 +25,8 @@ class Preferences(models.Model):
     strip_thinking_on_error = models.BooleanField(null=True, blank=True)
     instructions = models.TextField(blank=True)
     theme = models.CharField(max_length=5, choices=Theme, blank=True)
+    search_past_chats = models.BooleanField(default=False)
+    memory = models.BooleanField(default=False)
     tools = models.JSONField(default=list, blank=True)  # The switches that new chats start with.
     # That of the device on which the person last acted in a chat.
     time_zone = models.CharField(max_length=64, blank=True, editable=False)

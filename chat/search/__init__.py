@@ -1,7 +1,7 @@
 """Ranked full-text search of a person's titles, messages and files."""
 
 from chat.search.backlog import catch_up, keep_indexing, rebuild
-from chat.search.excerpts import search_chats
+from chat.search.excerpts import read_chat, search_chats
 from chat.search.files import passages_of, search_files, unindexed
 from chat.search.index import index_files, index_messages, index_title, index_titles
 from chat.search.results import Filters, find, is_indexing
@@ -20,6 +20,7 @@ __all__ = [
     "is_indexing",
     "keep_indexing",
     "passages_of",
+    "read_chat",
     "rebuild",
     "remove_traces",
     "search_chats",

@@ -6,22 +6,27 @@ gains a share of its neighbours' scores, and may be chosen on those alone.
 
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import datetime
 from functools import reduce
+from itertools import islice
 from operator import or_
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from chat.claude.blocks import storable
+from chat.conversations import tree
 from chat.models import Conversation, Message, Passage
-from chat.search.passages import Kind
+from chat.search.passages import Kind, cut, searchable_text
 from chat.search.ranking import Match, rank
 from chat.search.words import Query
 
 NEIGHBOUR_SHARES = {-2: 0.25, -1: 0.4, 1: 0.5, 2: 0.25}  # By distance from the match.
 TITLE_SHARE = 0.3
 MOST_PLACES = 80
-# The most that the heading of a conversation, beyond its title, and of a passage add to the text.
-CONVERSATION_HEADING, PASSAGE_HEADING = 16, 36
+CONVERSATION_HEADING = len("Conversation: \n\n")  # Besides its title.
+READ_ON = "\n[To read on, give message {} and part {}.]"
+ENDS = "\n[The conversation ends here.]"
 
 Place = tuple[UUID, int]  # A conversation, and a position in it.
 
@@ -45,7 +50,8 @@ def search_chats(
     chosen: dict[UUID, list[Passage]] = {}
     for each in ranked:
         if chat := chats.get(each.holder):
-            size = len(each.text) + PASSAGE_HEADING
+            size = len(each.text) + 2
+            size += len(_heading(each.message_id, None, each.written_at, each.number))
             size += 0 if chat.pk in chosen else len(chat.title) + CONVERSATION_HEADING
             if size <= room:
                 room -= size
@@ -55,8 +61,33 @@ def search_chats(
     return [_excerpt(chats[pk], passages, roles) for pk, passages in chosen.items()]
 
 
-def heading(message_id: int, role: str | None, day: str) -> str:
-    return f"[{message_id}] {'User' if role == Message.Role.USER else 'Claude'}, {day}:"
+def read_chat(message: Message, room: int, *, part: int = 0, before: int = 0) -> Excerpt:
+    """A conversation from that message on, along its branch, in at most `room` characters."""
+    chat = message.conversation
+    branch = tree.ancestry(chat.leaf_id)
+    if not branch.filter(pk=message.pk).exists():
+        branch = tree.ancestry(tree.newest_leaf(message))
+    onward = branch.filter(position__gte=message.position - before).exclude(role=Message.Role.NOTE)
+    lines = [f"Conversation: {chat.title}"]
+    room -= len(lines[0]) + len(READ_ON.format(2**63, 9999))
+    part = 0 if before else part
+    for pk in onward.order_by("position").values_list("pk", flat=True):
+        each = Message.objects.only("role", "created_at", "blocks").get(pk=pk)
+        pieces = islice(enumerate(cut(searchable_text(each.blocks))), part, None)
+        for number, piece in pieces:
+            start = f"\n{_heading(pk, each.role, each.created_at, number)} " * (number == part)
+            room -= len(start + piece)
+            if room < 0:
+                lines.append(READ_ON.format(pk, number))
+                return Excerpt(chat, [message.pk], "".join(lines))
+            lines.append(start + storable(piece))
+        part = 0
+    return Excerpt(chat, [message.pk], "".join([*lines, ENDS]))
+
+
+def _heading(message_id: int, role: str | None, time: datetime, part: int) -> str:
+    speaker = "User" if role == Message.Role.USER else "Claude"
+    return f"[{message_id}] {speaker}, {time.date()}{f', part {part}' if part else ''}:"
 
 
 def _with_neighbours(matches: list[Match], titles: dict[UUID, float]) -> list[Passage]:
@@ -91,6 +122,6 @@ def _with_neighbours(matches: list[Match], titles: dict[UUID, float]) -> list[Pa
 def _excerpt(chat: Conversation, passages: list[Passage], roles: dict[int, str]) -> Excerpt:
     lines = [f"Conversation: {chat.title}"]
     for each in sorted(passages, key=lambda each: (each.position, each.message_id, each.number)):
-        start = heading(each.message_id, roles.get(each.message_id), str(each.written_at.date()))
-        lines.append(f"{start} {'… ' if each.number else ''}{each.text.strip()}")
+        start = _heading(each.message_id, roles.get(each.message_id), each.written_at, each.number)
+        lines.append(f"{start} {each.text.strip()}")
     return Excerpt(chat, list(dict.fromkeys(p.message_id for p in passages)), "\n".join(lines))

@@ -20,6 +20,7 @@ from chat.search.postings import Postings
 from chat.search.words import UNSPACED_RUN, Query, Term, fold
 
 CANDIDATES = 200
+ENOUGH = 150  # Of those that turn out to be wanted.
 MOST_PER_TERM = 2000  # A term in more passages than this is simply common.
 SATURATION, LENGTH_WEIGHT = 1.2, 0.5  # BM25's k1 and b.
 USUAL_LENGTH = LONGEST / 2
@@ -51,7 +52,7 @@ def rank(
     """The best passages of those conversations or files, the best first.
 
     `is_narrow` says that they may be a small part of what the owner has. If not, the index is asked
-    without regard to them, which is quicker, and again only if that brought up others' passages.
+    without regard to them, which is quicker, and again only if others' passages crowded them out.
     """
     if not query.terms:
         return []
@@ -72,7 +73,7 @@ def rank(
         Match(*_score(query, weights, f" {terms} ".replace(f" {scope}", " "), row[-1]), *row)
         for terms, *row in rows.values_list("terms", *Match._fields[2:])
     ]
-    if len(matches) < len(candidates) and not is_narrow:
+    if len(candidates) == CANDIDATES and len(matches) < ENOUGH and not is_narrow:
         return rank(kind, owner_id, query, holders, is_narrow=True, period=period)
     return sorted(matches, key=lambda m: (m.score, m.written_at, m.id), reverse=True)
 

@@ -14,7 +14,7 @@ from chat import access
 from chat.models import Attachment, Conversation, Message, Project
 from chat.search import backlog
 from chat.search.passages import Kind
-from chat.search.ranking import CANDIDATES, Match, rank
+from chat.search.ranking import ENOUGH, Match, rank
 from chat.search.snippets import marked, snippet
 from chat.search.words import Query
 
@@ -88,7 +88,7 @@ def find(owner_id: int, text: str, page: int = 1, filters: Filters | None = None
     return Results(
         _grouped(shown, text, query),
         has_more=len(ranked) > page * PER_PAGE,
-        is_cut_short=CANDIDATES in map(len, (titles, messages, contents)),
+        is_cut_short=max(map(len, (titles, messages, contents))) >= ENOUGH,
     )
 
 

@@ -27,6 +27,8 @@ class PreferencesForm(forms.Form):
         empty_value=None,
         required=False,
     )
+    search_past_chats = forms.BooleanField(required=False)
+    memory = forms.BooleanField(required=False)
     theme = forms.ChoiceField(choices=Preferences.Theme.choices, required=False)
     instructions = forms.CharField(required=False)
 

@@ -10,7 +10,7 @@ from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from chat import access
+from chat import access, memories
 from chat.actions import conversations, deletion
 from chat.conversations import sidebar
 from chat.refusal import Refusal
@@ -78,8 +78,9 @@ def move(request: HttpRequest, conversation_id: UUID) -> None:
 
 
 @change
-def delete(request: HttpRequest, conversation_id: UUID) -> None:
+def delete(request: HttpRequest, conversation_id: UUID) -> str:
     deletion.delete_conversation(user_id(request), conversation_id)
+    return "\n".join(memories.left_behind(conversation_id))
 
 
 @change

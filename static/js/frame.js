@@ -91,12 +91,13 @@ isNarrow.addEventListener("change", () => {
 });
 
 // Changes the conversations one by one, and stops at a failure. Resolves to those that changed.
-async function changeEach(ids, action, fields = {}) {
+async function changeEach(ids, action, fields = {}, remarks = new Set()) {
   const changed = [];
   changesUnderWay++;
   try {
     for (const id of ids) {
-      await ask(`/c/${id}/${action}/`, fields);
+      const said = await ask(`/c/${id}/${action}/`, fields);
+      for (const line of said.split("\n").filter(Boolean)) remarks.add(line);
       changed.push(id);
     }
   } catch (error) {
@@ -118,24 +119,25 @@ async function archive(ids, archived) {
 
 async function deleteAll(ids) {
   deleting = ids;
-  const deleted = await changeEach(ids, "delete");
+  const remarks = new Set(); // What stays behind.
+  const deleted = await changeEach(ids, "delete", {}, remarks);
   const open = deleted.find((id) => location.pathname === `/c/${id}/`);
-  if (open) return leave(deleted, open);
+  if (open) return leave(deleted, open, [...remarks]);
   deleting = [];
-  if (deleted.length) offerUndo({ deleted }).querySelector("button").focus();
+  if (deleted.length) offerUndo({ deleted, remarks: [...remarks] }).querySelector("button").focus();
   return deleted.length === ids.length;
 }
 
-function offerUndo({ deleted, open }) {
+function offerUndo({ deleted, open, remarks = [] }) {
   const run = async () => {
     if ((await change(deleted, "restore")) && open) location.assign(`/c/${open}/`);
   };
   const text = deleted.length > 1 ? `${deleted.length} conversations deleted.` : "Conversation deleted.";
-  return toast(text, { label: "Undo", run }, UNDO_SECONDS);
+  return toast([text, ...remarks].join(" "), { label: "Undo", run }, UNDO_SECONDS);
 }
 
-function leave(deleted, open) {
-  handOver("undo", { deleted, open });
+function leave(deleted, open, remarks) {
+  handOver("undo", { deleted, open, remarks });
   location.replace("/");
 }
 takeOver("undo", offerUndo);

@@ -33,7 +33,7 @@ function autosave(form) {
     timer = setTimeout(() => (outcome.textContent = ""), SHOWN_FOR);
     if (box) {
       box.defaultChecked = body.getAll(box.name).includes("on");
-      form.querySelector("[data-own-choice]").hidden = false;
+      form.querySelector("[data-own-choice]")?.removeAttribute("hidden");
     }
   }
 

@@ -57,7 +57,7 @@ def test_claude_ai_zips_by_category_come_in_together_with_their_projects(bring):
     )
     first = bring(export)
     assert len(first.conversations) == 2
-    assert "memories.json" in first.report
+    assert "1 memory" in first.report
     assert "Nothing new" in bring(export).report
     assert list(Project.objects.values_list("instructions", "files__name")) == [
         ("Use Celsius.", "cones.md")

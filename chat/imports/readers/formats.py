@@ -8,6 +8,7 @@ from chat.imports.readers import (
     chatgpt,
     claude_ai,
     claude_design,
+    claude_memories,
     librechat,
     messages_api,
     open_webui,
@@ -51,6 +52,7 @@ PROJECT = Format(
     claude_ai.read_project,
     lambda data: (claude_ai.TOOL, key(record(data, "creator").get("uuid"))),
 )
+MEMORIES = Format(claude_memories.matches, claude_memories.read, claude_memories.account)
 FORMATS = (
     Format(lambda data: data.get("format") == threadmend.FORMAT, threadmend.read),
     Format(
@@ -74,6 +76,7 @@ FORMATS = (
     Format(lambda data: "conversationId" in data and "messages" in data, librechat.read),
     Format(lambda data: "role" in _first_message(data), messages_api.read),
     PROJECT,
+    MEMORIES,
 )
 
 

@@ -21,6 +21,7 @@ from chat.imports.parsed import (
     ParsedChat,
     ParsedProject,
     ParsedSettings,
+    Remembered,
     Role,
     fingerprint,
 )

@@ -10,7 +10,16 @@ from django.db.models import QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
-from chat.models import Attachment, Conversation, Memory, MemoryChange, Message, Project, SavedPrompt, Share
+from chat.models import (
+    Attachment,
+    Conversation,
+    Memory,
+    MemoryChange,
+    Message,
+    Project,
+    SavedPrompt,
+    Share,
+)
 
 
 def conversations(user_id: int) -> QuerySet[Conversation]:

@@ -19,6 +19,7 @@ from chat.claude.blocks import (
     text_block,
 )
 from chat.claude.catalog import Feature, Model
+from chat.claude.memory_text import memory_blocks
 from chat.claude.replay import (
     NO_REPLY,
     Omission,
@@ -71,6 +72,7 @@ class History:
     project_files: list[Block] = field(default_factory=list)  # As they are at the end.
     # Files of which only the name is sent, each with its prompt's position, or None in a project.
     sandbox_files: list[tuple[int | None, Block]] = field(default_factory=list)
+    memories: dict[str, str] = field(default_factory=dict)  # As they are at the end.
     uploads: dict[str, str] = field(default_factory=dict)
     container: str = ""
     summary: Remedy | None = None
@@ -173,6 +175,8 @@ class _Builder:
         history.project_files = opening.get("files", [])
         content = [self._file(file, None) for file in history.project_files]
         history.shared_blocks = len(content)
+        history.memories = opening.get("memories", {})
+        content += memory_blocks({}, history.memories)
         if history.summary:
             text = history.summary.summary
             content.append(text_block(SUMMARY.format(text) if text else CUT))
@@ -266,6 +270,10 @@ class _Builder:
         announced: list[Block] = []
         if "files" in context:
             prompt.content += self._changed_files(context["files"], context.get("renewed", []))
+        if "memories" in context:
+            known = history.memories | dict.fromkeys(context.get("overruled_memories", []), "")
+            prompt.content += memory_blocks(known, context["memories"])
+            history.memories = context["memories"]
         if "date" in context:
             prompt.content.append(text_block(DATE.format(context["date"])))
         if "instructions" in context:

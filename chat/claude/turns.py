@@ -75,6 +75,8 @@ class Context(TypedDict, total=False):
     date: str
     files: list[Block]  # The project's files: all of them, as they now are.
     renewed: list[str]  # The names of files that went while another of that name came or stayed.
+    memories: dict[str, str]  # By id: all of them, as they now are.
+    overruled_memories: list[str]  # The last reply changed these, and they have changed again.
     tools: list[Block]  # Tool definitions: all of them, as they now are.
     replaces_tools: bool  # The list itself was rewritten, at the cost of earlier thinking.
     unsupported: list[str]  # What the person has been told that the server refuses. Never sent.

@@ -42,6 +42,11 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "file_refused": "The file {name} was left out. {reason}",
     "notices_left_out": "{count:,} more notes were left out.",
     "instructions_changed": "The instructions changed. Claude has the new ones from here on.",
+    "memories_changed": "Your memories changed. Claude has them as they now are from here on.",
+    "memories_withdrawn": (
+        "Memory is off here now. What Claude was given stays in this conversation, and it has been "
+        "told to stop relying on it."
+    ),
     "project_files_changed": lambda names: (
         f"The project’s files changed. From here on they are: {', '.join(names) or 'none'}."
     ),

@@ -87,7 +87,8 @@ class _Import:
         for asset in self.unclaimed.values():
             self.report.leave_out("Files that no conversation refers to", asset.base_name)
         if not self.understood or (
-            self.faults and not (self.report.conversations or self.writer.projects or self.writer.memories)
+            self.faults
+            and not (self.report.conversations or self.writer.projects or self.writer.memories)
         ):
             nothing = f"No conversations were found. Threadmend reads the exports of {NAMES}."
             raise Refusal(" ".join([*self.faults, *([] if self.understood else [nothing])]))

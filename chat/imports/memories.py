@@ -3,13 +3,13 @@
 from chat import access, memories
 from chat.claude.blocks import storable
 from chat.imports.identity import by_identity
-from chat.imports.parsed import Remembered
+from chat.imports.parsed import ParsedMemory
 from chat.imports.report import Report
 from chat.models import Memory, Preferences, Project
 from chat.refusal import Refusal
 
 
-def add_memories(found: list[Remembered], owner_id: int, report: Report) -> None:
+def add_memories(found: list[ParsedMemory], owner_id: int, report: Report) -> None:
     keys = list({each.project_key for each in found if each.project_key})
     projects = by_identity(Project.objects.all(), owner_id, keys)
     held = set(access.memories(owner_id).values_list("project", "text"))

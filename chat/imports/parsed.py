@@ -151,12 +151,19 @@ class ParsedProject:
 
 
 @dataclass
+class ParsedMemory:
+    text: str
+    author: str
+    project_key: str = ""
+
+
+@dataclass
 class ParsedSettings:
     """What a person has besides conversations and projects."""
 
     preferences: Json
     prompts: dict[str, str]
-    memories: list[Remembered]
+    memories: list[ParsedMemory]
 
 
 Item = ParsedChat | ParsedProject | ParsedSettings

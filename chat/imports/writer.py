@@ -20,6 +20,7 @@ from chat.imports.parsed import (
     OUR_TOOL,
     Item,
     ParsedChat,
+    ParsedMemory,
     ParsedProject,
     ParsedSettings,
     Role,
@@ -46,7 +47,7 @@ class Writer:
         self.site = self.connection.site
         self.usual_tools = Preferences.of(self.owner_id).tools
         self.projects: dict[str, Project] = {}
-        self.memories: list[Remembered] = []
+        self.memories: list[ParsedMemory] = []
         self.waiting: dict[str, ParsedChat] = {}
         self.without_ids = ChatsWithoutIds(self.owner_id)
         self.waiting_rows = 0
@@ -59,6 +60,7 @@ class Writer:
             self.projects[identity_of(project)] = project
         elif isinstance(item, ParsedSettings):
             add_settings(item, self.owner_id, self.report)
+            self.memories += item.memories
         elif all(node.role is Role.NOTE for node in item.nodes):
             self.report.leave_out("Conversations with no messages", item.title)
         elif size > MB and any(len(json.dumps(n.blocks)) > LARGEST_MESSAGE for n in item.nodes):

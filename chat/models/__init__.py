@@ -4,6 +4,7 @@ from chat.models.files import Attachment, RemoteFile
 from chat.models.grants import ToolGrant
 from chat.models.imports import ErasedConversation, ImportJob
 from chat.models.invitations import Invitation
+from chat.models.memories import Memory, MemoryChange, RecalledChat
 from chat.models.people import Preferences
 from chat.models.projects import Project, SavedPrompt
 from chat.models.search import Erasure, Passage, Unindexed
@@ -24,6 +25,8 @@ __all__ = [
     "ImportJob",
     "Invitation",
     "McpServer",
+    "Memory",
+    "MemoryChange",
     "Message",
     "Passage",
     "PersonalTotal",
@@ -31,6 +34,7 @@ __all__ = [
     "Price",
     "Project",
     "QueuedPrompt",
+    "RecalledChat",
     "RemoteFile",
     "Repair",
     "SavedPrompt",

@@ -17,6 +17,7 @@ from chat.conversations.notices import is_routine, worded
 from chat.models import Conversation, Message, Repair
 from chat.rendering import wording
 from chat.rendering.pending import PLACEHOLDER, PendingBody, pending_body
+from chat.tools import memory
 
 LONG_PROMPT = 1500  # Characters; a longer one scrolls inside itself.
 State = Message.State
@@ -87,6 +88,7 @@ def _render(
                 message.html if message.blocks and message.state != State.RUNNING else ""
             ),
             "approvals": _approvals(message) if place.is_last else [],
+            "memory_changes": memory.is_used_in(message.blocks) and message.memory_changes.all(),
             "has_text": bool(text_of(message.blocks).strip()),
             "repairs": [(wording.repair_note(r.remedy), r.remedy.summary) for r in repairs],
             "is_thinking_unsent": place.is_thinking_unsent

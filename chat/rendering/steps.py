@@ -48,6 +48,8 @@ _ERRORS = {
 _PRIVATE_KEY = re.compile(
     r"signature|^encrypted|^data$|^container$|(?:file|container)_?ids?$", re.I
 )
+# Their input is private too, also in a call that failed or never ran.
+_PRIVATE_TOOLS = ("search_chats", "read_chat", "update_memory")
 _OWN_ADDRESS = re.compile(r"/\w[\w/?=&#%+.-]{0,2000}")
 _PRIVATE_ID = re.compile(r"\b(?:file|container)_(?=[a-z]*[0-9A-Z])[0-9A-Za-z]{16,}")
 
@@ -67,7 +69,10 @@ def step_html(
     running = files is None
     if is_call(first) or is_result(first):
         call, result = (first if is_call(first) else {}), (last if is_result(last) else {})
-        if as_dict(result.get("shown")).get("private") and not markdown.interactive:
+        is_private = (
+            as_dict(result.get("shown")).get("private") or call.get("name") in _PRIVATE_TOOLS
+        )
+        if is_private and not markdown.interactive:
             return f'<div class="step">{_fold(_label(result), "", "", outcome="not shown")}</div>'
         html = _tool(call, result, running=running and not result)
         if files is not None:

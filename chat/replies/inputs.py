@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
-from chat import accounts, attachments
+from chat import accounts, attachments, memories
 from chat.claude.blocks import ATTACHMENT, Block
 from chat.claude.catalog import EFFORTS, Feature, Model
 from chat.claude.estimates import sent_bytes
@@ -17,9 +17,9 @@ from chat.claude.tools import BUILT_IN, MCP_PREFIX, is_client_tool, tool_key
 from chat.claude.turns import Asker, Context, Remedy, Turn, current_context
 from chat.connections import Connection
 from chat.conversations.notices import Notice, notice, refused
-from chat.models import Conversation, Preferences
+from chat.models import Conversation, MemoryChange, Preferences
 from chat.replies import moving
-from chat.tools import registry, server
+from chat.tools import memory, registry, server
 from chat.tools.tool import Scope
 
 NEEDED_FOR = {"image": Feature.IMAGES, "pdf": Feature.PDFS}
@@ -117,7 +117,7 @@ def read_inputs(
     inputs = inputs.with_reply(replace(inputs.reply, context=Context()))
     before = current_context(inputs.turns)
     inputs = _follow_instructions(_follow_connection(inputs), before, preferences)
-    inputs = _follow_tools(inputs, before)
+    inputs = _follow_tools(_follow_memories(inputs, before, preferences), before)
     # At the start there is nothing to have changed from.
     is_first = not any(turn.role == "assistant" and not turn.imported for turn in turns[:-1])
     return _follow_refusals(replace(inputs, notices=()) if is_first else inputs, before)
@@ -188,6 +188,29 @@ def _follow_instructions(
             context["renewed"] = renewed
         notices.append(notice("project_files_changed", names=names))
     return inputs.with_context(context, notices)
+
+
+def _follow_memories(inputs: ReplyInputs, before: Context, preferences: Preferences) -> ReplyInputs:
+    conversation, told = inputs.conversation, before.get("memories", {})
+    is_on = preferences.memory and memories.is_personal(conversation)
+    held = memories.of(conversation).values_list("pk", "text") if is_on else []
+    now = {str(pk): text for pk, text in held}
+    # Claude and the page both know already what the last reply did to them.
+    last = next((turn for turn in reversed(inputs.turns[:-1]) if turn.role == "assistant"), None)
+    changed: dict[str, str] = {}
+    if last and memory.is_used_in(last.blocks):
+        changes = MemoryChange.objects.filter(
+            message__conversation=conversation, message__position=last.position
+        )
+        changed = {str(pk): text for pk, text in changes.values_list("memory_id", "after")}
+    context = Context(memories=now)
+    if overruled := [key for key, text in changed.items() if now.get(key, "") != text]:
+        context["overruled_memories"] = overruled
+    elif now == told:
+        return inputs
+    is_news = now != {key: text for key, text in (told | changed).items() if text}
+    kind = "memories_changed" if is_on else "memories_withdrawn"
+    return inputs.with_context(context, [notice(kind)] if is_news else [])
 
 
 def _follow_tools(inputs: ReplyInputs, before: Context) -> ReplyInputs:

@@ -3,10 +3,14 @@
 from collections.abc import Callable, Iterable
 
 from chat.claude.tools import tool_key
-from chat.tools import server
+from chat.tools import chats, memory, server
 from chat.tools.tool import Scope, Tool, Toolset
 
-SOURCES: list[Callable[[Scope], Iterable[Toolset]]] = [server.toolsets]
+SOURCES: list[Callable[[Scope], Iterable[Toolset]]] = [
+    server.toolsets,
+    chats.toolsets,
+    memory.toolsets,
+]
 
 
 def offered(scope: Scope) -> list[Toolset]:

@@ -53,6 +53,13 @@ class Call:
             raise ToolError(f"`{name}` must be given, as a string.")
         return value
 
+    def number(self, name: str, default: int | None = None) -> int:
+        """Digits in a string do too: ids are often given to Claude as text."""
+        digits = str(self.input.get(name, default))
+        if not (digits.isdecimal() and len(digits) < 18):
+            raise ToolError(f"`{name}` must be given, as a whole number.")
+        return int(digits)
+
 
 class Link(TypedDict):
     title: str

@@ -7,7 +7,7 @@ from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
-from chat import access, memories
+from chat import access
 from chat.actions import memories as actions
 from chat.models import Preferences
 from chat.refusal import Refusal
@@ -37,7 +37,6 @@ def memories_page(request: HttpRequest, memory_id: int | None = None) -> HttpRes
         "memory": memory,
         "text": text,
         "error": error,
-        "longest": memories.LONGEST,
         "memories": listed.order_by("-written_at"),
         "is_on": Preferences.of(owner_id).memory,
     }

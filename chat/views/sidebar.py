@@ -39,16 +39,18 @@ def selection(request: HttpRequest) -> HttpResponse:
     return render(request, "sidebar/selection.html", {"projects": projects})
 
 
-def change(view: Callable[[HttpRequest, UUID], None]) -> Callable[..., HttpResponse]:
-    """For script: no content on success, and a refusal as plain text."""
+def change(view: Callable[[HttpRequest, UUID], str | None]) -> Callable[..., HttpResponse]:
+    """For script: a refusal as plain text, and on success the view's remarks, if any."""
 
     @require_POST
     @wraps(view)
     def answer(request: HttpRequest, conversation_id: UUID) -> HttpResponse:
         try:
-            view(request, conversation_id)
+            remarks = view(request, conversation_id)
         except Refusal as refusal:
             return HttpResponse(str(refusal), status=400, content_type="text/plain; charset=utf-8")
+        if remarks:
+            return HttpResponse(remarks, content_type="text/plain; charset=utf-8")
         return HttpResponse(status=204)
 
     return answer

@@ -103,6 +103,7 @@ onClick({
   fork,
   copy: copyAsMarkdown,
   compact: () => start("compact"),
+  "undo-memory": (button) => ask(button.value, {}).catch((error) => showProblem(error.message)),
   seen: () => openPanel("seen"),
   instructions: openInstructions,
   "leave-out"(button) {

@@ -89,6 +89,8 @@ def world(app, tab, simulator, monkeypatch):
         "export": [tab.id, "md"],
         **dict.fromkeys(["file", "file_panel", "discard_file"], (file.pk,)),
         "passage": [file.pk, 0],
+        **dict.fromkeys(["memory", "delete_memory"], (memory.pk,)),
+        "undo_memory_change": [change.pk],
         "project_file": [project.pk, file.pk],
         "join": ["not-a-token"],
         "account_reset_password_from_key": ["1", "not-a-key"],

@@ -21,6 +21,7 @@ ANYONE = {
 SIGNED_IN = {
     "upload_folder", "folder_listing", "selection",
     "new_chat", "sample", "recent", "archived", "settings", "upload", "search", "projects",
+    "memories", "delete_memories",
     "prompts", "prompt_menu", "import", "export_all", "shared", "delete_account",
     "account_reauthenticate", "account_change_password", "account_set_password", "mfa_index",
     "mfa_reauthenticate", "mfa_activate_totp", "mfa_deactivate_totp", "mfa_view_recovery_codes",
@@ -30,6 +31,7 @@ OWNER = {
     "file_panel", "discard_file", "move", "change_project",
     "conversation", "what_claude_sees", "instructions", "rename", "shelve", "delete", "restore",
     "artifact", "artifact_frame", "artifact_download", "share", "revoke_share", "export", "file",
+    "memory", "delete_memory", "undo_memory_change",
     "passage", "project", "delete_project", "project_file", "prompt", "delete_prompt",
 }  # fmt: skip
 ADMINISTRATOR = {"connect", "metrics"} | {

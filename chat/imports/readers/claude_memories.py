@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from chat.imports.parsed import Belongings, Remembered, fingerprint
+from chat.imports.parsed import ParsedMemory, ParsedSettings, fingerprint
 from chat.imports.readers.claude_ai import TOOL
 from chat.json_fields import Json, key, record, records, text
 from chat.memories import LONGEST, MOST_CHARACTERS
@@ -23,7 +23,7 @@ def account(data: Json) -> tuple[str, str]:
     return TOOL, key(data.get("account_uuid"))
 
 
-def read(data: Json) -> Belongings:
+def read(data: Json) -> ParsedSettings:
     summaries = [("", text(data.get("conversations_memory")))]
     summaries += [("", text(file.get("content"))) for file in records(data.get("memory_files"))]
     for uuid, summary in record(data, "project_memories").items():
@@ -31,11 +31,11 @@ def read(data: Json) -> Belongings:
     if sum(len(summary) for _, summary in summaries) > MOST_READ:
         raise Refusal(f"its memories have more than {MOST_READ:,} characters")
     found = [
-        Remembered(paragraph, TOOL, project_key)
+        ParsedMemory(paragraph, TOOL, project_key)
         for project_key, summary in summaries
         for paragraph in _paragraphs(summary)
     ]
-    return Belongings({}, {}, found)
+    return ParsedSettings({}, {}, found)
 
 
 def _paragraphs(summary: str) -> Iterator[str]:

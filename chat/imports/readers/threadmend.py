@@ -19,9 +19,9 @@ from chat.imports.parsed import (
     Item,
     Node,
     ParsedChat,
+    ParsedMemory,
     ParsedProject,
     ParsedSettings,
-    Remembered,
     Role,
     fingerprint,
 )
@@ -52,7 +52,11 @@ def read(data: Json) -> Item:
     if data.get("type") == "conversation":
         return _conversation(data)
     prompts = {text(p.get("name")): text(p.get("text")) for p in records(data.get("saved_prompts"))}
-    return ParsedSettings(record(data, "preferences"), prompts)
+    memories = [
+        ParsedMemory(text(m.get("text")), text(m.get("author")), _stored_key(m.get("project")))
+        for m in records(data.get("memories"))
+    ]
+    return ParsedSettings(record(data, "preferences"), prompts, memories)
 
 
 def _stored_key(value: object) -> str:

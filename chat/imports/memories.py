@@ -12,7 +12,7 @@ from chat.refusal import Refusal
 def add_memories(found: list[ParsedMemory], owner_id: int, report: Report) -> None:
     keys = list({each.project_key for each in found if each.project_key})
     projects = by_identity(Project.objects.all(), owner_id, keys)
-    held = set(access.memories(owner_id).values_list("project", "text"))
+    held: set[tuple[object, str]] = set(access.memories(owner_id).values_list("project", "text"))
     for each in found:
         text, project = storable(each.text).strip(), projects.get(each.project_key)
         memory = Memory(owner_id=owner_id, project=project)

@@ -27,6 +27,6 @@ def test_memory_from_its_switch_to_undo_and_deletion(chat, simulator):
     expect(page.get_by_text("What Claude saved to memory stays")).to_be_visible()
     page.goto("/memory/")
     expect(page.locator(".memory")).to_have_text(["Owns a kiln"])
-    page.get_by_text("Delete", exact=True).last.click()
+    page.locator("summary").get_by_text("Delete", exact=True).click()
     page.get_by_role("button", name="Delete memory").click()
     expect(page.get_by_text("Nothing yet")).to_be_visible()

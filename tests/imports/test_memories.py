@@ -1,6 +1,6 @@
 from chat.exports.archive import zip_chunks
 from chat.models import Preferences
-from tests.imports.builders import zipped
+from tests.imports.helpers import zipped
 
 MEMORIES = {
     "account_uuid": "a",

@@ -76,6 +76,8 @@ def world(app, tab, simulator, monkeypatch):
     price = Price.objects.first() or Price.objects.create(
         model="m", input=1, output=1, cache_read=1
     )
+    memory = owner.memories.create(text=PRIVATE)
+    change = first.memory_changes.create(memory_id=memory.pk, after=PRIVATE)
     invitation = Invitation.objects.create()
 
     chat, artifact = [tab.id], [tab.id, first.pk, 0]

@@ -65,6 +65,7 @@ class Reply:
     seconds: float = 0
     payload_bytes: int = 0
     wire_bytes: int = 0
+    last_frame: str = ""  # Of a reply that is not whole.
 
 
 async def follow(tab, script, before="", **fields):
@@ -80,6 +81,7 @@ async def follow(tab, script, before="", **fields):
                 reply.delays_ms.setdefault(stamp, now * 1e3 - int(stamp) / 1e3)
             if tab.is_last(frame):
                 reply.is_whole, reply.seconds = END in frame, now - began
+                reply.last_frame = "" if reply.is_whole else frame
                 return
 
     payload, wire, began = tab.payload_bytes, tab.wire_bytes(), time.monotonic()
@@ -92,7 +94,7 @@ async def follow(tab, script, before="", **fields):
 async def follow_whole(tab, script, **fields):
     reply = await follow(tab, script, **fields)
     if not reply.is_whole:
-        raise RuntimeError("A reply did not arrive whole.")
+        raise RuntimeError(f"A reply did not arrive whole: {reply.last_frame[-3000:]}")
     return reply
 
 

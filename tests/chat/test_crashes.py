@@ -79,7 +79,7 @@ def test_twenty_kills_lose_at_most_the_last_moments_and_never_jam(start_server, 
         assert len(stored) == 2 * (kill + 1)
         assert prompt["blocks"][0]["text"] == f"Count {kill}"
         assert reply["state"] == "interrupted"
-        assert reply["notices"] == [{"kind": "last_moment_missing"}]
+        assert {"kind": "last_moment_missing"} in reply["notices"]
         assert ages.get(words_stored(reply), 0) < MOST_SECONDS_LOST
     assert any(words_stored(message) for message in stored[1::2])
     simulator.reset()

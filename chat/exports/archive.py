@@ -73,7 +73,7 @@ def unreadable_files(user_id: int) -> list[str]:
 
 
 def zip_chunks(user_id: int, left_out: list[str] | None = None) -> Iterator[bytes]:
-    """Adds to `left_out` the names of the files that could not be read."""
+    """Yields the zip, and adds to `left_out` the names of the files that could not be read."""
     outbox = _Outbox()
     left_out = [] if left_out is None else left_out
     with zipfile.ZipFile(outbox, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
@@ -102,7 +102,7 @@ def _kept(user_id: int) -> QuerySet[Conversation]:
 
 
 def _files(user_id: int) -> dict[str, str]:
-    """Names by hash. A reply holds on to the project files that it saw, so former ones are here."""
+    """Maps each hash to export to a name. Former project files are held by their replies."""
     owned = Attachment.objects.filter(owner_id=user_id)
     held = [
         owned.filter(projects__owner_id=user_id),
@@ -113,7 +113,7 @@ def _files(user_id: int) -> dict[str, str]:
 
 
 def _encoded(record: Json) -> Iterator[str]:
-    """A message at a time: encoding a long conversation at once would hold up every thread."""
+    """Encodes a record a message at a time, since one long call would hold up every thread."""
     messages = record.pop("messages", None)
     head = json.dumps(record, default=str)
     if messages is None:

@@ -10,7 +10,7 @@ from chat.json_fields import record, text
 
 
 def tool_turns(position: int, blocks: list[Block], used_ids: set[str]) -> Iterator[Entry]:
-    """A server's call, or one without its result, can go only in words. Adds to `used_ids`."""
+    """Splits a reply into messages. Server calls and unanswered calls go in words."""
     results = _results(blocks)
     answers = set(results.values())
     said: list[Block] = []

@@ -36,7 +36,7 @@ class Entry:
 
     @property
     def files(self) -> list[Attachment]:
-        """A reply also holds on to the project files that it saw, which are not its own."""
+        """The files attached to a prompt or made by a reply, without the project's."""
         made = self.message.generated.values()
         return [file for file in self.message.files.all() if self.is_prompt or str(file.pk) in made]
 

@@ -37,7 +37,7 @@ class SeveralAccounts(Refusal):
 
 
 def pick_account(members: list[Member], wanted: str) -> Account | None:
-    """None when there is nobody to leave out. One person has an account at each tool."""
+    """Returns the account to import, or None if no tool's export holds more than one."""
     accounts = _accounts(members)
     by_tool = Counter(account.tool for account in accounts)
     rivals = [account for account in accounts if by_tool[account.tool] > 1]

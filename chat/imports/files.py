@@ -20,7 +20,7 @@ class FileKeeper:
         self.report = report
 
     def keep(self, file: File, notices: list[Notice], *, is_sent: bool = True) -> Attachment | None:
-        """A file that is sent to Claude passes the same checks as an upload."""
+        """Stores a file, or says why not. One that is sent to Claude is checked as an upload is."""
         name = file.name[:200]
         try:
             content = self._content(file)

@@ -157,7 +157,7 @@ class _Import:
             self.writer.add(item, size)
 
     def _attempt(self, read: Callable[[], T], what: str) -> T | None:
-        """One bad conversation does not sink the rest."""
+        """Runs a reader and reports its failure, so that one bad conversation costs only itself."""
         try:
             return read()
         except Refusal as refusal:

@@ -96,7 +96,7 @@ def dismiss(user_id: int) -> None:
 
 
 def remove_leftovers() -> None:
-    """Uploads whose account was never picked, or whose import died with the server."""
+    """Deletes uploads whose account was never picked, or whose import died with the server."""
     folders = list(_uploads().glob("*"))
     in_use = ImportJob.objects.filter(state__in=(State.RUNNING, State.CHOOSING))
     abandoned = in_use.filter(seen_at__lt=timezone.now() - KEPT_FOR)

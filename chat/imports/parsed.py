@@ -50,7 +50,7 @@ class File:
 
     @classmethod
     def of_extract(cls, name: str, content: object) -> Self:
-        """An upload of which the other tool may have kept the text."""
+        """Makes a file of the text that the other tool kept of an upload, or of its name alone."""
         return cls.of_text(name, text(content)) if text(content) else cls(name)
 
     @classmethod
@@ -63,7 +63,7 @@ class File:
 
     @classmethod
     def of_url(cls, name: str, url: object) -> Self:
-        """Only a data URL has content. No other is ever followed."""
+        """Makes a file of a data URL. Any other URL gives only a name, and is never fetched."""
         header, _, data = text(url).partition(",")
         if not header.startswith("data:"):
             return cls(name or header.partition("?")[0].rpartition("/")[2] or "file")

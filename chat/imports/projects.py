@@ -74,5 +74,5 @@ def kept_instructions(instructions: str, name: str, report: Report) -> str:
 
 
 def built_in(switches: list[str]) -> list[str]:
-    """A file never switches on a server of this site's."""
+    """Keeps only built-in tools, since a file may not switch on this site's MCP servers."""
     return [feature.value for feature in BUILT_IN if feature.value in switches]

@@ -67,7 +67,7 @@ def _write_together(owner_id: int, plans: list[Plan]) -> None:
 
 
 def _write_in_steps(owner_id: int, plan: Plan) -> None:
-    """A long conversation counts as deleted until it is whole: housekeeping erases what is not."""
+    """Writes a long conversation. It counts as deleted until whole, so a crash leaves no half."""
     conversation = plan.conversation
     key = conversation.import_key
     if plan.is_new:
@@ -92,7 +92,7 @@ def _write_in_steps(owner_id: int, plan: Plan) -> None:
 
 
 def _values(rows: list[Row]) -> list[list[Any]]:
-    """`bulk_create` would take twice as long over this, and with the database locked."""
+    """Prepares column values. `bulk_create` takes twice as long, with the database locked."""
     database = connections[DEFAULT_DB_ALIAS]
     defaults = [(field, field.get_default()) for field in FIELDS]
     usual = [(field, value, field.get_db_prep_save(value, database)) for field, value in defaults]
@@ -134,7 +134,7 @@ def _insert(owner_id: int, rows: list[Row], values: list[list[Any]]) -> None:
 
 
 def _free_ids(count: int) -> list[int]:
-    """Children name their parents, so a whole tree goes in at once only with ids known before."""
+    """Reserves ids, so that parents and their children can be inserted in one statement."""
     table = Message._meta.db_table
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
@@ -148,7 +148,7 @@ def _free_ids(count: int) -> list[int]:
 
 
 def _update_stored(owner_id: int, plan: Plan) -> None:
-    """Each of these changes is whole by itself, so an import may be interrupted between them."""
+    """Rewrites or retires stored replies that have grown. Each change is whole by itself."""
     for grown in in_batches((row, REWRITE_COST + row.size) for row in plan.grown):
         with transaction.atomic():
             for row in grown:

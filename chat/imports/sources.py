@@ -142,7 +142,7 @@ class Source:
             )
 
     def _check(self, archive: Member, entries: list[zipfile.ZipInfo]) -> None:
-        """The stated sizes can be trusted, because `zipfile` never reads past them."""
+        """Refuses a zip that is past a limit. `zipfile` never reads past the stated sizes."""
         size = sum(entry.file_size for entry in entries)
         self.unzipped += size
         self.entries += len(entries)

@@ -51,7 +51,7 @@ def build_tree(parsed: ParsedChat) -> ParsedChat:
 
 
 def in_time_order(nodes: list[Node]) -> list[Node]:
-    """Prompts first where times are equal, and the file's order where any is missing."""
+    """Sorts by time, with prompts first among equals. If a time is missing, the order stays."""
     if not all(node.time for node in nodes):
         return nodes
     met: dict[tuple[datetime | None, Role], int] = {}
@@ -64,7 +64,7 @@ def in_time_order(nodes: list[Node]) -> list[Node]:
 
 
 def _link(nodes: list[Node]) -> dict[str, Node]:
-    """A node whose parent is not in the file follows the one before it, so no history is hidden."""
+    """Sets each node's parent. An orphan follows the node before it, so no history is hidden."""
     by_key: dict[str, Node] = {}
     for index, node in enumerate(nodes):
         node.key = node.key or f"#{index}"

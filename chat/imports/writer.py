@@ -54,7 +54,7 @@ class Writer:
         self.waiting_bytes = 0
 
     def add(self, item: Item, size: int) -> None:
-        """`size` is about how many bytes the item took in its file."""
+        """Stores an item, or holds it for the next batch. `size` is about its bytes in the file."""
         if isinstance(item, ParsedProject):
             project = add_project(item, self.files)
             self.projects[identity_of(project)] = project

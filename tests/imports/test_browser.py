@@ -94,6 +94,14 @@ def test_a_file_over_the_limit_is_never_sent(page, tmp_path):
     assert not posts
 
 
+@pytest.mark.services
+def test_a_file_that_swells_in_memory_is_stopped_and_explained(page, tmp_path):
+    (tmp_path / "hollow.json").write_bytes(b'{"a": [' + b"[]," * 20_000_000 + b"[]]}")
+    upload(page, tmp_path / "hollow.json")
+    wait_for_heading(page, "hollow.json could not be imported")
+    expect(page.get_by_role("alert")).to_contain_text("needs more memory")
+
+
 def test_exports_download_and_the_page_stands_alone(new_page, tmp_path):
     page = new_page(**PHONE)
     upload(page, SAMPLES / "claude-code.jsonl")

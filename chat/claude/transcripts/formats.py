@@ -24,7 +24,7 @@ def is_line(line: Json) -> bool:
 
 
 def is_synthetic(line: Json) -> bool:
-    """Written by Claude Code in Claude's name."""
+    """Whether Claude Code wrote this line in Claude's name."""
     return (
         bool(line.get("isApiErrorMessage")) or record(line, "message").get("model") == "<synthetic>"
     )

@@ -51,7 +51,7 @@ class Lines:
         return written
 
     def _fields(self, line: Line, first: Line) -> Json:
-        """The same object if nothing changes. A repeated line changes as the first one does."""
+        """Returns a line's new fields, or the same object. A repeat changes as its first does."""
         fields = line.fields
         changes: Json = {}
         for name in LINKS:

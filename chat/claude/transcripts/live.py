@@ -44,7 +44,7 @@ def next_edit(
 
     `body` is the client's own. `tried` are the edits that this request has led to so far.
     """
-    if len(tried) >= MOST_TRIES:
+    if len(tried) >= MOST_TRIES or not records(body.get("messages")):
         return None
     earlier = [*remembered, *tried]
     refused = _edited(body, earlier)

@@ -88,7 +88,7 @@ class Session(Transcript):
         return [*chain[:at], *kept, *chain[at:]]
 
     def _sent(self) -> list[Line]:
-        """Parallel calls look like forks, so lines are gathered by response and by call."""
+        """Returns the lines that are sent. Parallel calls look like forks, so they are gathered."""
         responses, results = defaultdict(list), defaultdict(list)
         for piece, line in self.line_of.items():
             if piece.role == "assistant":

@@ -21,7 +21,7 @@ class Child(NamedTuple):
 
 
 def splice(source: str, old: Any, new: Any) -> str:
-    """`source` is the text of `old`, with any white space around it."""
+    """Returns the text of `new`, given `source`, the text of `old`."""
     if new is old:
         return source
     start, end = _past_blank(source, 0), len(source.rstrip())

@@ -27,7 +27,7 @@ class Piece:
             self.blocks, self.is_changed = blocks, True
 
     def edit(self, change: Callable[[Block], Block | None]) -> int:
-        """Returns how many blocks were changed or, by None, removed."""
+        """Passes each block through `change`, where None removes it. Returns how many changed."""
         changed = [change(block) for block in self.blocks]
         count = sum(new is not old for new, old in zip(changed, self.blocks, strict=True))
         if count:
@@ -55,7 +55,7 @@ class MergedMessage:
         return next(holders, self.where)
 
     def hold(self, blocks: list[Block]) -> None:
-        """Each block stays in its piece where the order allows; a new one joins its neighbour."""
+        """Replaces the blocks. Each stays in its piece if it can; a new one joins its neighbour."""
         homes = {id(b): index for index, piece in enumerate(self.pieces) for b in piece.blocks}
         shares: list[list[Block]] = [[] for _ in self.pieces]
         index = 0
@@ -114,7 +114,7 @@ class Transcript(ABC):
         """Whether an error's numbers can mean only one turn."""
 
     def allow_no_thinking(self, *, is_refused: bool) -> None:  # noqa: B027
-        """The last turn is an open tool loop without its thinking, which some models refuse."""
+        """Lets an open tool loop go on without its thinking, which some models refuse."""
 
     def mend_envelope(self) -> bool:
         """Mends what lies outside the blocks, and returns whether signatures would notice."""

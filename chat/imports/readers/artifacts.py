@@ -44,7 +44,7 @@ class Artifact:
 
 
 def replay_artifacts(messages: list[Node]) -> None:
-    """Each branch has its own versions. A reply shows the last one that it made of each."""
+    """Replays the edits of artifacts along each branch, and shows each reply's last versions."""
     after: dict[Node | None, dict[str, Artifact]] = {None: {}}
     allowance = MOST_REPLAYED
     for message in messages:
@@ -90,7 +90,7 @@ def _change_in(call: Block) -> tuple[str, Json]:
 
 
 def _untouched_by(command: str, artifacts: dict[str, Artifact]) -> dict[str, Artifact]:
-    """A command that names a file may have changed it, and then we no longer know what it holds."""
+    """Forgets the content of any file that a command names, since it may have changed it."""
     return {
         name: artifact
         for name, artifact in artifacts.items()

@@ -58,7 +58,7 @@ class Session:
         return self.originals.get(parent, parent)
 
     def _original(self, line: Json, kind: str, uuid: str, parent: str) -> str:
-        """Compaction may write lines again under new uuids. Unlike a rewind, it keeps times."""
+        """Recognises a line that compaction wrote again under a new uuid, by its unchanged time."""
         time = text(line.get("timestamp"))
         if not time or parent == PREVIOUS:
             return uuid
@@ -140,7 +140,7 @@ class Session:
             content.add_text(node, words)
 
     def _add_wrapped(self, node: Node, pieces: list[str | Element]) -> None:
-        """What was typed may stand before, between or after the wrappers."""
+        """Separates what the person typed from the tags that Claude Code put around it."""
         elements = [piece for piece in pieces if isinstance(piece, Element)]
         if command := " ".join(e.content for e in elements if e.tag in COMMAND_TAGS).strip():
             node.notices.append(notice("command_run", tool=TOOL, command=command))

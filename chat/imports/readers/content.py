@@ -42,13 +42,13 @@ def add_text(node: Node, value: object, citations: list[Json] | None = None) -> 
 
 
 def add_quote(node: Node, value: object) -> None:
-    """The passage that a prompt was a reply to."""
+    """Adds, as a quotation, the passage that a prompt replied to."""
     if text(value).strip():
         add_text(node, "> " + text(value).strip().replace("\n", "\n> "))
 
 
 def interject(parsed: ParsedChat, words: object) -> Node:
-    """A prompt that was typed while the last reply ran. Returns the rest of that reply."""
+    """Adds a prompt that was typed while the last reply ran. Returns the rest of that reply."""
     reply = parsed.nodes[-1]
     prompt = Node(fingerprint(reply.key, "prompt"), PREVIOUS, Role.USER, reply.time)
     add_text(prompt, words)
@@ -81,7 +81,7 @@ def add_result(
     failed: bool = False,
     files: Iterable[File] = (),
 ) -> None:
-    """Pictures in a result become files of the reply, in the shape that the sandbox gives them."""
+    """Adds a tool result. Its pictures become files of the reply, as the sandbox's do."""
     bounded(content)
     made = list(files)
     if isinstance(content, list):
@@ -105,7 +105,7 @@ def add_result(
 
 
 def add_files(node: Node, files: list[File]) -> None:
-    """A reply shows a file only as the result of a step."""
+    """Adds files. A reply gets them inside a tool result, the only place where it shows any."""
     if node.role is Role.USER or not any(file.content or file.asset for file in files):
         node.files += files
     else:
@@ -118,7 +118,7 @@ def _readable(part: Json) -> Block:
 
 
 def add_block(node: Node, block: Json) -> None:
-    """A block that claims to be in the API's own shape."""
+    """Adds a block that claims to be in the API's own shape, checking each field."""
     kind = block.get("type")
     if kind == "text":
         add_text(node, block.get("text"), bounded(records(block.get("citations"))))

@@ -16,7 +16,7 @@ class Element(NamedTuple):
 
 
 def split_elements(source: str, opening: re.Pattern[str]) -> Iterator[str | Element]:
-    """`opening` captures the tag and its attributes. One left open runs to the end."""
+    """Splits text at the tags that `opening` matches. An element left open runs to the end."""
     at = 0
     while found := opening.search(source, at):
         yield source[at : found.start()]

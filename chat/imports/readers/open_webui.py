@@ -83,7 +83,7 @@ def _file(fields: Json) -> File:
 
 
 def _add_sources(node: Node, sources: list[Json]) -> None:
-    """What a search of the web or of documents found, which the reply cites as [1], [2]."""
+    """Adds what a search of the web or of documents found, which the reply cites as [1], [2]."""
     found = []
     for source in sources:
         described = dict(enumerate(items(source.get("metadata"))))

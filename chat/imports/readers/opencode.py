@@ -108,7 +108,7 @@ def _file(fields: Json) -> File:
 
 
 def _mentioned(file: File, before: list[Json]) -> File:
-    """A file named with `@` has only its path. What OpenCode read of it stands before it."""
+    """Gives a file that was named with `@` its text, which is in the part before it."""
     read = [text(part.get("text")) for part in before if part.get("synthetic")]
     if file.content is None and len(read) == 2 and read[0].startswith(READ_ALOUD):
         return File.of_extract(file.name, read[1])

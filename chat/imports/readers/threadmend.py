@@ -126,7 +126,7 @@ def _node(message: Json) -> Node:
 
 
 def _failure(fields: Json, role: Role) -> Json | None:
-    """Its remedies were for requests of the other site, so only trying again is offered."""
+    """Reads a failure. It offers only Retry: its remedies were for the other site's requests."""
     if not fields:
         return None
     api = record(fields, "diagnosis")
@@ -148,7 +148,7 @@ def _file(fields: Json, made_as: str = "") -> File:
 
 
 def _former_file(fields: Json) -> File:
-    """No project holds it any more, so it goes with the prompt that Claude first got it with."""
+    """Reads a file that its project no longer has, and names it so that Claude can tell."""
     file = _file(fields)
     file.name = f"(former project file) {file.name}"
     return file
@@ -170,7 +170,7 @@ def _usage(usage: Json) -> Json:
 
 
 def _span(value: object, position: int) -> Span | None:
-    """A remedy reaches only back. A note at the very start names its own place."""
+    """Reads a span of earlier positions. Only a note at the very start may name its own."""
     ends = items(value)
     if len(ends) == 2 and all(map(_is_count, ends)) and ends[0] <= ends[1] < max(position, 1):
         return ends[0], ends[1]

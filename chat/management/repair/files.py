@@ -19,7 +19,7 @@ EXACT_ENCODINGS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 
 @dataclass
 class Text:
-    """Never one string, which a single emoji would make four times as large."""
+    """A file's text, in lines: one emoji would make a single string four times as large."""
 
     lines: list[str]  # What lies between line feeds, carriage returns included.
     encoding: str
@@ -42,7 +42,7 @@ def read(file: str) -> Text:
 
 
 def is_input(output: str, file: str) -> bool:
-    """Also through a link, or a redirection by the shell."""
+    """Whether the output is the input, even through a link or the shell's redirection."""
     with suppress(OSError, ValueError):
         given = os.fstat(sys.stdin.fileno()) if file == STREAM else Path(file).stat()
         target = os.fstat(sys.stdout.fileno()) if output == STREAM else Path(output).stat()
@@ -51,7 +51,7 @@ def is_input(output: str, file: str) -> bool:
 
 
 def save(text: Text, file: str, output: str | None) -> Path:
-    """Unless it was named, no file is replaced: an earlier copy may have been carried on with."""
+    """Writes the copy. Only a named file is replaced, since an earlier copy may be in use."""
     path = Path(output) if output else _free_name(Path(file))
     with open(path, "wb" if output else "xb", opener=partial(os.open, mode=0o600)) as copy:
         copy.writelines(text.encoded())

@@ -1,5 +1,6 @@
 import copy
 import json
+import random
 
 import pytest
 
@@ -17,7 +18,7 @@ from tests.claude.transcripts.builders import (
     text,
     thinking_in,
 )
-from tests.imports.helpers import answer_to, refusal_of
+from tests.imports.helpers import answer_to, mutated, refusal_of, sample
 
 MANUAL = {"model": "claude-haiku-4-5", "thinking": {"type": "enabled", "budget_tokens": 1024}}
 
@@ -106,3 +107,26 @@ def test_only_the_refused_file_is_left_out():
 def test_a_body_that_cannot_be_read_gets_no_edit(messages):
     error = diagnose(ApiError(400, "messages.0.content.0: Invalid `signature` in `thinking` block"))
     assert next_edit({"messages": messages}, error) is None
+
+
+def test_any_edit_of_a_mutated_body_can_be_applied_to_a_longer_one():
+    chance, edited = random.Random(1), 0
+    errors = [
+        "messages.1.content.0: Invalid `signature` in `thinking` block",
+        "messages.1: `tool_use` ids were found without `tool_result` blocks",
+        "messages.0.content.1: Could not process image",
+        "messages.1.content.0.type: Expected `thinking` or `redacted_thinking`",
+        "This model does not support assistant message prefill.",
+    ]
+    for _ in range(300):
+        body, tried = mutated(sample("messages-api.json") | MANUAL, chance), []
+        for error in chance.sample(errors, 3):
+            tried += filter(None, [next_edit(body, diagnose(ApiError(400, error)), tried)])
+        if tried:
+            edited += 1
+            later = [{"role": "assistant", "content": "Yes"}, None]
+            assert (
+                apply(body | {"messages": body["messages"] + later}, tried)["messages"][-2:]
+                == later
+            )
+    assert edited > 30

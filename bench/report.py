@@ -87,6 +87,8 @@ class Table:
 
 
 def _target(figure):
+    if figure.share == 1:
+        return "at most the peer’s"
     if figure.share:
         return f"1/{figure.share} of the peer’s"
     if figure.times:

@@ -29,6 +29,7 @@ GROUPS = {
         "start": footprint.start,
         "first-token": streaming.first_token,
         "relay": streaming.relay,
+        "few-streams": streaming.few_streams,
         "cpu": streaming.cpu,
         "page": browsing.first_page,
         "reply-on-page": browsing.reply_on_page,
@@ -36,6 +37,7 @@ GROUPS = {
         "long-chat": browsing.long_chat,
         "search": library.search,
         "streams": streaming.streams,
+        "at-limit": streaming.at_peers_limit,
     },
     "growth": {
         "history": history.long_history,

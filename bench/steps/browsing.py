@@ -33,7 +33,7 @@ def reply_on_page(bench, product):
     wait = median(turn.first_token_ms for turn in turns)
     yield Figure("Enter to first token on the page, new chat", wait, "ms")
     delay = percentile([ms for turn in turns for ms in turn.delays_ms], 0.95)
-    yield Figure("p95 delay to the page, one stream", delay, "ms")
+    yield Figure("p95 delay to the page, one stream", delay, "ms", share=1)
 
 
 def render(bench, product):
@@ -51,7 +51,7 @@ def long_chat(bench, product):
     _, opened, turns = visit_long_chat(bench, product, messages)
     yield Figure(f"Open a {messages:,}-message conversation", opened, "ms", share=5)
     wait = median(turn.first_token_ms for turn in turns)
-    yield Figure(f"Send to first token, {messages:,} messages in", wait, "ms", share=4)
+    yield Figure(f"Send to first token, {messages:,} messages in", wait, "ms", share=10)
 
 
 def visit_long_chat(bench, product, messages):

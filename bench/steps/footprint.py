@@ -15,7 +15,7 @@ TALKERS = 10
 def installed_size(bench, product):
     files = (path for path in product.installation().rglob("*") if not path.is_symlink())
     size = sum(path.stat().st_size for path in files if path.is_file())
-    yield Figure("Installed size", size / 1e6, "MB", share=10)
+    yield Figure("Installed size", size / 1e6, "MB", share=8)
 
 
 def start(bench, product):
@@ -31,7 +31,7 @@ def start(bench, product):
         time.sleep(SETTLING)
         idle.append(product.memory_mb())
     yield Figure("Start to first page", median(seconds), "s", share=8)
-    yield Figure("Memory when idle", median(idle), "MB", share=5)
+    yield Figure("Memory when idle", median(idle), "MB", share=4)
     product.close()
     began = time.monotonic()
     product.start()
@@ -39,7 +39,7 @@ def start(bench, product):
     yield Figure("Start to first reply", time.monotonic() - began, "s")
     product.warm_up()
     time.sleep(SETTLING)
-    yield Figure("Memory when idle, after a reply", product.memory_mb(), "MB", share=5)
+    yield Figure("Memory when idle, after a reply", product.memory_mb(), "MB", share=4)
 
 
 def memory_over_time(bench):

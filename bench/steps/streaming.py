@@ -5,6 +5,7 @@ from statistics import median
 from bench import load
 from bench.context import say
 from bench.products import Product
+from bench.products.open_webui import OpenWebUI
 from bench.report import Figure
 from bench.texts import END
 from bench.upstream.script import Script
@@ -13,6 +14,8 @@ RAMP = 10
 TOLERABLE_DELAY_MS = 100
 FRAME_MS = 16.7
 FLOOR_STREAMS = 400
+
+_most_held = {}
 
 
 def standard_reply(bench):
@@ -31,7 +34,7 @@ def standard_load(bench, products, streams):
 def first_token(bench, product):
     runs = [load.run([product], 1, Script(deltas=10)).checked() for _ in range(bench.repeats(9))]
     wait = median(run.whole[0].first_token_ms for run in runs)
-    yield Figure("Send to first token, new chat", wait, "ms", share=3)
+    yield Figure("Send to first token, new chat", wait, "ms", share=6)
 
 
 def relay(bench, product):
@@ -47,29 +50,41 @@ def cpu(bench, product):
     where, finished = f"{count} streams", min(len(run.whole) for run in runs)
     yield Figure(f"Replies that finished, {where}", finished, "", least=count)
     cost = median(run.cpu_seconds for run in runs) * 1e6 / (count * standard_reply(bench).deltas)
-    yield Figure(f"Server CPU per 1,000 deltas, {where}", cost, "ms", share=4)
-    yield Figure(f"p95 relay delay, {where}", median(run.delay_ms(0.95) for run in runs), "ms")
+    yield Figure(f"Server CPU per 1,000 deltas, {where}", cost, "ms", share=2)
+    delay = median(run.delay_ms(0.95) for run in runs)
+    yield Figure(f"p95 relay delay, {where}", delay, "ms", most=50)
+
+
+def few_streams(bench, product):
+    run = standard_load(bench, [product], 10).checked()
+    yield Figure("p95 relay delay, 10 streams", run.delay_ms(0.95), "ms", most=20)
 
 
 def streams(bench, product):
-    held = []
-    most = most_streams(bench, [product], held.append)
-    yield Figure("Streams in one process, all finishing, p95 under 100 ms", most, "", times=4)
-    if held:
-        late = max(reply.seconds for reply in held[-1].whole) - standard_reply(bench).seconds
-        yield Figure("Longest wait for a reply to show as ended, at that load", late, "s")
+    most = _most_held[product.name] = most_streams(bench, [product])
+    yield Figure("Streams in one process, all finishing, p95 under 100 ms", most, "", times=6)
 
 
-def most_streams(bench, products, on_held=lambda run: None):
+def at_peers_limit(bench, product):
+    """The peer's most streams are those that `streams` found, or else its usual hundred."""
+    count, script = _most_held.get(OpenWebUI.name) or bench.size(100), standard_reply(bench)
+    run = standard_load(bench, [product], count)
+    cost = run.cpu_seconds * 1e6 / (count * script.deltas)
+    yield Figure("Server CPU per 1,000 deltas, at the peer’s most streams", cost, "ms", share=4)
+    if product.name != OpenWebUI.name:
+        run = standard_load(bench, [product], 4 * count).checked()
+        late = max(reply.seconds for reply in run.whole) - script.seconds
+        yield Figure("Longest wait to show as ended, at four times as many", late, "s", most=1)
+
+
+def most_streams(bench, products):
     """Step up to the first count that fails, then halve the last step."""
 
     def holds(count):
         run = standard_load(bench, products, count)
         delay = run.delay_ms(0.95) if run.whole else float("inf")
         say(f"  {count} streams: {len(run.whole)} finished, p95 delay {delay:.0f} ms")
-        if is_held := run.all_finished and delay < TOLERABLE_DELAY_MS:
-            on_held(run)
-        return is_held
+        return run.all_finished and delay < TOLERABLE_DELAY_MS
 
     step, most = bench.size(products[0].stream_step), 0
     while not (bench.is_quick and most == 2 * step) and holds(most + step):

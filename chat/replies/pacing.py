@@ -1,60 +1,57 @@
 """How a busy process shares its one interpreter. A quiet one does everything at once."""
 
 import asyncio
-import contextlib
 import math
-from collections import defaultdict
-from collections.abc import Callable
-from typing import NamedTuple
+import random
+import time
 
-# In running replies.
-LIGHT_LOAD = 3
-BUSY_LOAD = 16
-HEAVY_LOAD = 100
+# Pressure is the share of one core that the event loop has lately used.
+CALM = 0.14
+STRAINED = 0.32
+SATURATED = 0.6
+SAMPLE_TIME = 0.25  # Seconds.
+SMOOTHING = 0.4  # The weight of the newest sample.
 SHORTEST_INTERVAL = 0.008
-INTERVAL_PER_REPLY = 0.011
-# Words should arrive within a tenth of a second. Under heavy load the loop's lag takes more of it.
-LONGEST_INTERVAL = 0.09
-HEAVY_INTERVAL = 0.08
-REPLIES_PER_BEAT = 50
+LONGEST_INTERVAL = 0.08  # With the loop's lag, words still arrive within a tenth of a second.
 TIMER_PRECISION = 0.002
-
-
-class SlowWork(NamedTuple):
-    spacing: float
-    longest_wait: float  # Without it, a load that lasts would put the work off for ever.
-
-
-ENDING = SlowWork(spacing=0.025, longest_wait=4)
-TITLE = SlowWork(spacing=0.1, longest_wait=30)
+LONGEST_DELAY = 30  # Without it, a load that lasts would put work off for ever.
 
 
 class Pacing:
-    def __init__(self, load: Callable[[], int]) -> None:
-        self._load = load
-        self._turns: defaultdict[SlowWork, asyncio.Lock] = defaultdict(asyncio.Lock)
+    def __init__(self) -> None:
+        self._pressure = 0.0
+        self._sampled_at, self._used = time.monotonic(), time.thread_time()
 
     @property
-    def is_batching(self) -> bool:
-        return self._load() > LIGHT_LOAD
+    def pressure(self) -> float:
+        now = time.monotonic()
+        if (elapsed := now - self._sampled_at) >= SAMPLE_TIME:
+            used = time.thread_time()
+            weight = min(SMOOTHING * elapsed / SAMPLE_TIME, 1)
+            self._pressure += weight * ((used - self._used) / elapsed - self._pressure)
+            self._sampled_at, self._used = now, used
+        return self._pressure
 
     @property
     def is_busy(self) -> bool:
-        return self._load() > BUSY_LOAD
+        return self.pressure > CALM
 
     def next_frame(self, now: float) -> float:
-        """Replies share a few beats: work done together costs far less than work spread out."""
-        if not self.is_batching:
+        """Return when a reply's next frame is due. Most of a frame's cost is the same at any size.
+
+        Replies share a few beats, because work done together costs less than work spread out.
+        """
+        pressure = self.pressure
+        if pressure <= CALM:
             return now + SHORTEST_INTERVAL
-        load = self._load()
-        longest = HEAVY_INTERVAL if load > HEAVY_LOAD else LONGEST_INTERVAL
-        interval = min(load * INTERVAL_PER_REPLY, longest)
-        beat = interval / math.ceil(load / REPLIES_PER_BEAT)
+        strain = min((pressure - CALM) / (STRAINED - CALM), 1)
+        interval = SHORTEST_INTERVAL + strain * (LONGEST_INTERVAL - SHORTEST_INTERVAL)
+        beat = interval / math.ceil(pressure * 8)  # More beats keep each of them short.
         return (now + interval + TIMER_PRECISION) // beat * beat
 
-    async def make_way(self, work: SlowWork) -> None:
-        """Before work that stalls the loop, which needs time in between to catch up."""
-        if self._load() > HEAVY_LOAD:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(work.longest_wait), self._turns[work]:
-                    await asyncio.sleep(work.spacing * (self._load() > HEAVY_LOAD))
+    async def make_way(self) -> None:
+        """Wait, before work that nobody is waiting for, until the process has time for it."""
+        # The randomness keeps work that waited together from starting together.
+        deadline = time.monotonic() + LONGEST_DELAY * random.uniform(0.5, 1)
+        while self.pressure > SATURATED and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(random.random())

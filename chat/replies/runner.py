@@ -19,7 +19,7 @@ from chat.events import hub
 from chat.models import Message
 from chat.replies import leases, sandbox, titles, turns
 from chat.replies.job import ReplyJob
-from chat.replies.pacing import TITLE, Pacing
+from chat.replies.pacing import Pacing
 from chat.replies.running import RunningReply
 from chat.replies.salvage import salvage
 
@@ -50,7 +50,7 @@ class Runner:
         self._loop = hub.loop = loop
         self._is_closing = False
         self._checkpointing = asyncio.Lock()
-        self.pacing = Pacing(self.runs.__len__)
+        self.pacing = Pacing()
         if alone:
             await self.sweep(everything=True)
         upkeep = (self._keep_checkpointing(), self._keep_sweeping(), self._keep_models_fresh())
@@ -163,7 +163,7 @@ class Runner:
         if following:
             self._begin(following)
         if inputs := run.untitled:
-            await self.pacing.make_way(TITLE)
+            await self.pacing.make_way()
             await titles.name_conversation(inputs)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:

@@ -24,7 +24,7 @@ from chat.replies.inputs import ReplyInputs
 from chat.replies.job import ReplyJob
 from chat.replies.loop import ReplyLoop
 from chat.replies.meter import Meter
-from chat.replies.pacing import ENDING, Pacing
+from chat.replies.pacing import Pacing
 from chat.replies.partial import PartialReply
 from chat.replies.source import ReplySource
 from chat.replies.stopping import Stopped, StopSignal
@@ -49,7 +49,6 @@ class RunningReply:
         self._approvals: dict[str, Approval] = {}
         earlier = job.resumed or Message()
         self.job = job
-        self._pacing = pacing
         self.stop = StopSignal()
         self.partial = PartialReply(earlier.blocks, earlier.container)
         self.broadcast = Broadcast(job, self.partial, pacing)
@@ -84,8 +83,6 @@ class RunningReply:
         """Returns the job for the next queued prompt, if there is one."""
         try:
             outcome = await self._outcome()
-            if outcome.state == State.DONE:
-                await self._pacing.make_way(ENDING)
             while True:
                 try:
                     return await in_thread(turns.end, self.job, outcome)

@@ -4,11 +4,11 @@ import { byId, make } from "./dom.js";
 import { LiveBody } from "./live.js";
 import { on, socket } from "./page.js";
 
-// Laying out more often than this would cost more than the eye gains.
-const DRAW_INTERVAL_MS = 45;
-// Each draw costs more as the reply grows, and by then the reader is far behind its end.
-const SLOWEST_DRAW_MS = 100;
-const CHARACTERS_PER_EXTRA_MS = 500;
+// Words are drawn as they come while someone may be reading along. Each draw costs more as the
+// reply grows, and by then the reader is far behind its end.
+const READ_ALONG = 150_000; // Characters of frames.
+const SLOWEST_DRAW_MS = 120;
+const DRAW_INTERVAL_MS = 12;
 const SNAPSHOT_INTERVAL_MS = 1000;
 const COUNTDOWN_TICK_MS = 250;
 const DRAWN_AT_ONCE = 15_000; // Characters of HTML.
@@ -78,7 +78,8 @@ class Stream {
   }
 
   #drawSoon() {
-    const interval = Math.min(DRAW_INTERVAL_MS + this.#live.size / CHARACTERS_PER_EXTRA_MS, SLOWEST_DRAW_MS);
+    const growth = Math.max(this.#live.size / READ_ALONG, 1);
+    const interval = Math.min(DRAW_INTERVAL_MS * growth ** 4, SLOWEST_DRAW_MS);
     const wait = this.#drawnAt + interval - performance.now();
     // Until the first words are on the page, nothing waits.
     if (wait <= 0 || !this.#live.hasText) this.#draw();

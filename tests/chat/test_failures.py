@@ -178,10 +178,8 @@ def test_a_prompt_that_cannot_be_saved_is_refused(tab, monkeypatch):
 
 
 def test_a_reply_ends_and_is_named_however_long_a_heavy_load_lasts(tab, monkeypatch):
-    endless = pacing.SlowWork(spacing=3600, longest_wait=0.01)
-    monkeypatch.setattr("chat.replies.pacing.HEAVY_LOAD", -1)
-    monkeypatch.setattr("chat.replies.running.ENDING", endless)
-    monkeypatch.setattr("chat.replies.runner.TITLE", endless)
+    monkeypatch.setattr(pacing.Pacing, "pressure", 1)
+    monkeypatch.setattr(pacing, "LONGEST_DELAY", 0.01)
     assert tab.say("Hello").last.state == "done"
     assert tab.conversation.has_final_title
 
@@ -218,8 +216,7 @@ def test_a_stream_with_oddly_typed_fields_is_still_stored(tab, simulator):
 
 @pytest.mark.parametrize("how", ["end_after", "cut_after", "hold_after"])
 def test_a_busy_server_batches_frames_and_loses_no_word(app, tab, simulator, monkeypatch, how):
-    monkeypatch.setattr("chat.replies.pacing.LIGHT_LOAD", 0)
-    monkeypatch.setattr("chat.replies.pacing.INTERVAL_PER_REPLY", 1)
+    monkeypatch.setattr(pacing.Pacing, "pressure", pacing.STRAINED)
     words = " ".join(f"w{number}" for number in range(60))
     simulator.script(Script(text=words, pace=0.005, **{how: "before_stop"}))
     tab.send("Count")

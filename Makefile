@@ -7,6 +7,7 @@ EXTRAS =
 UV = .tools/bin/uv
 BIN = .venv/bin
 SYNC = $(UV) sync --locked --inexact --compile-bytecode --python $(PYTHON) --no-python-downloads
+CLIENTS = tests/api/clients
 PYTEST = pytest --numprocesses 2 --dist worksteal
 
 .PHONY: run install test test-services lint bench browser
@@ -20,8 +21,8 @@ install: .tools/has-uv-$(UV_VERSION)
 test: browser
 	$(BIN)/$(PYTEST) $(ARGS)
 
-# The whole suite on PostgreSQL, with the tests that need Redis, nginx or an S3 server.
-test-services: browser .venv/has-services
+# The whole suite on PostgreSQL, with the tests that need Redis, nginx, an S3 server or real clients.
+test-services: browser .venv/has-services $(CLIENTS)/node_modules/installed
 	$(BIN)/python -m tests.support.services $(BIN)/$(PYTEST) --reuse-db -m "not live" $(ARGS)
 
 lint: .venv/has-dev
@@ -55,4 +56,9 @@ browser: .venv/has-dev
 
 .venv/has-services: .venv/has-dev
 	$(SYNC) --group services
+	@touch $@
+
+# Each is one program in a package for this platform, so nothing has to run to install it.
+$(CLIENTS)/node_modules/installed: $(CLIENTS)/package.json
+	npm install --prefix $(CLIENTS) --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error
 	@touch $@

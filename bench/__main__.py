@@ -1,4 +1,4 @@
-"""Measure Threadmend, and Open WebUI on the same work. docs/performance.md gives the method."""
+"""Measure Threadmend, and its peers on the same work. docs/performance.md gives the method."""
 
 import argparse
 import json
@@ -14,7 +14,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from bench.context import Bench, say
-from bench.products import open_webui
+from bench.products import gateways, open_webui
 from bench.products.threadmend import Threadmend
 from bench.report import TENFOLD, Table
 from bench.steps import GROUPS, Skipped
@@ -41,6 +41,14 @@ def arguments():
         metavar="VENV",
         help="also measure Open WebUI, installing it there if need be (default: %(const)s)",
     )
+    parser.add_argument(
+        "--litellm",
+        nargs="?",
+        type=Path,
+        const=USUAL_PEER.with_name("litellm"),
+        metavar="VENV",
+        help="also measure LiteLLM's proxy, installing it there if need be (default: %(const)s)",
+    )
     parser.add_argument("--quick", action="store_true", help="small sizes, to check the steps")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures there")
     args = parser.parse_args()
@@ -50,14 +58,15 @@ def arguments():
 
 
 class Run:
-    def __init__(self, bench, wanted, peer):
-        self.bench, self.peer = bench, peer
+    def __init__(self, bench, wanted, peer, litellm):
+        self.bench, self.peer, self.litellm = bench, peer, litellm
         self.steps = {
             group: {n: step for n, step in steps.items() if not wanted or {n, group} & {*wanted}}
             for group, steps in GROUPS.items()
         }
         self.tables = {
             "compare": Table([Threadmend.name, *[open_webui.OpenWebUI.name] * bool(peer)]),
+            "endpoint": Table([Threadmend.name, *[gateways.LiteLLM.name] * bool(litellm)]),
             "growth": Table(list(SCALES), is_growth=True),
             "endurance": Table([Threadmend.name]),
             "worst": Table([Threadmend.name]),
@@ -66,14 +75,19 @@ class Run:
         self.load_before = os.getloadavg()[0]
 
     def compare(self):
+        self._side_by_side("compare", Threadmend, open_webui.OpenWebUI, self.peer)
+
+    def endpoint(self):
+        self._side_by_side("endpoint", gateways.Endpoint, gateways.LiteLLM, self.litellm)
+
+    def _side_by_side(self, group, ours, theirs, venv):
         with ExitStack() as stack:
-            products = [stack.enter_context(self.bench.running())]
-            if self.peer:
-                peer = self.bench.running(open_webui.OpenWebUI, venv=self.peer)
-                products.append(stack.enter_context(peer))
-            for name in self.steps["compare"]:
+            products = [stack.enter_context(self.bench.running(ours))]
+            if venv:
+                products.append(stack.enter_context(self.bench.running(theirs, venv=venv)))
+            for name in self.steps[group]:
                 for product in products:
-                    self._take("compare", name, product.name, STEPS[name](self.bench, product))
+                    self._take(group, name, product.name, STEPS[name](self.bench, product))
 
     def growth(self):
         def on_a_new_site(step, scale):
@@ -143,11 +157,13 @@ def main():
     peer = args.peer and args.peer.absolute()
     if peer:
         open_webui.install_if_missing(peer)
+    if litellm := args.litellm and args.litellm.absolute():
+        gateways.install_if_missing(litellm)
     with (
         tempfile.TemporaryDirectory(prefix="threadmend-bench-") as folder,
         Bench.open(Path(folder), args.quick) as bench,
     ):
-        run = Run(bench, args.steps, peer)
+        run = Run(bench, args.steps, peer, litellm)
         try:
             for group in filter(run.steps.get, GROUPS):
                 getattr(run, group)()

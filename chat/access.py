@@ -12,6 +12,7 @@ from django.shortcuts import get_object_or_404
 
 from chat.models import (
     Attachment,
+    ClientRepair,
     Conversation,
     Memory,
     MemoryChange,
@@ -19,6 +20,7 @@ from chat.models import (
     Project,
     SavedPrompt,
     Share,
+    Token,
 )
 
 
@@ -79,6 +81,22 @@ def attachments(user_id: int, attachment_ids: Sequence[UUID]) -> list[Attachment
     if len(found) < len(set(attachment_ids)):
         raise Http404
     return [found[attachment_id] for attachment_id in dict.fromkeys(attachment_ids)]
+
+
+def tokens(user_id: int) -> QuerySet[Token]:
+    return Token.objects.filter(owner_id=user_id, revoked_at=None)
+
+
+def token(user_id: int, token_id: UUID) -> Token:
+    return get_object_or_404(tokens(user_id), pk=token_id)
+
+
+def client_repairs(user_id: int) -> QuerySet[ClientRepair]:
+    return ClientRepair.objects.filter(owner_id=user_id).select_related("token")
+
+
+def client_repair(user_id: int, repair_id: UUID) -> ClientRepair:
+    return get_object_or_404(client_repairs(user_id), pk=repair_id)
 
 
 def shares(user_id: int) -> QuerySet[Share]:

@@ -6,4 +6,4 @@ class ChatConfig(AppConfig):
     verbose_name = "Threadmend"
 
     def ready(self) -> None:
-        import chat.actions.accounts  # noqa: F401  Connects its signal receivers.
+        from chat.actions import accounts, tokens  # noqa: F401  Connects their signal receivers.

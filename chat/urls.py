@@ -7,6 +7,8 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("chat.views.accounts")),
     path("", include("chat.views.first_run")),
     path("", include("chat.views.settings")),
+    path("", include("chat.views.tokens")),
+    path("", include("chat.views.repairs")),
     path("", include("chat.views.sharing")),
     path("", include("chat.views.health")),
     path("", include("chat.views.files")),

@@ -1,6 +1,7 @@
 """The steps, in the order in which they run. Each yields `Figure`s.
 
 compare     step(bench, product), once for each product
+endpoint    step(bench, gateway), once for each gateway
 growth      step(bench, site, scale), on a new site at the usual size and at ten times it
 endurance   step(bench)
 worst       step(bench)
@@ -10,6 +11,7 @@ from bench.steps import (
     browsing,
     content,
     footprint,
+    gateways,
     history,
     library,
     neighbours,
@@ -39,6 +41,7 @@ GROUPS = {
         "streams": streaming.streams,
         "at-limit": streaming.at_peers_limit,
     },
+    "endpoint": {"endpoint-wait": gateways.added_wait, "endpoint-cpu": gateways.cpu},
     "growth": {
         "history": history.long_history,
         "recovery": history.recovery,

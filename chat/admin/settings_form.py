@@ -13,6 +13,7 @@ SECTIONS = {
     "replies": ("system_prompt", "strip_thinking_on_error", "fallback_on_refusal"),
     "tools": ("web_search", "web_fetch", "code_execution"),
     "caps": ("personal_cap", "site_cap"),
+    "clients": ("member_tokens",),
     "storage": ("storage_quota",),
     "privacy": ("public_shares", "retention_days"),
 }
@@ -70,6 +71,11 @@ class SettingsForm(MergingForm, forms.ModelForm[SiteSettings]):
         required=False,
         min_value=0,
         max_value=LARGEST_QUOTA,
+    )
+    member_tokens = _switch(
+        "Allow members to have tokens",
+        "A token lets a coding agent or a script spend through this site, within its models, "
+        "tools and caps. Switching this off revokes members’ tokens for good.",
     )
     public_shares = _switch(
         "Allow public share links", "Otherwise only people who are signed in can open a share."

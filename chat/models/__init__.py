@@ -1,5 +1,6 @@
 from chat.models.connections import ConnectionSettings
 from chat.models.conversations import Checkpoint, Conversation, Message, QueuedPrompt, Repair
+from chat.models.endpoint import ClientRepair, RemoteObject, Token
 from chat.models.files import Attachment, RemoteFile
 from chat.models.grants import ToolGrant
 from chat.models.imports import ErasedConversation, ImportJob
@@ -16,6 +17,7 @@ __all__ = [
     "Attachment",
     "Charge",
     "Checkpoint",
+    "ClientRepair",
     "ConnectionSettings",
     "Conversation",
     "DailyTotal",
@@ -36,10 +38,12 @@ __all__ = [
     "QueuedPrompt",
     "RecalledChat",
     "RemoteFile",
+    "RemoteObject",
     "Repair",
     "SavedPrompt",
     "Share",
     "SiteSettings",
+    "Token",
     "ToolGrant",
     "Unindexed",
 ]

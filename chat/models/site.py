@@ -28,6 +28,7 @@ class SiteSettings(models.Model):
     site_cap = models.DecimalField(max_digits=10, decimal_places=2, null=True, blank=True)
     personal_cap = models.DecimalField(max_digits=10, decimal_places=2, null=True, blank=True)
     public_shares = models.BooleanField(default=False)
+    member_tokens = models.BooleanField(default=False)  # Administrators may always have them.
     storage_quota = models.FloatField(default=10)  # In GB, for each person.
     retention_days = models.PositiveIntegerField(null=True, blank=True)
 

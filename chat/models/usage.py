@@ -37,6 +37,7 @@ class Charge(Counts):
         REPLY = "reply"
         TITLE = "title"
         SUMMARY = "summary"
+        API = "api", "Another client"
 
     class State(models.TextChoices):
         OPEN = "open"  # It reserves against the caps, and is not yet in the totals.
@@ -49,6 +50,9 @@ class Charge(Counts):
     )
     conversation_id = models.UUIDField(null=True, db_index=True)
     connection = connection_field()
+    token = models.ForeignKey(
+        "Token", models.SET_NULL, null=True, blank=True, related_name="+", db_index=False
+    )
     model = models.CharField(max_length=200)
     surcharge = models.PositiveSmallIntegerField(default=0)  # Per cent, for a regional endpoint.
     purpose = models.CharField(max_length=7, choices=Purpose)

@@ -23,10 +23,11 @@ logger = logging.getLogger(__name__)
 class Meter:
     connection: Connection
     user_id: int
-    conversation_id: UUID
-    purpose: Literal["reply", "title", "summary"]
+    conversation_id: UUID | None
+    purpose: Literal["reply", "title", "summary", "api"]
     stop: StopSignal = field(default_factory=StopSignal)
     charges: list[usage.Tally] = field(default_factory=list)  # One for each call so far.
+    terms: usage.Terms | None = None
 
     @contextlib.asynccontextmanager
     async def call(
@@ -43,6 +44,7 @@ class Meter:
                 conversation_id=self.conversation_id,
                 input_tokens=input_tokens,
                 max_tokens=request.body["max_tokens"],
+                terms=self.terms,
             )
         is_charged = False
         try:

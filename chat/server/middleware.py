@@ -20,21 +20,22 @@ logger = logging.getLogger("config.requests")
 Handler = Callable[[HttpRequest], Awaitable[HttpResponseBase]]
 
 
+def observe(method: str, route: str, status: int, started: float) -> None:
+    """Log and count a request that began at that time of `perf_counter`."""
+    seconds = time.perf_counter() - started
+    metrics.requests.labels(route, status).observe(seconds)
+    is_routine = route in ("/healthz", "/metrics") and status == 200
+    level = logging.DEBUG if is_routine else logging.INFO
+    logger.log(level, "%s %s %d %.0f ms", method, route, status, seconds * 1000)
+
+
 @async_only_middleware
 def observe_requests(get_response: Handler) -> Handler:
     async def middleware(request: HttpRequest) -> HttpResponseBase:
         started = time.perf_counter()
         response = await get_response(request)
-        seconds, route, status = (
-            time.perf_counter() - started,
-            logs.route(request),
-            response.status_code,
-        )
         response["X-Request-ID"] = logs.request_id.get()
-        metrics.requests.labels(route, status).observe(seconds)
-        is_routine = route in ("/healthz", "/metrics") and status == 200
-        level = logging.DEBUG if is_routine else logging.INFO
-        logger.log(level, "%s %s %d %.0f ms", request.method, route, status, seconds * 1000)
+        observe(str(request.method), logs.route(request), response.status_code, started)
         return response
 
     return middleware

@@ -2,7 +2,7 @@
 
 from chat.usage.caps import Month, month, warning
 from chat.usage.errors import record_error
-from chat.usage.gate import Call, close_abandoned, close_call, open_call
+from chat.usage.gate import Call, Terms, close_abandoned, close_call, open_call
 from chat.usage.ledger import conversation_total
 from chat.usage.tally import Tally, add, cents, dollars
 
@@ -10,6 +10,7 @@ __all__ = [
     "Call",
     "Month",
     "Tally",
+    "Terms",
     "add",
     "cents",
     "close_abandoned",

@@ -139,7 +139,7 @@ def _check(
     room = in_nanodollars(cap) - _spent(user_id)
     if room <= held:
         rule = Rule.SITE_CAP if user_id is None else Rule.PERSONAL_CAP
-        raise Barred(rule, used_up if room <= 0 else reserved)
+        raise Barred(rule, used_up if room <= 0 else reserved, is_passing=room > 0)
 
 
 def _spent(user_id: int | None) -> int:

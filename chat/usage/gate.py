@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -22,6 +22,15 @@ MODEL_LENGTH = 200
 @dataclass(frozen=True)
 class Call:
     charge_id: int
+    is_fast: bool = False
+
+
+class Terms(NamedTuple):
+    """What only a call through the endpoint has."""
+
+    token_id: UUID | None = None
+    is_fast: bool = False
+    other_models: tuple[str, ...] = ()  # Fallbacks and advisors, which may answer too.
 
 
 def open_call(
@@ -29,10 +38,11 @@ def open_call(
     connection: Connection,
     user_id: int,
     model_id: str,
-    purpose: Literal["reply", "title", "summary"],
+    purpose: Literal["reply", "title", "summary", "api"],
     conversation_id: UUID | None,
     input_tokens: int,
     max_tokens: int,
+    terms: Terms | None = None,
 ) -> Call:
     """Check the person, the model and the caps, and charge an estimate that outlasts a crash."""
     active = User.objects.filter(pk=user_id, is_active=True)
@@ -42,19 +52,20 @@ def open_call(
             Rule.DEACTIVATED,
             "Your account has been deactivated. Ask an administrator to restore it.",
         )
-    if purpose != "title" and not connection.allows(model_id):
-        raise Barred(
-            Rule.MODEL_NOT_ALLOWED,
-            f"This site does not allow the model {model_id}. Choose another one.",
-        )
+    token_id, is_fast, other_models = terms or Terms()
+    if purpose != "title":
+        check_models(connection, model_id, *other_models)
 
     model = connection.model(model_id)
     model_id = model.priced_as
-    price = prices_of([model_id]).get(model_id)
+    model_ids = [model_id, *(connection.model(other).priced_as for other in other_models)]
+    prices = prices_of(model_ids)
+    price = prices.get(model_id)
     charge = Charge(
         user_id=user_id,
         conversation_id=conversation_id,
         connection_id=connection.id,
+        token_id=token_id,
         surcharge=model.surcharge,
         model=model_id[:MODEL_LENGTH],
         purpose=purpose,
@@ -64,25 +75,35 @@ def open_call(
         is_simulated=connection.is_simulator,
     )
     if price:
-        charge.cost = _surcharged(charge, Part(model_id, input=input_tokens).cost(price))
-        dearest = Part(model_id, cache_write=input_tokens, output=max_tokens)
-        charge.reserved = _surcharged(charge, dearest.cost(price))
+        opening = Part(model_id, input=input_tokens, is_fast=is_fast)
+        charge.cost = _surcharged(charge, opening.cost(price))
+        dearest = Part(model_id, cache_write=input_tokens, output=max_tokens, is_fast=is_fast)
+        charge.reserved = _surcharged(charge, sum(map(dearest.cost, prices.values())))
 
     personal_cap, site_cap = caps.cap_for(own_caps[0], connection.site), connection.site.site_cap
     if charge.is_simulated or (personal_cap is None and site_cap is None):
         charge.save()
-        return Call(charge.pk)
-    if price is None:
+        return Call(charge.pk, is_fast)
+    if unpriced := next((each for each in model_ids if each not in prices), None):
         raise Barred(
             Rule.UNPRICED,
-            f"The model {model_id} has no known price, so it cannot count towards the monthly "
+            f"The model {unpriced} has no known price, so it cannot count towards the monthly "
             "cap. Choose another model, or ask an administrator to enter its price.",
         )
     ledger.settle_overdue()
     with transaction.atomic():
         caps.admit(user_id, purpose, personal_cap, site_cap)
         charge.save()
-    return Call(charge.pk)
+    return Call(charge.pk, is_fast)
+
+
+def check_models(connection: Connection, *model_ids: str) -> None:
+    for model_id in model_ids:
+        if not connection.allows(model_id):
+            raise Barred(
+                Rule.MODEL_NOT_ALLOWED,
+                f"This site does not allow the model {model_id}. Choose another one.",
+            )
 
 
 def close_call(
@@ -99,6 +120,8 @@ def close_call(
     A stopped or cut stream reports no output, so its caller gives `estimated_output`. The
     response's `blocks`, and its `stop_details` if it ended in a `refusal`, tell what is not billed.
     """
+    if call.is_fast and usage is not None:  # The API may report that it ran at the usual speed.
+        usage = usage | {"speed": usage.get("speed") or "fast"}
     with transaction.atomic():
         charge = Charge.objects.select_for_update().filter(pk=call.charge_id).first()
         if charge is None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from chat.claude.blocks import storable
 from chat.models import Price
-from chat.usage.prices import write_rates
+from chat.usage.prices import fast_factor, write_rates
 from chat.usage.tally import in_nanodollars
 
 MILLION = 10**6
@@ -31,6 +31,7 @@ class Part:
     cache_write_hour: int = 0  # The share of `cache_write` that is kept for an hour.
     searches: int = 0
     is_us_only: bool = False
+    is_fast: bool = False
     is_billed: bool = True
 
     @property
@@ -53,6 +54,8 @@ class Part:
             tokens *= price.long_prompt_factor
         if self.is_us_only:
             tokens *= US_ONLY_FACTOR
+        if self.is_fast:
+            tokens *= fast_factor(price.model)
         return in_nanodollars(tokens / MILLION + self.searches * price.searches / 1000)
 
     def saved(self, price: Price) -> int:
@@ -67,7 +70,8 @@ def read_usage(usage: dict[str, Any], *, asked: str, answered: str) -> list[Part
     parts = [_part(entry, str(entry.get("model") or asked)) for entry in iterations[-MOST_PARTS:]]
     parts = parts or [_part(usage, answered)]
     parts[-1] = replace(parts[-1], searches=_count(usage, "server_tool_use", "web_search_requests"))
-    return [replace(part, is_us_only=usage.get("inference_geo") == "us") for part in parts]
+    is_us_only, is_fast = usage.get("inference_geo") == "us", usage.get("speed") == "fast"
+    return [replace(part, is_us_only=is_us_only, is_fast=is_fast) for part in parts]
 
 
 def waive_refusals(

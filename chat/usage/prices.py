@@ -63,6 +63,11 @@ def _price_of(model_id: str) -> Price | None:
     return known.get(model_id) or known.get(undated)
 
 
+def fast_factor(model_id: str) -> int:
+    """How many times its usual token prices a model costs with `speed: "fast"`."""
+    return 6 if model_id.startswith(("claude-opus-4-6", "claude-opus-4-7")) else 2
+
+
 def write_rates(price: Price) -> tuple[Decimal, Decimal]:
     """What it costs to cache for five minutes, and for an hour."""
     return (

@@ -16,6 +16,7 @@ class Rule(StrEnum):
 class Barred(Refusal):
     """The gate's refusal of a call."""
 
-    def __init__(self, rule: Rule, sentence: str) -> None:
+    def __init__(self, rule: Rule, sentence: str, *, is_passing: bool = False) -> None:
         super().__init__(sentence)
         self.rule = rule
+        self.is_passing = is_passing  # The calls that are running hold the rest of a cap.

@@ -27,6 +27,7 @@ HEADINGS = (
     "cost_usd",
     "cache_savings_usd",
     "estimate",
+    "token",
 )
 FIELDS = ("pk", "created_at", "user__username", "model", "purpose", *ledger.AMOUNTS)
 # Where a spreadsheet may see a cell begin (some split at semicolons) and then a formula.
@@ -51,7 +52,7 @@ def _batch(month: date, is_simulated: bool, after: Any) -> tuple[str, Any]:
     ).exclude(state=Charge.State.OPEN)
     if after:
         charges = charges.exclude(created_at=after.created_at, pk__lte=after.pk)
-    columns = charges.values_list(*FIELDS, "is_estimate", "is_unpriced", named=True)
+    columns = charges.values_list(*FIELDS, "is_estimate", "is_unpriced", "token__name", named=True)
     rows = list(columns.order_by("created_at", "pk")[:BATCH])
     return _as_csv(map(_cells, rows)), rows[-1] if rows else None
 
@@ -66,6 +67,7 @@ def _cells(row: Any) -> list[object]:
         *(getattr(row, name) for name in COUNTS),
         *("unknown" if row.is_unpriced else f"{in_dollars(amount):f}" for amount in amounts),
         "yes" if row.is_estimate else "no",
+        _as_text(row.token__name or ""),
     ]
 
 

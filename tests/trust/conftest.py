@@ -8,7 +8,17 @@ from django.urls import get_resolver, reverse
 
 from chat import attachments
 from chat.actions import sharing
-from chat.models import ConnectionSettings, Invitation, McpServer, Price, Project, SavedPrompt
+from chat.models import (
+    ClientRepair,
+    ConnectionSettings,
+    Invitation,
+    McpServer,
+    Price,
+    Project,
+    SavedPrompt,
+    SiteSettings,
+    Token,
+)
 from chat.simulator import Fault, Script
 from tests.support.tabs import damage
 
@@ -79,6 +89,9 @@ def world(app, tab, simulator, monkeypatch):
     memory = owner.memories.create(text=PRIVATE)
     change = first.memory_changes.create(memory_id=memory.pk, after=PRIVATE)
     invitation = Invitation.objects.create()
+    SiteSettings.objects.update_or_create({"member_tokens": True}, pk=1)
+    token = Token.objects.create(owner=owner, name=PRIVATE)
+    repair = ClientRepair.objects.create(owner=owner, token=token, state="dropped", end=1, width=1)
 
     chat, artifact = [tab.id], [tab.id, first.pk, 0]
     arguments = {
@@ -88,6 +101,8 @@ def world(app, tab, simulator, monkeypatch):
         **dict.fromkeys(["shared", "revoke_share"], (share.token,)),
         **dict.fromkeys(["project", "change_project", "delete_project"], (project.pk,)),
         **dict.fromkeys(["prompt", "delete_prompt"], (prompt.pk,)),
+        **dict.fromkeys(["token", "revoke_token"], (token.pk,)),
+        "repair": [repair.pk],
         "export": [tab.id, "md"],
         **dict.fromkeys(["file", "file_panel", "discard_file"], (file.pk,)),
         "passage": [file.pk, 0],

@@ -19,6 +19,7 @@ ANYONE = {
     "account_reset_password_from_key_done", "favicon", "admin:login", "admin:logout",
 }  # fmt: skip
 SIGNED_IN = {
+    "tokens", "repairs",
     "upload_folder", "folder_listing", "selection",
     "new_chat", "sample", "recent", "archived", "settings", "upload", "search", "projects",
     "memories", "delete_memories",
@@ -28,6 +29,7 @@ SIGNED_IN = {
     "mfa_generate_recovery_codes", "mfa_download_recovery_codes",
 }  # fmt: skip
 OWNER = {
+    "token", "revoke_token", "repair",
     "file_panel", "discard_file", "move", "change_project",
     "conversation", "what_claude_sees", "instructions", "rename", "shelve", "delete", "restore",
     "artifact", "artifact_frame", "artifact_download", "share", "revoke_share", "export", "file",

@@ -16,6 +16,7 @@ from chat.claude.errors import ApiError
 from chat.claude.providers.messages import MessagesProvider
 from chat.claude.request import Request
 
+FIRST_VERSION = "2023-06-01"
 GOOGLE_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 AZURE_SCOPE = "https://ai.azure.com/.default"
 # The module that each platform needs, and the extra that installs it.
@@ -108,14 +109,21 @@ class MantleProvider(CloudProvider):
 class RewritingProvider(CloudProvider):
     """These clients move the model into the path, so they take a dictionary instead of bytes."""
 
+    first_version: str  # The cloud's own name for `FIRST_VERSION`, which goes in the body.
+
     async def _body(self, request: Request) -> tuple[dict[str, Any], dict[str, str]]:
         body = request.body
         if request.has_streamed_files:
             body = await asyncio.to_thread(lambda: json.loads(b"".join(request.pieces())))
+        if request.version:
+            version = self.first_version if request.version == FIRST_VERSION else request.version
+            body = body | {"anthropic_version": version}
         return {"body": body}, {}
 
 
 class BedrockProvider(RewritingProvider):
+    first_version = "bedrock-2023-05-31"
+
     async def count_tokens(self, request: Request) -> tuple[bytes, Mapping[str, str]]:
         data, headers = await super().count_tokens(request)
         return data.replace(b'"inputTokens"', b'"input_tokens"'), headers
@@ -135,6 +143,8 @@ class BedrockProvider(RewritingProvider):
 
 
 class VertexProvider(RewritingProvider):
+    first_version = "vertex-2023-10-16"
+
     def _client(self, endpoint: Endpoint, **options: Any) -> Any:
         if endpoint.key.startswith("{"):
             read = _library(endpoint).Credentials.from_service_account_info

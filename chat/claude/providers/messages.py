@@ -65,7 +65,8 @@ class MessagesProvider:
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
         content, headers = await self._body(request)
-        timeout = TIMEOUT if request.body.get("stream") else WHOLE_ANSWER_TIMEOUT
+        is_streamed = request.body.get("stream") is True
+        timeout = TIMEOUT if is_streamed else WHOLE_ANSWER_TIMEOUT
         request_id = ""
         try:
             with self._as_api_errors():
@@ -73,7 +74,7 @@ class MessagesProvider:
                     "/v1/messages",
                     cast_to=httpx2.Response,
                     options={"headers": headers | request.headers, "timeout": timeout},
-                    stream=True,
+                    stream=is_streamed,
                     **content,
                 )
                 request_id = _request_id(response)

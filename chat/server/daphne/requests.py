@@ -7,6 +7,7 @@ from typing import IO, Any
 from daphne.http_protocol import WebRequest
 from django.conf import settings
 
+from chat import api
 from chat.attachments import disk
 
 CHUNK = 256 * 1024
@@ -27,7 +28,8 @@ class Request(WebRequest):  # type: ignore[misc]
     _is_refused = False
 
     def gotLength(self, length: int | None) -> None:
-        self._limit = body_limit(self.channel._path.decode("latin-1"))
+        self._address = self.channel._path.decode("latin-1")
+        self._limit = body_limit(self._address)
         self._parsePOSTFormSubmission = False  # Twisted would read a form into memory.
         super().gotLength(length)
         self._refuse_past_limit(length or 0)
@@ -54,9 +56,13 @@ class Request(WebRequest):  # type: ignore[misc]
             return
         self._is_refused = True
         self.requestHeaders.removeHeader(b"Expect")
+        kind, body = b"text/plain; charset=utf-8", sentence
+        if self._address.startswith(api.PREFIX):
+            kind = b"application/json"
+            body = api.error_body(int(status[:3]), sentence.decode()).encode()
         self.transport.write(
-            b"HTTP/1.1 %s\r\nConnection: close\r\nContent-Type: text/plain; charset=utf-8\r\n"
-            b"Content-Length: %d\r\n\r\n%s" % (status, len(sentence), sentence)
+            b"HTTP/1.1 %s\r\nConnection: close\r\nContent-Type: %s\r\n"
+            b"Content-Length: %d\r\n\r\n%s" % (status, kind, len(body), body)
         )
         self.channel.callLater(LINGER_SECONDS, self.transport.loseConnection)
 

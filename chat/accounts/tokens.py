@@ -1,0 +1,23 @@
+"""Who may use the Messages endpoint, and whose a token is."""
+
+import hashlib
+
+from django.contrib.auth.models import User
+
+from chat.models import SiteSettings, Token
+
+PREFIX = "tm-"
+
+
+def may_have_tokens(user: User, site: SiteSettings) -> bool:
+    return user.is_active and (user.is_superuser or site.member_tokens)
+
+
+def digest_of(secret: str) -> str:
+    """A secret is 256 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def token_for(secret: str) -> Token | None:
+    standing = Token.objects.filter(digest=digest_of(secret), revoked_at=None)
+    return next(iter(standing.select_related("owner__preferences").order_by()), None)

@@ -1,0 +1,63 @@
+"""The endpoint's routes, and the answer to whatever goes wrong on them."""
+
+import asyncio
+import json
+import logging
+from typing import Any
+
+from chat.api import listing, relay
+from chat.api.body import read_body
+from chat.api.caller import authenticate, share_of_memory
+from chat.api.errors import from_gate, refusal
+from chat.api.http import JSON, Http
+from chat.claude.errors import ApiError
+from chat.database import in_thread, work_for
+from chat.replies.stopping import Stopped
+from chat.usage.rules import Barred
+
+logger = logging.getLogger(__name__)
+
+PREFIX = "/v1/"
+MODELS = "/v1/models"
+CALLS = {"/v1/messages": relay.create_message, "/v1/messages/count_tokens": relay.count_tokens}
+LARGEST_READ_ON_THE_LOOP = 100_000  # Bytes. Reading them is quicker than changing threads.
+HUNG_UP = 499  # For the log only.
+
+
+async def serve(scope: Any, receive: Any, send: Any) -> tuple[str, int]:
+    """Answer one request. Returns its route and its status, for the log."""
+    http = Http(scope, receive, send)
+    route = MODELS if http.path.startswith(f"{MODELS}/") else http.path
+    try:
+        await _answer(http, route)
+    except Stopped:
+        pass
+    except ApiError as error:
+        await http.fail(error)
+    except Barred as barred:
+        await http.fail(from_gate(barred))
+    except Exception:
+        logger.exception("A call to the endpoint failed")
+        failure = refusal(500, "Something went wrong in Threadmend. Its log has the details.")
+        await (http.end() if http.status else http.fail(failure))
+    return route if route in (MODELS, *CALLS) else "(no route)", http.status or HUNG_UP
+
+
+async def _answer(http: Http, route: str) -> None:
+    if route != MODELS and route not in CALLS:
+        raise refusal(404, f"Threadmend serves only {', '.join(CALLS)} and {MODELS}.")
+    if http.method != (method := "GET" if route == MODELS else "POST"):
+        raise refusal(405, f"This address takes only {method}.")
+    caller = await in_thread(authenticate, http.headers)
+    work_for(caller.user_id)
+    if route == MODELS:
+        entries = await listing.models(caller.connection)
+        model_id = http.path[len(MODELS) + 1 :]
+        answer = listing.one(entries, model_id) if model_id else listing.page(entries, http.query)
+        await http.begin(200, JSON, {})
+        return await http.end(json.dumps(answer).encode())
+    with share_of_memory(caller.user_id) as count:
+        raw = await http.read_body(count)
+        is_small = len(raw) <= LARGEST_READ_ON_THE_LOOP
+        body = read_body(raw) if is_small else await asyncio.to_thread(read_body, raw)
+        return await CALLS[route](http, caller, body)

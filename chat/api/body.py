@@ -1,0 +1,107 @@
+"""A client's request body, parsed once, and what the site's rules need to know of it."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import jiter
+
+from chat.api.errors import refusal
+from chat.claude.estimates import BYTES_PER_TOKEN, IMAGE_TOKENS
+from chat.json_fields import Json, record
+
+MODEL_ID = re.compile(r"[!-~]{1,200}")
+# More than a context window can hold. Parsed, a body of nothing but brackets would fill the memory.
+MOST_VALUES = 2_000_000
+DEEPEST_NESTING = 100
+LONGEST_REPLY = 1_000_000  # Tokens. The API will refuse more, and the ledger could not hold it.
+
+
+@dataclass
+class Body:
+    raw: bytes
+    fields: Json
+    remote_ids: list[object] = field(default_factory=list)  # Files, containers and threads.
+    tools: list[Json] = field(default_factory=list)  # Also those that a message adds.
+    input_tokens: int = 0  # An estimate.
+
+
+def read_body(raw: bytes) -> Body:
+    """Raises `ApiError` unless we can tell what the API would make of it."""
+    fields = _parse(raw)
+    if not isinstance(fields, dict):
+        raise refusal(400, "The request body must be a JSON object.")
+    if not (isinstance(model := fields.get("model"), str) and MODEL_ID.fullmatch(model)):
+        raise refusal(400, "model: Input should be the id of a model")
+    if not isinstance(fields.get("messages"), list):
+        raise refusal(400, "messages: Input should be a valid list")
+    body = Body(raw, fields, input_tokens=round(len(raw) / BYTES_PER_TOKEN))
+    body.tools += objects(fields, "tools")
+    container = fields.get("container")
+    named = (
+        container.get("id") if isinstance(container, dict) else container,
+        record(fields, "thread").get("previous_message_id"),
+    )
+    body.remote_ids += [name for name in named if name is not None]
+    _survey(body, [fields.get("system"), fields["messages"]])
+    return body
+
+
+def objects(holder: Json, name: str) -> list[Json]:
+    """Return a field's list of objects. What cannot be checked is refused, not passed over."""
+    value = holder.get(name) or []
+    if not (isinstance(value, list) and all(isinstance(item, dict) for item in value)):
+        raise refusal(400, f"{name}: Input should be a list of objects")
+    return value
+
+
+def max_tokens(fields: Json) -> int:
+    wanted = fields.get("max_tokens")
+    if type(wanted) is not int or not 0 <= wanted <= LONGEST_REPLY:
+        raise refusal(400, f"max_tokens: Input should be an integer of at most {LONGEST_REPLY}")
+    return wanted
+
+
+def _parse(raw: bytes) -> Any:
+    """A repeated key is refused, because the API might read the value that we did not check."""
+    if len(raw) > 2 * MOST_VALUES and sum(map(raw.count, b",[{")) > MOST_VALUES:
+        raise refusal(413, f"The request body holds more than {MOST_VALUES:,} JSON values.")
+    try:
+        try:
+            return jiter.from_json(raw, catch_duplicate_keys=True, cache_mode="keys")
+        except ValueError:  # It is the faster, but refuses half an emoji, which we can mend.
+            return json.loads(raw.decode(), object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise refusal(400, f"The request body is not valid JSON: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("an object repeats a key")
+    return found
+
+
+def _survey(body: Body, values: list[Any], depth: int = 0) -> None:
+    """Look at every block, however it is nested, except for what a tool was given."""
+    if depth > DEEPEST_NESTING:
+        raise refusal(400, "The request body is nested too deeply.")
+    inner: list[Any] = []
+    for value in values:
+        if type(value) is list:
+            inner += value
+        elif type(value) is dict:
+            if value.get("file_id") is not None:
+                body.remote_ids.append(value["file_id"])
+            match value.get("type"):
+                case "base64" if isinstance(data := value.get("data"), str):
+                    as_text = int(len(data) / BYTES_PER_TOKEN)
+                    body.input_tokens -= max(as_text - IMAGE_TOKENS, 0)
+                case "tool_definition":
+                    body.tools.append(record(value, "definition"))
+                case "tool_use" | "server_tool_use" | "mcp_tool_use" | "mcp_tool_listing":
+                    pass
+                case _:
+                    inner += value.values()
+    if inner:
+        _survey(body, inner, depth + 1)

@@ -1,0 +1,115 @@
+"""What the site allows a request to use. Its one key opens far more than a member may."""
+
+from collections.abc import Iterable
+
+from chat.accounts.tokens import digest_of
+from chat.api.body import Body, objects
+from chat.api.caller import Caller
+from chat.api.errors import refusal
+from chat.claude.assembly import Assembly
+from chat.claude.tools import BUILT_IN
+from chat.json_fields import Json, record, records, text
+from chat.models import McpServer, RemoteObject, SiteSettings
+from chat.usage import Terms
+
+# Types of tool that reach nothing from Anthropic's side. An advisor's model is checked by the gate.
+HARMLESS_TOOLS = (
+    *("custom", "bash_", "text_editor_", "computer_", "browser_", "memory_", "wait_"),
+    *("tool_search_tool_", "advisor_", "mcp_toolset"),
+)
+MOST_OTHER_MODELS = 10
+MOST_REMOTE_IDS = 10_000
+
+
+def check(caller: Caller, body: Body) -> Terms:
+    """Raise `ApiError` for what is not allowed, or return what the gate must know of the call."""
+    site, fields = caller.connection.site, body.fields
+    _check_tools(site, body.tools)
+    _check_skills(site, objects(record(fields, "container"), "skills"))
+    _check_mcp_servers(objects(fields, "mcp_servers"), body.tools)
+    _check_remote_ids(caller.user_id, body.remote_ids)
+
+    fallbacks = []
+    if fields.get("fallbacks") != "default":
+        fallbacks = objects(fields, "fallbacks")
+    elif site.allowed_models and not site.fallback_on_refusal:
+        raise refusal(403, "This site allows only some models, so `fallbacks` must name them.")
+    others = [*fallbacks, *(tool for tool in body.tools if "model" in tool)]
+    models = tuple(dict.fromkeys(ascii(other.get("model"))[1:-1][:200] for other in others))
+    if len(models) > MOST_OTHER_MODELS:
+        raise refusal(400, f"A request can name {MOST_OTHER_MODELS} further models at most.")
+    is_fast = any(each.get("speed") == "fast" for each in (fields, *fallbacks))
+    return Terms(caller.token.pk, is_fast, models)
+
+
+def _check_tools(site: SiteSettings, tools: list[Json]) -> None:
+    switched_off = tuple(tool.value for tool in BUILT_IN if not getattr(site, tool.value))
+    for kind in (str(tool.get("type") or "custom") for tool in tools):
+        # A type that is newer than this list might do what has been switched off.
+        is_known = kind.startswith((*HARMLESS_TOOLS, *BUILT_IN))
+        if switched_off and (kind.startswith(switched_off) or not is_known):
+            raise refusal(403, f"This site does not allow the tool {kind[:100]}.")
+
+
+def _check_skills(site: SiteSettings, skills: list[Json]) -> None:
+    if skills and not site.code_execution:
+        raise refusal(403, "This site does not allow code execution, which Skills need.")
+    if any(skill.get("type") != "anthropic" for skill in skills):
+        raise refusal(403, "Only Anthropic's own Skills can be used through this site.")
+
+
+def _check_mcp_servers(servers: list[Json], tools: list[Json]) -> None:
+    """The site's tokens for these servers are never lent: a client brings its own."""
+    if not servers:
+        return
+    listed = {server.url: server.allowed_tools for server in McpServer.objects.all()}
+    for server in servers:
+        if not (allowed := listed.get(text(server.get("url")))):
+            raise refusal(403, "This site allows only the MCP servers that it lists itself.")
+        toolsets = [tool for tool in tools if tool.get("mcp_server_name") == server.get("name")]
+        if not (toolsets and all(_enables_only(toolset, allowed) for toolset in toolsets)):
+            raise refusal(
+                403,
+                "An MCP server needs a toolset that is disabled by default, and that enables "
+                f"none but the tools that this site allows: {', '.join(allowed)}.",
+            )
+
+
+def _enables_only(toolset: Json, allowed: list[str]) -> bool:
+    configs = toolset.get("configs") or {}
+    return (
+        record(toolset, "default_config").get("enabled") is False
+        and isinstance(configs, dict)
+        and all(name in allowed or not record(configs, name).get("enabled") for name in configs)
+    )
+
+
+def _check_remote_ids(user_id: int, remote_ids: list[object]) -> None:
+    wanted = {digest_of(str(name)): name for name in remote_ids}
+    if not wanted:
+        return
+    if len(wanted) > MOST_REMOTE_IDS:
+        raise refusal(400, f"A request can name {MOST_REMOTE_IDS:,} files at most.")
+    owned = RemoteObject.objects.filter(owner_id=user_id, digest__in=wanted)
+    for digest in wanted.keys() - set(owned.values_list("digest", flat=True)):
+        raise refusal(
+            403,
+            "A request may name only the files, containers and threads that your own calls "
+            f"through this site made, and {str(wanted[digest])[:100]} is not one of them.",
+        )
+
+
+def made_by(response: Assembly) -> set[str]:
+    """Return the ids of the container and the files that the API's sandbox has made."""
+    results = (
+        record(block, "content")
+        for block in response.blocks
+        if block["type"].endswith("code_execution_tool_result")
+    )
+    files = (text(output.get("file_id")) for r in results for output in records(r.get("content")))
+    return {response.container, *files} - {""}
+
+
+def remember_owner(user_id: int, remote_ids: Iterable[str]) -> None:
+    rows = [RemoteObject(owner_id=user_id, digest=digest_of(name)) for name in remote_ids]
+    RemoteObject.objects.bulk_create(rows, ignore_conflicts=True)

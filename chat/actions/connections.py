@@ -4,6 +4,7 @@ import json
 
 from asgiref.sync import async_to_sync
 from django.db import IntegrityError, transaction
+from django.db.models import F
 from django.forms.models import model_to_dict
 from django.utils import timezone
 
@@ -16,6 +17,7 @@ from chat.refusal import Refusal
 
 # What a connection's form does not hold, and so must not write back.
 NOT_EDITED = ("id", "revision", "is_default", "fingerprint", *FINDINGS)
+NEXT = F("revision") + 1
 
 
 class OutOfDate(Refusal):
@@ -63,7 +65,9 @@ def _add(row: ConnectionSettings) -> None:
         raise Refusal("The connection is set by the server's environment, and cannot change here.")
     # Whoever adds a real connection while the simulator answers wants to use it.
     if connections.uses_simulator() and row.is_enabled:
-        ConnectionSettings.objects.filter(platform=Platform.SIMULATOR).update(is_enabled=False)
+        ConnectionSettings.objects.filter(platform=Platform.SIMULATOR).update(
+            is_enabled=False, revision=NEXT
+        )
     row.save()
 
 
@@ -92,7 +96,9 @@ def use_simulator() -> None:
 @transaction.atomic
 def make_default(connection_id: int) -> None:
     rows = ConnectionSettings.objects
-    if rows.filter(pk=connection_id, is_removed=False).update(is_default=True, is_enabled=True):
+    if rows.filter(pk=connection_id, is_removed=False).update(
+        is_default=True, is_enabled=True, revision=NEXT
+    ):
         rows.exclude(pk=connection_id).update(is_default=False)
 
 
@@ -100,4 +106,4 @@ def remove(connection_id: int) -> None:
     """The credentials go. The name stays, for the ledger and for the conversations that used it."""
     secrets = {"api_key": "", "extra_headers": "", "session_token": ""}
     rows = ConnectionSettings.objects.filter(pk=connection_id, from_environment=False)
-    rows.update(is_removed=True, is_enabled=False, is_default=False, listing="[]", **secrets)
+    rows.update(is_removed=True, is_enabled=False, is_default=False, revision=NEXT, **secrets)

@@ -94,6 +94,10 @@ class Model:
         return version_of(self.priced_as)
 
     @property
+    def changes_tools_by_name(self) -> bool:
+        return self.has(Feature.TOOL_REFERENCES) and not self.has(Feature.INLINE_TOOLS)
+
+    @property
     def needs_retention(self) -> bool:
         """Whether an organisation with zero data retention is known to be refused it."""
         return self.line in ("fable", "mythos") or (self.line == "opus" and self.version >= (5, 6))

@@ -66,6 +66,7 @@ class History:
     position: int  # Of the reply that is being asked for.
     rounds: int = 0  # How many rounds of that reply have their results.
     tools: list[Block] = field(default_factory=list)
+    deferred_tools: list[Block] = field(default_factory=list)  # Those that a change names.
     active_tools: list[Block] = field(default_factory=list)  # After the appended changes.
     entries: list[Entry] = field(default_factory=list)
     shared_blocks: int = 0  # How many blocks of the first message a whole project has in common.
@@ -94,7 +95,7 @@ class History:
     def declared_tools(self) -> list[Block]:
         """Every definition in the request, those of tools that were switched off again too."""
         added = (change["tool"].get("definition") for change in self.tool_changes())
-        return [*self.tools, *filter(None, added)]
+        return [*self.tools, *self.deferred_tools, *filter(None, added)]
 
     def attachments(self) -> list[tuple[int, Block]]:
         return [
@@ -158,8 +159,11 @@ class _Builder:
                 self._add_prompt(turn)
             else:
                 self._add_reply(turn, opening=turn is first_reply)
-        if not self.model.has(Feature.INLINE_TOOLS):
+        if not (self.model.has(Feature.INLINE_TOOLS) or self.model.changes_tools_by_name):
             self.history.tools = self.history.active_tools
+        elif self.history.deferred_tools and not self.history.tools:
+            # A summary has replaced the turns that had tools, and not all may be deferred.
+            self.history.tools = [self.history.deferred_tools.pop(0)]
         return self.history
 
     def _open(self, position: int) -> None:
@@ -284,6 +288,12 @@ class _Builder:
         if "tools" in context and turn.position > self.tools_replaced_at:
             if self.model.has(Feature.INLINE_TOOLS):
                 announced += tool_changes(history.active_tools, context["tools"])
+            elif self.model.changes_tools_by_name:
+                announced += tool_changes(history.active_tools, context["tools"], by_name=True)
+                defined = {*map(tool_key, history.tools + history.deferred_tools)}
+                history.deferred_tools += [
+                    t for t in context["tools"] if tool_key(t) not in defined
+                ]
             history.active_tools = context["tools"]
         if announced:
             history.entries.append(Entry(turn.position, "system", announced))

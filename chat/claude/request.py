@@ -18,6 +18,7 @@ from chat.claude.tools import uses_sandbox
 
 BINDING_BETA = "thinking-binding-controls-2026-08-01"
 INLINE_TOOLS_BETA = "inline-tools-2026-09-15"
+TOOL_REFERENCES_BETA = "mid-conversation-tool-changes-2026-07-01"
 MCP_BETA = "mcp-client-2026-09-15"
 FALLBACK_BETA = "server-side-fallback-2026-07-01"
 
@@ -137,8 +138,9 @@ def build_request(
     betas = []
     if history.system:
         body["system"] = history.system
-    if history.tools:
-        body["tools"] = history.tools
+    deferred = [definition | {"defer_loading": True} for definition in history.deferred_tools]
+    if history.tools or deferred:
+        body["tools"] = history.tools + deferred
     body["messages"] = messages
     if options.thinking and (thinking := _thinking(model, max_tokens, history)):
         body["thinking"] = thinking
@@ -155,7 +157,7 @@ def build_request(
     if model.has(Feature.FALLBACKS) and (options.fallbacks or _holds(history, "fallback")):
         betas.append(FALLBACK_BETA)
     if history.tool_changes():
-        betas.append(INLINE_TOOLS_BETA)
+        betas.append(TOOL_REFERENCES_BETA if model.changes_tools_by_name else INLINE_TOOLS_BETA)
     named = {definition.get("mcp_server_name") for definition in history.declared_tools()}
     if servers := [server for server in options.mcp_servers if server["name"] in named]:
         body["mcp_servers"] = servers

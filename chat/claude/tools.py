@@ -51,16 +51,22 @@ def tool_key(definition: Block) -> str:
     return str(definition.get("name") or MCP_PREFIX + definition["mcp_server_name"])
 
 
-def tool_changes(before: list[Block], after: list[Block]) -> list[Block]:
-    """The blocks of a system message that turn one list into the other."""
+def tool_changes(before: list[Block], after: list[Block], *, by_name: bool = False) -> list[Block]:
+    """Return the blocks of a system message that turn one list into the other.
+
+    With `by_name`, the request has to define the new tools itself, as deferred ones.
+    """
     # A client tool's new definition replaces the old one by itself.
     renewed = [tool_key(definition) for definition in after if is_client_tool(definition)]
     gone = [t for t in before if t not in after and tool_key(t) not in renewed]
     removals = [{"type": "tool_removal", "tool": _reference(t)} for t in gone]
     additions = [
-        {"type": "tool_addition", "tool": {"type": "tool_definition", "definition": definition}}
-        for definition in after
-        if definition not in before
+        {
+            "type": "tool_addition",
+            "tool": _reference(new) if by_name else {"type": "tool_definition", "definition": new},
+        }
+        for new in after
+        if new not in before
     ]
     return [*removals, *additions]
 

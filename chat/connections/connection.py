@@ -91,19 +91,24 @@ class Connection:
             models.setdefault(model.id, model)
         return [self._as_served(model) for model in models.values()]
 
-    @property
+    @cached_property
     def models(self) -> list[Model]:
         """The ones that people may choose."""
-        return [model for model in self.all_models if self.allows(model.id)]
+        return [model for model in self.all_models if self._is_allowed(model)]
 
     def allows(self, model_id: str) -> bool:
-        allowed = self.site.allowed_models
-        return not allowed or _same(self.model(model_id).priced_as) in map(_same, allowed)
+        """On a cloud the id chooses where requests are processed, so only the entered ones do."""
+        model = self.model(model_id)
+        return model in self.models if self.endpoint.platform.is_cloud else self._is_allowed(model)
 
     def model(self, model_id: str) -> Model:
-        """Any id gives a model: whether it still exists is for the server to say."""
-        found = next((model for model in self.all_models if model.id == model_id), None)
-        return found or self._as_served(self._read(model_id))
+        """Any id gives a model: whether it still exists is for the server to say.
+
+        A cloud also takes Anthropic's id for one of its models.
+        """
+        named = (model for model in self.all_models if model.id == model_id)
+        meant = (model for model in self.all_models if model.anthropic_id == model_id != "")
+        return next(named, None) or next(meant, None) or self._as_served(self._read(model_id))
 
     def equivalent(self, model_id: str) -> Model | None:
         """Return the allowed model that another connection knows by that id."""
@@ -121,6 +126,10 @@ class Connection:
     def choice(self, model_id: str) -> str:
         """Name a model together with this connection, as `read_choice` takes it."""
         return f"{model_id}#{self.id}"
+
+    def _is_allowed(self, model: Model) -> bool:
+        allowed = self.site.allowed_models
+        return not allowed or _same(model.priced_as) in map(_same, allowed)
 
     def _best(self, models: list[Model]) -> Model | None:
         line = "opus"

@@ -13,6 +13,7 @@ from chat.claude.recovery.failure import Offer
 from chat.consumers.frames import Frame
 from chat.conversations import approvals
 from chat.rendering.body import reply_markdown
+from chat.replies.preview import forewarning
 
 Answer = dict[str, Any] | None
 
@@ -60,8 +61,12 @@ def compact(user_id: int, frame: Frame) -> None:
     chatting.compact(user_id, frame.get("conversation", UUID))
 
 
-def choose(user_id: int, frame: Frame) -> None:
-    conversations.choose(user_id, frame.optional("conversation", UUID), _choices(frame))
+def choose(user_id: int, frame: Frame) -> Answer:
+    conversation_id, choices = frame.optional("conversation", UUID), _choices(frame)
+    conversations.choose(user_id, conversation_id, choices)
+    if conversation_id and (choices.model or choices.tools is not None):
+        return {"warning": forewarning(access.conversation(user_id, conversation_id))}
+    return {}
 
 
 def move(user_id: int, frame: Frame) -> None:

@@ -24,7 +24,7 @@ from chat.consumers.watch import Watch
 from chat.database import in_thread, work_for
 from chat.events import Event, hub, user_topic
 from chat.refusal import Refusal
-from chat.rendering.thread import catalog
+from chat.rendering.catalog import catalog
 from chat.replies.runner import runner
 
 logger = logging.getLogger(__name__)
@@ -121,10 +121,9 @@ class PageConsumer(AsyncWebsocketConsumer):
     async def _send_catalog(self) -> None:
         """The page does not wait for a server that has not listed its models yet."""
         assert self.user_id
-        connection = await in_thread(connections.current)
-        if connection.is_stale:
-            connection = await connections.refreshed(connection)
-        self._send({"type": "catalog", **await in_thread(catalog, connection, self.user_id)})
+        await connections.refresh_all(only_stale=True)
+        available = await in_thread(connections.available)
+        self._send({"type": "catalog", **await in_thread(catalog, available, self.user_id)})
 
     def _hear(self, event: Event) -> None:
         if event.kind in ("list", "missed"):

@@ -127,12 +127,15 @@ def _ending(message: Message, *, is_last: bool) -> Ending | None:
 
     if failure := message.failure:
         title, explanation = wording.CARDS.get(failure["cause"], wording.CARDS["internal"])
+        sentences = [failure["detail"] or wording.reason(failure), explanation]
+        if "model" in failure["offers"]:  # The detail is then about the button.
+            sentences.reverse()
         lists_files = "attachments" in failure["offers"] and len(failure["names"]) > 1
         return Ending(
             title,
             is_error=True,
             buttons=buttons(failure["offers"], failure["names"]),
-            explanation=f"{failure['detail'] or wording.reason(failure)} {explanation}".strip(),
+            explanation=" ".join(filter(None, sentences)),
             files=failure["names"] if lists_files else (),
             api=failure["diagnosis"],
         )

@@ -9,14 +9,11 @@ from django.utils.safestring import SafeString
 
 from chat import usage
 from chat.claude.blocks import attachments_of, text_of
-from chat.connections import Connection
 from chat.conversations.in_view import PAGE, read_view
 from chat.models import Conversation
 from chat.rendering.body import release_database_unless_done, text_only
 from chat.rendering.messages import render_messages
 from chat.rendering.pending import PLACEHOLDER, PendingBody, save_bodies
-from chat.tools import registry
-from chat.tools.tool import Scope
 
 PAGE_WAIT = 1.5  # Seconds for which a page load waits for replies to be rendered.
 
@@ -89,6 +86,7 @@ def heading(conversation: Conversation, *, is_running: bool) -> dict[str, Any]:
     state = {
         "title": conversation.title,
         "model": conversation.model,
+        "connection": conversation.connection_id,
         "effort": conversation.effort,
         "tools": conversation.tools,
         "pinned": conversation.is_pinned,
@@ -99,28 +97,3 @@ def heading(conversation: Conversation, *, is_running: bool) -> dict[str, Any]:
         state["cost"] = usage.dollars(total) if total else ""
         state["cents"] = usage.cents(total) if total else ""
     return state
-
-
-def catalog(connection: Connection, user_id: int) -> dict[str, Any]:
-    """What the pickers offer."""
-    models = connection.models or ([connection.default_model()] if connection.listed_at else [])
-    offered = {
-        model.id: [
-            t for t in registry.offered(Scope(connection.site, model, user_id)) if t.has_switch
-        ]
-        for model in models
-    }
-    return {
-        "default": connection.default_model().id if models else "",
-        "models": [
-            {
-                "id": model.id,
-                "name": model.name,
-                "window": model.context_window,
-                "efforts": model.efforts,
-                "tools": [tool.key for tool in offered[model.id]],
-            }
-            for model in models
-        ],
-        "tools": {tool.key: (tool.label, tool.hint) for some in offered.values() for tool in some},
-    }

@@ -134,6 +134,7 @@ def _follow_connection(inputs: ReplyInputs) -> ReplyInputs:
     inputs = inputs.with_context({}, [notice("moved", name=inputs.connection.name)])
     for leave in (
         moving.without_hosted_tools,
+        moving.without_tool_changes,
         remedies.without_uploads,
         remedies.without_container,
     ):
@@ -221,7 +222,9 @@ def _follow_tools(inputs: ReplyInputs, before: Context) -> ReplyInputs:
     if not (wanted or "tools" in before):
         return inputs
     is_frozen = model.checks_prefix and not model.has(Feature.INLINE_TOOLS)
-    if is_frozen and _still_serves(had, wanted):
+    if model.changes_tools_by_name:
+        wanted, is_frozen = _by_name(inputs.history(), wanted)
+    elif is_frozen and _still_serves(had, wanted):
         wanted = had
     notices = []
     if {*map(tool_key, had)} - {*map(tool_key, wanted)}:
@@ -248,13 +251,25 @@ def _still_serves(declared: list[Block], wanted: list[Block]) -> bool:
 
     That is not worth the thinking which a new list costs: a call to one that is off is refused.
     """
-
-    def essence(definition: Block) -> Block:
-        return {name: value for name, value in definition.items() if name != "description"}
-
-    return all(essence(each) in map(essence, declared) for each in wanted) and all(
+    return all(_essence(each) in map(_essence, declared) for each in wanted) and all(
         each in wanted for each in declared if not is_client_tool(each)
     )
+
+
+def _by_name(history: History, wanted: list[Block]) -> tuple[list[Block], bool]:
+    """Return the tools in the words already declared, and whether names cannot make the change.
+
+    A name cannot be given a second definition, and one tool has to be there from the start.
+    """
+    declared = {tool_key(definition): definition for definition in history.declared_tools()}
+    kept = [declared.get(tool_key(definition), definition) for definition in wanted]
+    if history.tools and [*map(_essence, kept)] == [*map(_essence, wanted)]:
+        return kept, False
+    return wanted, True
+
+
+def _essence(definition: Block) -> Block:
+    return {name: value for name, value in definition.items() if name != "description"}
 
 
 def _with_remedy(inputs: ReplyInputs, remedy: Remedy | None, cause: str) -> ReplyInputs:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from chat.claude.history import History
 from chat.claude.recovery import remedies
+from chat.claude.recovery.causes import Cause
+from chat.claude.recovery.diagnosis import Diagnosis
 from chat.claude.turns import Kind, Remedy, Turn
 
 # Encrypted for one account, or refused by a platform that does not run such tools.
@@ -23,3 +25,8 @@ def without_hosted_tools(history: History) -> Remedy | None:
         if any(block.get("type") in HOSTED_CALLS for block in entry.content)
     ]
     return remedies.changing(history, Kind.PLAIN, used[0], used[-1]) if used else None
+
+
+def without_tool_changes(history: History) -> Remedy | None:
+    """Platforms write a change of tools in different ways, so the list starts afresh."""
+    return remedies.propose(Diagnosis(Cause.TOOL_CHANGE), history)

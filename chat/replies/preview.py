@@ -80,7 +80,7 @@ class Preview:
         inputs, remedies = self.inputs, self.inputs.new_remedies
         found = [LOSSES[remedy.kind] for remedy in remedies if remedy.kind in LOSSES]
         withdrawn = (n["label"] for n in inputs.notices if n["kind"] == "tool_withdrawn")
-        found += [f"{label} is not available there." for label in withdrawn]
+        found += [f"{label} will not be available." for label in withdrawn]
         if count := sum(remedy.thinking_blocks for remedy in remedies):
             found.append(f"Claude will lose {notices.thinking_blocks(count)} of earlier replies.")
         if moving.origin(inputs.turns) not in (None, inputs.connection.id):

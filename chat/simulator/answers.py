@@ -51,6 +51,8 @@ def default_draft(request: Request, attachments: list[Attachment], use: ToolUse)
         return Draft([thinking_block("The results are in, so I can finish."), *use.finish()])
     if demos.mentions(prompt, "refuse"):
         return _refusal(request, thought)
+    if call := use.client_call(prompt):
+        return Draft([thought, call], "tool_use")
     if steps := use.demonstrate(prompt, start):
         paused = steps[-1]["type"] == "server_tool_use"
         return Draft([thought, *steps], "pause_turn" if paused else "end_turn")

@@ -39,6 +39,9 @@ class Prefix:
         tools = [tool for tool in body.get("tools") or () if not tool.get("defer_loading")]
         self._system = digest("".join(map(canonical, blocks_of(body.get("system")))))
         self._tools = digest("".join(sorted(map(canonical, tools))))
+        # A deferred tool joins the prefix where something first refers to it.
+        deferred = (tool for tool in body.get("tools") or () if tool.get("defer_loading"))
+        self._deferred = {tool.get("name"): tool for tool in deferred}
         self._content = hashlib.sha256()
         self._role = ""
 
@@ -49,6 +52,10 @@ class Prefix:
         if role != self._role:
             self._role = role
             self._content.update(role.encode())
+        if block["type"] == "tool_addition" and (
+            tool := self._deferred.get(block["tool"].get("name"))
+        ):
+            text += canonical(tool)
         self._content.update(text.encode())
 
     def fingerprint(self) -> list[str]:

@@ -120,6 +120,8 @@ def check_tools(request: Request) -> Tools:
         _define(f"tools.{index}", tool, tools, request)
         if len(tools.defined) + len(tools.toolsets) == before:
             raise ApiError("tools: Tool names must be unique.")
+    if tools.defined and not (tools.offered or tools.toolsets):
+        raise ApiError("tools: At least one tool must have defer_loading=false.")
     for item in request.blocks():
         if item.kind in ("tool_addition", "tool_removal"):
             _change(item, tools, request)

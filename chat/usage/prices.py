@@ -53,14 +53,11 @@ BUILT_IN = {
 def prices_of(model_ids: Collection[str]) -> dict[str, Price]:
     """A dated id costs what its undated one does. No other likeness counts: `claude-opus-5-7`
     is not `claude-opus-5`, and a reseller's id has the reseller's price."""
-    return {model_id: price for model_id in model_ids if (price := _price_of(model_id))}
-
-
-def _price_of(model_id: str) -> Price | None:
-    undated = DATE_SUFFIX.sub("", model_id)
-    stored = Price.objects.filter(model__in=[model_id, undated])
+    undated = {model_id: DATE_SUFFIX.sub("", model_id) for model_id in model_ids}
+    stored = Price.objects.filter(model__in={*undated, *undated.values()})
     known = BUILT_IN | {price.model: price for price in stored}
-    return known.get(model_id) or known.get(undated)
+    found = {model_id: known.get(model_id) or known.get(undated[model_id]) for model_id in undated}
+    return {model_id: price for model_id, price in found.items() if price}
 
 
 def fast_factor(model_id: str) -> int:

@@ -15,8 +15,10 @@ from chat import access, connections, search, usage
 from chat.actions import chatting, sample
 from chat.models import Conversation, Preferences, Project
 from chat.refusal import Refusal
-from chat.rendering.thread import catalog, thread_state
+from chat.rendering.catalog import catalog
+from chat.rendering.thread import thread_state
 from chat.replies import preview
+from chat.replies.preview import forewarning
 from chat.views.requests import user_id
 
 
@@ -92,7 +94,8 @@ def open_sample(request: HttpRequest) -> HttpResponse:
 def _page(
     request: HttpRequest, shown: Conversation | None, project: Project | None, *, is_temporary: bool
 ) -> HttpResponse:
-    current = connections.current()
+    available = connections.available()
+    current = available[0] if available else connections.current()
     if not (current.is_set_up or shown) and request.user.is_superuser:
         return redirect("connect")
     preferences = Preferences.of(user_id(request))
@@ -101,6 +104,9 @@ def _page(
         "conversation": shown,
         "project": project,
         "is_temporary": is_temporary,
+        "forewarning": forewarning(shown)
+        if shown and len(available) > 1 and _is_moving(shown)
+        else "",
         "is_set_up": current.is_set_up,
         "theme": preferences.theme,
         "uses_simulator": current.is_simulator,
@@ -116,11 +122,16 @@ def _page(
             "temporary": is_temporary,
             "suggested": "" if shown else request.GET.get("q", ""),
             "longest": chatting.LONGEST_PROMPT,
-            "catalog": catalog(current, user_id(request)),
+            "catalog": catalog(available, user_id(request)),
             "thread": thread | {"warning": usage.warning(user_id(request), current.site)},
         },
     }
     return render(request, "chat/chat.html", context)
+
+
+def _is_moving(shown: Conversation) -> bool:
+    last_reply = shown.messages.filter(pk=shown.leaf_id or 0, connection__isnull=False)
+    return last_reply.exclude(connection=shown.connection_id).exists()
 
 
 urlpatterns = [

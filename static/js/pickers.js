@@ -6,6 +6,22 @@ import { command, on, page, storageKey } from "./page.js";
 const EFFORT_NAMES = { low: "Low", medium: "Medium", high: "High", xhigh: "Extra high", max: "Max" };
 const isNarrow = matchMedia("(width <= 36rem)"); // Then only short names fit.
 
+function forewarn(text) {
+  byId("forewarning").hidden = !text;
+  byId("forewarning").textContent = text;
+}
+
+// A group's label is the one line of explanation that every browser's own list can show.
+function modelOptions(models) {
+  const option = ({ id, name, about = "" }) =>
+    make("option", { value: id, title: about }, isNarrow.matches ? name.replace(/^Claude /, "") : name);
+  const current = models.filter((model) => model.current);
+  const others = models.filter((model) => !model.current).map(option);
+  if (!current.length) return others;
+  const groups = current.map((model) => make("optgroup", { label: model.about }, option(model)));
+  return others.length ? [...groups, make("optgroup", { label: "Other models" }, ...others)] : groups;
+}
+
 class Pickers {
   #catalog = page.catalog;
   #chosen = { model: "", effort: "", tools: [] };
@@ -15,9 +31,10 @@ class Pickers {
   constructor() {
     this.#show(page.thread);
     const unsent = stored.get(storageKey("choices"));
-    if (this.models.some(({ id }) => id === unsent?.model)) this.#show(unsent);
+    if (this.#catalog.models.some(({ id }) => id === unsent?.model)) this.#show(unsent);
     // While a choice is on its way, the server still speaks of the one before.
     on("shown", (thread) => this.#unsaved || this.#show(thread));
+    on("shown", (thread) => thread.running && forewarn(""));
     on("catalog", (catalog) => this.#offer(catalog));
     isNarrow.addEventListener("change", () => this.#offer(this.#catalog));
     byId("model").addEventListener("change", ({ target }) => this.#choose({ model: target.value }));
@@ -33,15 +50,17 @@ class Pickers {
     return { ...this.#chosen, model: this.model.id };
   }
 
+  // Those of the chosen connection. A move is made in the picker, which says what it loses.
   get models() {
-    return this.#catalog.models;
+    const { connection = page.thread.connection } = this.model;
+    return this.#catalog.models.filter((model) => model.connection === connection);
   }
 
   // A conversation's model may have left the list, and is then shown by its id.
   get model() {
     const id = this.#chosen.model || this.#catalog.default;
     const unlisted = { id, name: id || "Default", efforts: [], tools: [] };
-    return this.models.find((model) => model.id === id) ?? unlisted;
+    return this.#catalog.models.find((model) => model.id === id) ?? unlisted;
   }
 
   async #choose(choice) {
@@ -52,9 +71,10 @@ class Pickers {
       return stored.set(storageKey("choices"), { model, effort });
     }
     this.#unsaved++;
-    const isSaved = await command("choose", choice);
+    const saved = await command("choose", choice);
     this.#unsaved--;
-    if (!isSaved) this.#show(page.thread);
+    if (!saved) this.#show(page.thread);
+    else if ("warning" in saved) forewarn(saved.warning);
   }
 
   #offer(catalog) {
@@ -63,7 +83,10 @@ class Pickers {
     this.#show({});
   }
 
-  #show({ model = this.#chosen.model, effort = this.#chosen.effort, tools = this.#chosen.tools }) {
+  #show({ model = this.#chosen.model, effort = this.#chosen.effort, tools = this.#chosen.tools, connection }) {
+    // With several connections, a model's id in the catalog ends with its connection's.
+    const onIt = `${model}#${connection ?? this.#catalog.models[0]?.connection}`;
+    if (this.#catalog.models.some(({ id }) => id === onIt)) model = onIt;
     this.#chosen = { model, effort, tools };
     const current = this.model;
     // Drawing the same lists again would close one that is open.
@@ -78,9 +101,8 @@ class Pickers {
 
   #draw(current) {
     this.#drawn = JSON.stringify(current);
-    const models = this.models.includes(current) ? this.models : [current, ...this.models];
-    const label = (name) => (isNarrow.matches ? name.replace(/^Claude /, "") : name);
-    byId("model").replaceChildren(...models.map(({ id, name }) => new Option(label(name), id)));
+    const { models } = this.#catalog;
+    byId("model").replaceChildren(...modelOptions(models.includes(current) ? models : [current, ...models]));
     const efforts = current.efforts.map((level) => new Option(EFFORT_NAMES[level], level));
     const unset = new Option(isNarrow.matches ? "Effort" : "Default effort", "");
     byId("effort").replaceChildren(unset, ...efforts);

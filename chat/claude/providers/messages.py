@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import math
+import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +24,7 @@ TIMEOUT = httpx2.Timeout(300, connect=10, pool=15)
 WHOLE_ANSWER_TIMEOUT = httpx2.Timeout(3600, connect=10, pool=15)  # It is silent until it is done.
 LISTING_TIMEOUT = httpx2.Timeout(10, connect=5)
 END_OF_BODY_WAIT = 0.5
+CLOSED_WITHIN = 1  # Seconds. A quicker failure means that the connection was dead already.
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
@@ -37,6 +39,7 @@ class MessagesProvider:
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._secrets = endpoint.secrets
+        self._closes_early = False  # Whether the server says that it limits idle connections.
         self._sdk = self._client(
             endpoint,
             base_url=endpoint.base_url,
@@ -64,19 +67,10 @@ class MessagesProvider:
         return {"content": content}, headers
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
-        content, headers = await self._body(request)
-        is_streamed = request.body.get("stream") is True
-        timeout = TIMEOUT if is_streamed else WHOLE_ANSWER_TIMEOUT
         request_id = ""
         try:
             with self._as_api_errors():
-                response = await self._sdk.post(
-                    "/v1/messages",
-                    cast_to=httpx2.Response,
-                    options={"headers": headers | request.headers, "timeout": timeout},
-                    stream=is_streamed,
-                    **content,
-                )
+                response = await self._post(request)
                 request_id = _request_id(response)
                 async with contextlib.aclosing(response):
                     reader, body = EventReader(), response.aiter_bytes()
@@ -94,6 +88,28 @@ class MessagesProvider:
             error.request_id = error.request_id or request_id
             error.body = self._without_secrets(error.body, *request.secrets)
             raise
+
+    async def _post(self, request: Request, *, is_repeat: bool = False) -> httpx2.Response:
+        content, headers = await self._body(request)
+        is_streamed = request.body.get("stream") is True
+        timeout = TIMEOUT if is_streamed else WHOLE_ANSWER_TIMEOUT
+        began = time.monotonic()
+        try:
+            response: httpx2.Response = await self._sdk.post(
+                "/v1/messages",
+                cast_to=httpx2.Response,
+                options={"headers": headers | request.headers, "timeout": timeout},
+                stream=is_streamed,
+                **content,
+            )
+        except anthropic.APIConnectionError:
+            # llama.cpp closes a connection after a stream, just as the next request may take it.
+            was_closed = self._closes_early and time.monotonic() - began < CLOSED_WITHIN
+            if is_repeat or not was_closed:
+                raise
+            return await self._post(request, is_repeat=True)
+        self._closes_early = "timeout" in response.headers.get("keep-alive", "")
+        return response
 
     async def count_tokens(self, request: Request) -> tuple[bytes, Mapping[str, str]]:
         """Return the answer's body and its headers."""

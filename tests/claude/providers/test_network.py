@@ -21,6 +21,7 @@ from chat.claude.providers import messages
 from chat.claude.recovery.causes import Cause
 from chat.claude.recovery.diagnosis import diagnose
 from chat.claude.request import Request
+from chat.simulator import Fault
 
 HOST = "127.0.0.1"
 PASSWORD = "made-up-proxy-password"
@@ -141,3 +142,13 @@ async def test_a_silent_proxy_is_given_up_on(network, monkeypatch):
     network.answer = None
     async with asyncio.timeout(8):
         assert await failure(network)
+
+
+async def test_a_connection_that_the_server_has_just_closed_is_not_a_failure(simulator):
+    whole = b'data: {"type": "message_start", "message": {}}\n\ndata: {"type": "message_stop"}\n\n'
+    answer = Fault(200, whole, {"Keep-Alive": "timeout=5, max=100"})
+    simulator.script(answer, Fault.drop(), answer)
+    provider = messages.MessagesProvider(Endpoint(simulator.url, "made-up-key"))
+    for _ in range(2):
+        assert [chunk async for chunk in provider.stream(Request(BODY, ()))]
+    await provider.close()

@@ -10,7 +10,6 @@ import json
 import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 
 from django.db import connection, transaction
 from django.db.models import Q, QuerySet
@@ -27,10 +26,10 @@ logger = logging.getLogger(__name__)
 
 Steps = Iterator[bool]
 
-PASSAGES_PER_STEP = 40
+TERMS_PER_STEP = 30_000  # Characters. Chinese has ten times as many to a passage as English.
 MESSAGES_PER_STEP = 20
-PAUSE = 0.01  # Seconds between two steps.
 STEPS_PER_TURN = 10
+LONGEST_PAUSE = 0.2  # Seconds.
 LOOK_EVERY = 1
 REST_AFTER_FAILURE = 30
 INDEXER = 0  # It takes turns with the members as one of them, so no owner's uploads wait for it.
@@ -88,9 +87,10 @@ def _take_a_turn(steps: Steps) -> bool:
     """Runs outside the threads that serve sends. Returns whether there is more to do."""
     try:
         for _ in range(STEPS_PER_TURN):
+            began = time.monotonic()
             if not next(steps, False):
                 return False
-            time.sleep(PAUSE)
+            time.sleep(min(LONGEST_PAUSE, time.monotonic() - began))  # Others get half the time.
         return True
     finally:
         connection.close()
@@ -156,8 +156,11 @@ def _pages(file: Attachment) -> Iterable[tuple[int, str]]:
 
 def _store(task_ids: list[int], passages: Iterator[Passage]) -> Steps:
     while True:
-        batch = list(islice(passages, PASSAGES_PER_STEP))
-        is_last = len(batch) < PASSAGES_PER_STEP
+        batch, room = [], TERMS_PER_STEP
+        while room > 0 and (each := next(passages, None)):
+            batch.append(each)
+            room -= max(len(each.terms), len(each.text) * 2)  # A flood of one word costs too.
+        is_last = room > 0
         with transaction.atomic():
             if not _still_wait(task_ids):
                 return

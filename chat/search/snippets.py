@@ -4,12 +4,20 @@ import html
 import re
 from bisect import bisect_right
 from dataclasses import dataclass
-from itertools import accumulate
 
 import comrak
 from django.utils.safestring import SafeString
 
-from chat.search.words import LONGEST_WORD, UNSPACED, UNSPACED_RUN, Query, composed, fold, stems
+from chat.search.words import (
+    LONGEST_WORD,
+    UNSPACED,
+    UNSPACED_RUN,
+    Query,
+    composed,
+    fold,
+    folded_ends,
+    stems,
+)
 
 BEFORE = 60
 LENGTH = 220
@@ -86,7 +94,7 @@ def _matches(text: str, query: Query) -> list[Span]:
     for pair in filter(UNSPACED_RUN.match, wanted):
         spans += [match.span() for match in re.finditer(pair, folded)]
     if not text.isascii():  # Folding changes lengths.
-        ends = list(accumulate(map(len, map(fold, text))))
+        ends = folded_ends(text)
         spans = [(bisect_right(ends, a), bisect_right(ends, b - 1) + 1) for a, b in spans]
     merged: list[Span] = []
     for start, end in sorted(spans):

@@ -12,6 +12,7 @@ import operator
 import re
 import unicodedata
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 from Stemmer import Stemmer
@@ -76,6 +77,11 @@ def fold(text: str) -> str:
     if not text.isascii():
         text = NON_ASCII_RUN.sub(lambda run: run[0].translate(_folds), text)
     return text.encode().translate(ASCII_FOLDS).decode()
+
+
+def folded_ends(text: str) -> list[int]:
+    """For each character, where what it became ends in the folded text."""
+    return list(accumulate(map(len, map(_folds.__getitem__, map(ord, text)))))
 
 
 def split(text: str) -> tuple[list[str], list[str]]:

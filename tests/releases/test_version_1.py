@@ -94,6 +94,12 @@ def has_ended(frame):
     )
 
 
+def test_old_messages_can_be_found(site):
+    wait_until(
+        lambda: EXPECTED["killed"] in get(site, "/search/?only=results&q=queues", site.owner).text
+    )
+
+
 def test_a_reply_that_was_running_keeps_its_words_and_the_queued_prompt_is_answered(site):
     assert re.search("(?s)One two three.*Queued behind it", page(site, EXPECTED["killed"]))
     assert site.call(lambda: Conversation.objects.get(pk=EXPECTED["killed"]).leaf.state) == "done"

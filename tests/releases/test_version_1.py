@@ -10,9 +10,9 @@ from zipfile import ZipFile
 
 import pytest
 
-from chat import attachments
+from chat import attachments, search
 from chat.conversations.notices import worded
-from chat.models import Charge, Conversation, Message, Preferences, Project
+from chat.models import Charge, Conversation, Message, Preferences, Project, Unindexed
 from chat.simulator import Script
 from chat.simulator.signing import account_of
 from tests.imports.helpers import run_import
@@ -95,9 +95,14 @@ def has_ended(frame):
 
 
 def test_old_messages_can_be_found(site):
-    wait_until(
-        lambda: EXPECTED["killed"] in get(site, "/search/?only=results&q=queues", site.owner).text
-    )
+    def is_found(chat):
+        words = chat.messages.earliest("pk").blocks[-1].get("text", "")
+        return chat.pk in [found.id for found in search.find(chat.owner_id, words).found]
+
+    kept = {"is_temporary": False, "deleted_at": None, "imported_from": ""}
+    site.wait_until(lambda: not Unindexed.objects.exists())
+    found = site.call(lambda: [is_found(chat) for chat in Conversation.objects.filter(**kept)])
+    assert set(found) == {True}
 
 
 def test_a_reply_that_was_running_keeps_its_words_and_the_queued_prompt_is_answered(site):

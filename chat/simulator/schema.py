@@ -13,6 +13,8 @@ Shape = Mapping[str, type | tuple[type, ...]]
 BINDING_BETA = "thinking-binding-controls-2026-08-01"
 INLINE_TOOLS_BETA = "inline-tools-2026-09-15"
 MCP_LISTING_BETAS = ("mcp-client-2026-09-15", "mcp-client-2026-11-21")
+# The SDK and the documentation have the first name. Claude Code sends the second.
+_TURN_EFFORT_BETAS = ("mid-conversation-output-config-2026-07-01", "per-turn-control-2026-07-01")
 
 _BETA_FIELDS = {
     "block_binding": (BINDING_BETA,),
@@ -240,7 +242,7 @@ def _check_message(path: str, message: Any, betas: Collection[str]) -> None:
     shape: Shape = {"role": str, "content": (str, list)}
     if isinstance(message, dict) and message.get("role") == "system":
         shape = {"role": str, "content?": (str, list), "clear_at?": str}
-        if "mid-conversation-output-config-2026-07-01" in betas:
+        if any(beta in betas for beta in _TURN_EFFORT_BETAS):
             shape = {**shape, "output_config?": dict}
     check_fields(path, message, shape, betas)
     check_choice(f"{path}.role", message["role"], ("user", "assistant", "system"))

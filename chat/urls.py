@@ -9,6 +9,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("chat.views.settings")),
     path("", include("chat.views.tokens")),
     path("", include("chat.views.repairs")),
+    path("", include("chat.views.tools")),
     path("", include("chat.views.sharing")),
     path("", include("chat.views.health")),
     path("", include("chat.views.files")),

@@ -1,125 +1,216 @@
-"""MCP servers. Anthropic connects to them and we never do, so their tools are typed, not listed."""
+"""MCP servers: an address, how to sign in to it, and what may be done with each of its tools."""
 
-import re
+import json
 from typing import Any
 from urllib.parse import urlsplit
 
+from asgiref.sync import async_to_sync
 from django import forms
 from django.contrib import admin, messages
-from django.core.validators import URLValidator
+from django.core.validators import RegexValidator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils.decorators import method_decorator
 from django.views.decorators.debug import sensitive_post_parameters
 
+from chat.accounts.links import absolute_url
 from chat.admin.merging import MergingForm
 from chat.admin.secrets import KEPT, ask_again, secret_field
 from chat.models import McpServer
+from chat.tools.mcp import calling, config_file, servers
+from chat.tools.mcp.addresses import Reach
+from chat.tools.mcp.definitions import Listed
+from chat.tools.mcp.errors import ServerError, Unauthorized
+from chat.tools.mcp.servers import Policy
 
-TOOL_NAME = re.compile(r"[\w./-]{1,128}", re.ASCII)
+POLICIES = [(policy.value, policy.name.capitalize()) for policy in Policy]
+SECRETS = {"new_token": "token", "new_client_secret": "client_secret"}
+ONLY_PUBLIC = (
+    "A public address. Since the API connection comes from the environment, servers on your own "
+    "network go in mcp.json."
+)
+PRINTABLE = RegexValidator(r"^[^\x00-\x1f\x7f]*\Z", "Enter a name without control characters.")
 
 
 class McpServerForm(MergingForm, forms.ModelForm[McpServer]):
-    url = forms.CharField(
-        label="Address",
-        help_text="A public https address: it is Anthropic that connects to it.",
-        max_length=500,
-        validators=[URLValidator(["https"], message="Enter an address that starts with https://.")],
-        widget=forms.URLInput({"autocomplete": "off"}),
-    )
     new_token = secret_field(
-        "Token", "Stored encrypted, and never shown again. Changing the address asks for it again."
+        "Shared token",
+        "Leave it empty if the server needs none, or if each person signs in with OAuth. It is "
+        "stored encrypted, and never shown again.",
     )
     remove_token = forms.BooleanField(label="Remove the stored token", required=False)
-    tool_names = forms.CharField(
-        help_text="One a line, as the server’s documentation spells them. Save, then tick them.",
-        required=False,
-        widget=forms.Textarea({"rows": 5, "spellcheck": "false"}),
-    )
-    allowed_tools = forms.MultipleChoiceField(
-        help_text="Claude calls these without asking anyone, with text from the conversation.",
-        required=False,
-        widget=forms.CheckboxSelectMultiple,
-    )
+    new_client_secret = secret_field("OAuth client secret", "")
 
     class Meta:
         model = McpServer
-        fields = ["name", "url", "allowed_tools"]
-        help_texts = {"name": "People see it on the tool’s switch. It cannot be changed later."}
+        fields = ["name", "url", "client_id"]
+        help_texts = {
+            "name": "People see it on the tool’s switch. It cannot be changed later.",
+            "url": "Its HTTP address, which often ends in /mcp. It may be on your intranet.",
+        }
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.known_tools = list(self.instance.offered_tools)
-        self.initial["tool_names"] = "\n".join(self.known_tools)
-        if isinstance(ticks := self.fields.get("allowed_tools"), forms.ChoiceField):
-            ticks.choices = [(name, name) for name in self.known_tools]
-        if self.instance.token:
-            self.fields["new_token"].widget.attrs["placeholder"] = KEPT
+        if name := self.fields.get("name"):
+            name.validators.append(PRINTABLE)
+        if url := self.fields.get("url"):
+            is_confined = servers.reach_from_pages() is Reach.PUBLIC
+            url.help_text = ONLY_PUBLIC if is_confined else url.help_text
+        for field, secret in SECRETS.items():
+            if getattr(self.instance, secret):
+                self.fields[field].widget.attrs["placeholder"] = KEPT
+        self.fields["every_tool"] = forms.ChoiceField(
+            label="Set every tool to", choices=[("", "—"), *POLICIES], required=False
+        )
+        # A field is named after a definition, so a choice never covers one that it did not show.
+        self.tools: dict[str, Listed] = {f"tool_{t['digest']}": t for t in self.instance.tools}
+        for field, tool in self.tools.items():
+            self.fields[field] = forms.ChoiceField(
+                choices=POLICIES,
+                initial=servers.policy(self.instance, tool).value,
+                required=False,
+                widget=forms.RadioSelect,
+            )
+        self.fields["listing"] = forms.CharField(widget=forms.HiddenInput, required=False)
+        self.listing_mark = str(hash(tuple(int(t["digest"], 16) for t in self.tools.values())))
+
+    def tool_rows(self) -> list[dict[str, Any]]:
+        allowed = self.instance.allowed_tools
+        return [
+            tool
+            | {
+                "field": self[field],
+                "schema": json.dumps(tool["schema"], indent=2, ensure_ascii=False),
+                "has_changed": allowed.get(tool["name"], tool["digest"]) != tool["digest"],
+            }
+            for field, tool in self.tools.items()
+        ]
 
     def clean_url(self) -> str:
         url: str = self.cleaned_data["url"]
-        if "@" in urlsplit(url).netloc:
+        try:
+            parts = urlsplit(url)
+            is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            is_web = False
+        if not (is_web and url.isprintable()) or " " in url:
+            raise forms.ValidationError("Enter an address that starts with http:// or https://.")
+        if "@" in parts.netloc:
             raise forms.ValidationError("Put credentials in the token, not in the address.")
+        if url != self.instance.url and (problem := servers.why_not_permitted(url)):
+            raise forms.ValidationError(problem)
         return url
-
-    def clean_tool_names(self) -> list[str]:
-        names = list(dict.fromkeys(self.cleaned_data["tool_names"].replace(",", " ").split()))
-        if wrong := [name for name in names if not TOOL_NAME.fullmatch(name)]:
-            raise forms.ValidationError(
-                f"“{wrong[0][:60]}” is not a tool name. Those have up to 128 letters, digits, "
-                "underscores, hyphens, dots and slashes."
-            )
-        return names
 
     def clean(self) -> None:
         data, server = self.cleaned_data, self.instance
-        has_moved = data.get("url", server.url) != server.url
-        # A token that reads as empty may be an unreadable one, which must not follow the address.
-        if data.get("new_token") or data.get("remove_token") or (has_moved and not server.token):
-            server.token = data.get("new_token", "")
-        elif has_moved:
-            self.add_error(
-                "new_token",
-                "The address has changed. Enter the token again, or remove the stored one.",
-            )
-        server.offered_tools = names = data.get("tool_names", [])
-        data["allowed_tools"] = [name for name in data.get("allowed_tools", []) if name in names]
+        self.has_moved = bool(server.pk) and data.get("url", server.url) != server.url
+        is_removed = {
+            "token": data.get("remove_token"),
+            "client_secret": data.get("client_id", server.client_id) != server.client_id,
+        }
+        for field, secret in SECRETS.items():
+            # One that reads as empty may be unreadable, and must not follow the address either.
+            is_void = is_removed[secret] or (self.has_moved and not getattr(server, secret))
+            if data.get(field) or is_void:
+                setattr(server, secret, data.get(field, ""))
+            elif self.has_moved:
+                self.add_error(field, "The address has changed. Enter this again, or remove it.")
+        if data.get("every_tool") and data.get("listing") != self.listing_mark:
+            raise forms.ValidationError("The server’s tools have changed. Look, and save again.")
 
     def full_clean(self) -> None:
         super().full_clean()
         if self.errors:
-            ask_again(self, "new_token")
+            ask_again(self, *SECRETS)
+
+    def apply_to_tools(self) -> None:
+        for field, tool in self.tools.items():
+            edited = field in self.changed_data and self.cleaned_data[field]
+            if chosen := edited or self.cleaned_data["every_tool"]:
+                servers.set_policy(self.instance, tool, Policy(chosen))
 
 
 @admin.register(McpServer)
 class McpServerAdmin(admin.ModelAdmin[McpServer]):
     form = McpServerForm
-    list_display = ["name", "url", "allowed"]
+    change_form_template = "admin/chat/mcpserver/page.html"
+    list_display = ["name", "where", "tool_count"]
     actions = None
 
-    @admin.display(description="allowed tools")
-    def allowed(self, server: McpServer) -> str:
-        return ", ".join(server.allowed_tools) or "None yet"
+    @admin.display(description="address")
+    def where(self, server: McpServer) -> str:
+        return f"{server.url or 'A command'}, in mcp.json" if server.is_from_file else server.url
 
-    def get_fields(self, request: HttpRequest, obj: McpServer | None = None) -> list[Any]:
+    @admin.display(description="tools")
+    def tool_count(self, server: McpServer) -> str:
+        policies = [servers.policy(server, tool) for tool in server.tools]
+        counts = (f"{policies.count(Policy(value))} {label}" for value, label in POLICIES)
+        return ", ".join(counts) if server.listed_at else "Not listed yet"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[McpServer]:
+        return servers.in_use()
+
+    def get_fieldsets(self, request: HttpRequest, obj: McpServer | None = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
-            return ["name", "url", "allowed"]
-        removal = ["remove_token"] if obj and obj.token else []
-        ticks = ["allowed_tools"] if obj and obj.offered_tools else []
-        return ["name", "url", "new_token", *removal, "tool_names", *ticks]
+            return [(None, {"fields": ["name", "where", "tool_count"]})]
+        address = ["url", "new_token", *(["remove_token"] if obj and obj.token else [])]
+        main = (None, {"fields": ["name", *(["where"] if obj and obj.is_from_file else address)]})
+        client = {
+            "fields": ["client_id", "new_client_secret"],
+            "classes": ["collapse"],
+            "description": "Only for a provider that does not let clients register themselves.",
+        }
+        return [main] if obj and not obj.url else [main, ("OAuth client", client)]
 
     def get_readonly_fields(self, request: HttpRequest, obj: McpServer | None = None) -> list[str]:
-        return ["name", "allowed"] if obj else []  # Conversations know a server by its name.
+        return ["name", "where", "tool_count"] if obj else []  # Conversations know it by its name.
+
+    def has_delete_permission(self, request: HttpRequest, obj: McpServer | None = None) -> bool:
+        return not (obj and obj.is_from_file) and super().has_delete_permission(request, obj)
 
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
         return False  # Django would filter by any column named in the address, the token too.
 
-    @method_decorator(sensitive_post_parameters("new_token"))
-    def changeform_view(self, request: HttpRequest, *args: Any, **options: Any) -> HttpResponse:
-        return super().changeform_view(request, *args, **options)
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        for problem in config_file.read().problems:
+            messages.error(request, problem)
+        return super().changelist_view(request, extra_context)
+
+    @method_decorator(sensitive_post_parameters(*SECRETS))
+    def changeform_view(
+        self,
+        request: HttpRequest,
+        object_id: str | None = None,
+        form_url: str = "",
+        extra_context: Any = None,
+    ) -> HttpResponse:
+        context = {"redirect_uri": absolute_url(request, reverse("mcp_signed_in"))}
+        server = self.get_object(request, object_id) if object_id else None
+        # Here no transaction is open yet, so a slow server holds up nobody else.
+        if server and request.method == "GET" and self.has_change_permission(request, server):
+            context |= self._list_tools(request, server)
+        return super().changeform_view(request, object_id, form_url, context)
+
+    def _list_tools(self, request: HttpRequest, server: McpServer) -> dict[str, Any]:
+        assert request.user.pk
+        route = servers.route(server.pk, request.user.pk)
+        try:
+            async_to_sync(calling.list_soon)(route, for_everyone=True)
+        except ServerError as error:
+            needs_sign_in = isinstance(error, Unauthorized) and route.takes_sign_in
+            return {"problem": str(error), "needs_sign_in": needs_sign_in}
+        return {}
 
     def save_model(self, request: Any, obj: McpServer, form: Any, change: bool) -> None:
+        form.apply_to_tools()
+        if form.has_moved:
+            servers.forget_address(obj)
         super().save_model(request, obj, form, change)
-        if set(obj.offered_tools) - set(form.known_tools):
-            messages.warning(request, "New tools are not allowed until you tick them and save.")
-            request.POST = request.POST.copy()
-            request.POST["_continue"] = "1"  # Django then comes back to this page.
+
+    def response_add(
+        self, request: HttpRequest, obj: McpServer, *_: Any, **__: Any
+    ) -> HttpResponse:
+        messages.success(request, f"{obj.name} was added. Its tools start as Ask.")
+        return redirect("admin:chat_mcpserver_change", obj.pk)

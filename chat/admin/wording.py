@@ -19,7 +19,7 @@ FEATURES: dict[str, str] = {
     Feature.SYSTEM_MESSAGES: "System messages in the middle of a conversation",
     Feature.INLINE_TOOLS: "Changing tools in the middle of a conversation",
     Feature.TOOL_REFERENCES: "Changing tools in the middle of a conversation, by name",
-    Feature.URL_FETCH: "Anything that fetches an address: web fetch and MCP servers",
+    Feature.URL_FETCH: "Anything that fetches an address: web fetch and the MCP connector",
     Feature.FALLBACKS: "Falling back to another model after a refusal",
     Feature.IMAGES: "Images",
     Feature.PDFS: "PDF files",
@@ -28,7 +28,8 @@ FEATURES: dict[str, str] = {
     Feature.WEB_FETCH: "Web fetch",
     Feature.DYNAMIC_FILTERING: "Filtering search results in the sandbox",
     Feature.CODE_EXECUTION: "Code execution",
-    Feature.MCP: "MCP servers",
+    Feature.MCP: "Anthropic’s MCP connector, which older conversations declare",
+    Feature.DEFERRED_TOOLS: "Loading a tool’s definition only when Claude finds it",
 }
 CAUSES: dict[str, str] = {
     Cause.THINKING_PREFIX: "History changed before a thinking block",
@@ -46,6 +47,7 @@ CAUSES: dict[str, str] = {
     Cause.PARAMETER: "Parameter refused",
     Cause.TOOL_SERVER: "MCP server failed",
     Cause.TOOL_CHANGE: "Change of tools refused",
+    Cause.TOOL_DEFINITION: "MCP tool’s definition refused",
     Cause.CONTENT_FILTER: "Blocked by a content filter",
     Cause.MODEL: "Model not available",
     Cause.KEY: "API key refused",
@@ -86,6 +88,7 @@ REPAIRS: dict[str, str] = {
     Kind.CUT: "Earlier turns left out",
     Kind.CONTAINER: "New sandbox",
     Kind.TOOL_LIST: "Tools listed afresh",
+    Kind.TOOLS: "MCP tools left out",
     Kind.MODEL: "Another model took over",
 }
 

@@ -28,6 +28,7 @@ class Feature(StrEnum):
     SYSTEM_MESSAGES = "system_messages"
     INLINE_TOOLS = "inline_tools"
     TOOL_REFERENCES = "tool_references"  # Changing tools by name, without their definitions.
+    DEFERRED_TOOLS = "deferred_tools"  # Definitions that load when a tool's result names them.
     FALLBACKS = "fallbacks"
     IMAGES = "images"
     PDFS = "pdfs"
@@ -190,6 +191,8 @@ def _limit(listed: Any) -> int | None:
 def _implied_features(version: tuple[int, int]) -> set[Feature]:
     features = {Feature.THINKING_BUDGET, Feature.IMAGES, Feature.PDFS}
     features |= {Feature.CACHING, Feature.AUTOMATIC_CACHING}
+    if version >= (4, 5):
+        features.add(Feature.DEFERRED_TOOLS)
     newer = {
         Feature.ADAPTIVE_THINKING,
         Feature.THINKING_DISPLAY,

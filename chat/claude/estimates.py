@@ -5,6 +5,7 @@ from typing import Any
 
 from chat.claude.blocks import ATTACHMENT, Block
 from chat.claude.history import History
+from chat.claude.tools import is_deferred
 
 BYTES_PER_TOKEN = 3.3
 IMAGE_TOKENS = 2500
@@ -22,7 +23,8 @@ def block_tokens(blocks: Iterable[Block]) -> int:
 
 def history_tokens(history: History) -> int:
     content = sum(block_tokens(entry.content) for entry in history.entries)
-    return text_tokens(history.system) + block_tokens(history.active_tools) + content
+    loaded = (definition for definition in history.active_tools if not is_deferred(definition))
+    return text_tokens(history.system) + block_tokens(loaded) + content
 
 
 def sent_bytes(file: Block) -> int:
@@ -44,5 +46,7 @@ def _tokens(value: Any) -> int:
     if isinstance(value, str):
         return text_tokens(value)
     if isinstance(value, dict):
+        if value.get("type") == "image":  # In a tool's result.
+            return IMAGE_TOKENS
         return sum(map(_tokens, value.values()))
     return sum(map(_tokens, value)) if isinstance(value, list) else 0

@@ -7,7 +7,7 @@ stored conversations' requests, and so must never change.
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from chat.claude.as_text import plain_text
 from chat.claude.blocks import (
@@ -29,7 +29,7 @@ from chat.claude.replay import (
     with_answer,
 )
 from chat.claude.rounds import Round, answered_part
-from chat.claude.tools import MCP_PREFIX, tool_changes, tool_key
+from chat.claude.tools import MCP_PREFIX, is_deferred, tool_changes, tool_key
 from chat.claude.turns import Kind, Remedy, Turn, covered, current_context
 
 NO_PROMPT = "(No message.)"
@@ -43,6 +43,7 @@ FILES_WITHDRAWN = "[These project files were removed or replaced; stop relying o
 FILES_RENEWED = "[Rely only on the versions of these project files that follow: {}]"
 NEW_INSTRUCTIONS = "The user's standing instructions are now, in full:\n\n{}"
 NO_INSTRUCTIONS = "The user has withdrawn their standing instructions."
+TOOLS_UNLOADED = "[The tools that were found here are no longer loaded.]"
 DATE = "[Today's date is {}.]"
 
 
@@ -111,6 +112,8 @@ def build_history(
 ) -> History:
     """`turns` ends with the reply being asked for, with the rounds that it has had so far."""
     remedies = [*(remedy for turn in turns for remedy in turn.remedies), *pending]
+    if refused := {name for r in remedies if r.kind is Kind.TOOLS for name in r.names}:
+        turns = [_without_tools(turn, refused) for turn in turns]
     return _Builder(system, turns, model, remedies).build()
 
 
@@ -143,7 +146,10 @@ class _Builder:
         self.left_out_files = of(Kind.ATTACHMENTS)
         self.history.summary = next(reversed(of(Kind.SUMMARY, Kind.CUT)), None)
         self.had_tools = any("tools" in turn.context for turn in turns)
-        self.final_tools = set(map(tool_key, current_context(turns).get("tools", [])))
+        final = current_context(turns).get("tools", [])
+        self.final_tools = set(map(tool_key, final))
+        self.is_relisted = not (model.has(Feature.INLINE_TOOLS) or model.changes_tools_by_name)
+        self.findable = _findable(final) if self.is_relisted else set()
         replaced = [turn.position for turn in turns if turn.context.get("replaces_tools")]
         replaced += [remedy.turns[1] for remedy in of(Kind.TOOL_LIST) if remedy.turns]
         self.tools_replaced_at = max(replaced, default=0)
@@ -159,7 +165,7 @@ class _Builder:
                 self._add_prompt(turn)
             else:
                 self._add_reply(turn, opening=turn is first_reply)
-        if not (self.model.has(Feature.INLINE_TOOLS) or self.model.changes_tools_by_name):
+        if self.is_relisted:
             self.history.tools = self.history.active_tools
         elif self.history.deferred_tools and not self.history.tools:
             # A summary has replaced the turns that had tools, and not all may be deferred.
@@ -176,6 +182,7 @@ class _Builder:
         tools_from = max(position, self.tools_replaced_at)
         frozen = current_context(turn for turn in self.turns if turn.position <= tools_from)
         history.tools = history.active_tools = frozen.get("tools", [])
+        self._note_findable(history.tools)
         history.project_files = opening.get("files", [])
         content = [self._file(file, None) for file in history.project_files]
         history.shared_blocks = len(content)
@@ -237,7 +244,7 @@ class _Builder:
         return [
             Round([text_block(plain_text(said))], [text_block(plain_text(results))])
             if number < self.plain_rounds.get(turn.position, 0)
-            else Round(self._said(said, turn, number), results)
+            else Round(self._said(said, turn, number), list(map(self._result, results)))
             for number, (said, results) in enumerate(result.rounds)
         ]
 
@@ -251,6 +258,18 @@ class _Builder:
         if is_renumbered_round or turn.position in self.no_citations:
             blocks = [_without_document_citations(block) for block in blocks]
         return blocks
+
+    def _note_findable(self, tools: list[Block]) -> None:
+        if not self.is_relisted:
+            self.findable |= _findable(tools)
+
+    def _result(self, result: Block) -> Block:
+        """A result is refused if it refers to a tool that the request does not define."""
+        content = result.get("content")
+        if not (isinstance(content, list) and content and "tool_name" in content[0]):
+            return result
+        kept = [reference for reference in content if reference.get("tool_name") in self.findable]
+        return result | {"content": kept or [text_block(TOOLS_UNLOADED)]}
 
     def _is_stale_listing(self, block: Block, turn: Turn) -> bool:
         """An MCP server's list of tools is refused once the request no longer defines them."""
@@ -295,6 +314,7 @@ class _Builder:
                     t for t in context["tools"] if tool_key(t) not in defined
                 ]
             history.active_tools = context["tools"]
+            self._note_findable(history.active_tools)
         if announced:
             history.entries.append(Entry(turn.position, "system", announced))
 
@@ -317,6 +337,17 @@ class _Builder:
             self.history.sandbox_files.append((position, file))
             return text_block(FILE_FOR_SANDBOX.format(file["name"]))
         return file
+
+
+def _findable(tools: list[Block]) -> set[str]:
+    return {definition["name"] for definition in tools if is_deferred(definition)}
+
+
+def _without_tools(turn: Turn, names: set[str]) -> Turn:
+    if "tools" not in turn.context:
+        return turn
+    kept = [each for each in turn.context["tools"] if each.get("name") not in names]
+    return replace(turn, context=turn.context | {"tools": kept})
 
 
 def _rounds_covered(remedies: list[Remedy]) -> dict[int, int]:

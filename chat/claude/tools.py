@@ -1,7 +1,5 @@
 """Tools as a request defines them, and the changes that turn one list into another."""
 
-from collections.abc import Iterable
-
 from chat.claude.blocks import Block
 from chat.claude.catalog import Feature, Model
 
@@ -13,6 +11,7 @@ BUILT_IN: dict[Feature, Block] = {
 }
 BASIC_SEARCH = "web_search_20250305"
 MCP_PREFIX = "mcp:"
+SERVER_SEPARATOR = "__"  # In the name of an MCP server's tool, and in no other.
 
 
 def built_in_tool(feature: Feature, model: Model) -> Block:
@@ -26,16 +25,6 @@ def built_in_tool(feature: Feature, model: Model) -> Block:
     return definition
 
 
-def mcp_toolset(server: str, allowed: Iterable[str]) -> Block:
-    """The API asks no approval before a call, so everything that is not allowed is off."""
-    return {
-        "type": "mcp_toolset",
-        "mcp_server_name": server,
-        "default_config": {"enabled": False},
-        "configs": {name: {"enabled": True} for name in sorted(allowed)},
-    }
-
-
 def uses_sandbox(definition: Block) -> bool:
     """The web tools run in it too, unless they may only be called directly."""
     is_direct = "allowed_callers" in definition or definition.get("type") == BASIC_SEARCH
@@ -44,6 +33,14 @@ def uses_sandbox(definition: Block) -> bool:
 
 def is_client_tool(definition: Block) -> bool:
     return "input_schema" in definition
+
+
+def is_mcp_tool(definition: Block) -> bool:
+    return SERVER_SEPARATOR in definition.get("name", "")
+
+
+def is_deferred(definition: Block) -> bool:
+    return bool(definition.get("defer_loading"))
 
 
 def tool_key(definition: Block) -> str:
@@ -56,9 +53,11 @@ def tool_changes(before: list[Block], after: list[Block], *, by_name: bool = Fal
 
     With `by_name`, the request has to define the new tools itself, as deferred ones.
     """
+    if by_name:  # Naming a deferred tool would load it.
+        before, after = ([t for t in tools if not is_deferred(t)] for tools in (before, after))
     # A client tool's new definition replaces the old one by itself.
-    renewed = [tool_key(definition) for definition in after if is_client_tool(definition)]
-    gone = [t for t in before if t not in after and tool_key(t) not in renewed]
+    renewed = {tool_key(definition) for definition in after if is_client_tool(definition)}
+    gone = [t for t in before if tool_key(t) not in renewed and t not in after]
     removals = [{"type": "tool_removal", "tool": _reference(t)} for t in gone]
     additions = [
         {

@@ -20,6 +20,7 @@ class Kind(StrEnum):
     CUT = "cut"  # Send nothing of `turns`.
     CONTAINER = "container"  # Stop asking for the earlier sandbox.
     TOOL_LIST = "tool_list"  # List the tools afresh at the top, as they are at the end of `turns`.
+    TOOLS = "tools"  # Stop declaring the tools in `names`.
     MODEL = "model"  # Another model took over. Nothing is left out.
 
 
@@ -45,9 +46,9 @@ class Remedy:
     rounds: int = 0
     files: tuple[str, ...] = ()
     summary: str = ""
+    names: tuple[str, ...] = ()  # Of the files, the tools or the model.
     # For the note only.
     thinking_blocks: int = 0
-    names: tuple[str, ...] = ()
     asked_by: str = ""  # An `Asker`.
     cause: str = ""  # Empty when no error led to it.
     api_error: str = ""

@@ -53,6 +53,11 @@ WORDING: dict[str, str | Callable[..., str]] = {
     "tool_withdrawn": (
         "{label} is no longer available: the administrator withdrew it, or this model lacks it."
     ),
+    "tools_not_listed": "Claude did not get the tools of {label}. {reason}",
+    "tools_need_sign_in": (
+        "Claude did not get the tools of {label}, which wants you to sign in first. Do that in "
+        "Settings, under Tools, and ask again."
+    ),
     "feature_refused": lambda feature: (
         f"The API refused {COSTS.get(feature, feature)}, so Claude was asked without it."
     ),

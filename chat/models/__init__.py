@@ -5,12 +5,13 @@ from chat.models.files import Attachment, RemoteFile
 from chat.models.grants import ToolGrant
 from chat.models.imports import ErasedConversation, ImportJob
 from chat.models.invitations import Invitation
+from chat.models.mcp import McpServer, McpSignIn
 from chat.models.memories import Memory, MemoryChange, RecalledChat
 from chat.models.people import Preferences
 from chat.models.projects import Project, SavedPrompt
 from chat.models.search import Erasure, Passage, Unindexed
 from chat.models.shares import Share
-from chat.models.site import McpServer, SiteSettings
+from chat.models.site import SiteSettings
 from chat.models.usage import Charge, DailyTotal, ErrorRecord, PersonalTotal, Price
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "ImportJob",
     "Invitation",
     "McpServer",
+    "McpSignIn",
     "Memory",
     "MemoryChange",
     "Message",

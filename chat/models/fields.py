@@ -34,17 +34,25 @@ class SecretField(models.TextField[str, str]):
     """Encrypted with the secret key. Under another key it reads as empty, and is asked for anew."""
 
     def from_db_value(self, value: str, *_: object) -> str:
-        try:
-            return _cipher().decrypt(value).decode() if value else ""
-        except InvalidToken:
-            unreadable = Unreadable()
-            unreadable.encrypted = value
-            return unreadable
+        return decrypt(value)
 
     def get_prep_value(self, value: str) -> str:
-        if isinstance(value, Unreadable):
-            return value.encrypted
-        return _cipher().encrypt(value.encode()).decode() if value else ""
+        return encrypt(value)
+
+
+def encrypt(text: str) -> str:
+    if isinstance(text, Unreadable):
+        return text.encrypted
+    return _cipher().encrypt(text.encode()).decode() if text else ""
+
+
+def decrypt(encrypted: str) -> str:
+    try:
+        return _cipher().decrypt(encrypted).decode() if encrypted else ""
+    except InvalidToken:
+        unreadable = Unreadable()
+        unreadable.encrypted = encrypted
+        return unreadable
 
 
 def _cipher() -> Fernet:

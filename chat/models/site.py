@@ -1,7 +1,5 @@
 from django.db import models
 
-from chat.models.fields import SecretField
-
 DEFAULT_SYSTEM_PROMPT = (
     "You are Claude, talking with a person in Threadmend, a chat that shows Markdown, tables, "
     "LaTeX maths and Mermaid diagrams. When you make a web page, a small app or a drawing, give "
@@ -42,18 +40,3 @@ class SiteSettings(models.Model):
     @staticmethod
     def load() -> "SiteSettings":
         return SiteSettings.objects.first() or SiteSettings(pk=1)
-
-
-class McpServer(models.Model):
-    name = models.SlugField(unique=True)
-    url = models.URLField("address", max_length=500)
-    token = SecretField(blank=True)
-    offered_tools = models.JSONField(default=list, blank=True)
-    allowed_tools = models.JSONField(default=list, blank=True)
-
-    class Meta:
-        verbose_name = "MCP server"
-        ordering = ["name"]
-
-    def __str__(self) -> str:
-        return self.name

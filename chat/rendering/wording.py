@@ -35,6 +35,10 @@ CARDS: dict[str, tuple[str, str]] = {
         "The API refused an earlier change of tools",
         "The tools can be listed afresh instead. That leaves out Claude’s earlier thinking.",
     ),
+    Cause.TOOL_DEFINITION: (
+        "The API refused the definition of an MCP tool",
+        "The conversation can go on without it. An administrator can block it for everyone.",
+    ),
     Cause.SEARCH_RESULTS: (
         "Earlier search results were refused",
         "They are encrypted for one account, so this happens after a change of key or provider. "
@@ -68,7 +72,8 @@ CARDS: dict[str, tuple[str, str]] = {
     ),
     Cause.TOOL_SERVER: (
         "An MCP server could not be used",
-        "Retry, or switch that server off under Tools first.",
+        "This conversation once used it through Anthropic, and still names it. A fresh list of "
+        "tools does not, but leaves out Claude’s earlier thinking.",
     ),
     Cause.CONTENT_FILTER: (
         "A content filter blocked this",
@@ -156,6 +161,7 @@ BUTTONS = {
     "uploads": "Retry with a fresh copy",
     "container": "Retry in a new sandbox",
     "tool_list": "Retry with a fresh list of tools",
+    "tools": "Retry without {}",
     "compact": "Compact and retry",
     "cut": "Carry on without older turns",
     "model": "Retry with {}",
@@ -181,14 +187,16 @@ REASONS = {
     Cause.UNREADABLE_ATTACHMENT: "because the model cannot read it",
     Cause.TOO_MANY_BYTES: "because the request was too large",
     Cause.TOO_MANY_TOKENS: "because the conversation was too long for the model",
+    Cause.TOOL_DEFINITION: "because the API refused a definition",
     Cause.SERVER: "because the API kept failing",
     Cause.SANDBOX_FILE: "because the API had lost one",
 }
 
 
 def button(offer: str, names: list[str]) -> str:
-    several = offer == "attachments" and len(names) > 1
-    return BUTTONS[offer].format(f"{len(names)} files" if several else next(iter(names), "it"))
+    several = f"{len(names)} {'tools' if offer == 'tools' else 'files'}"
+    is_several = offer in ("attachments", "tools") and len(names) > 1
+    return BUTTONS[offer].format(several if is_several else next(iter(names), "it"))
 
 
 def repair_note(remedy: Remedy) -> str:
@@ -226,6 +234,9 @@ def _what_changed(remedy: Remedy, reason: str, thinking: str) -> str:
             return f"Older turns are no longer sent, and there is no summary of them.{files}"
         case Kind.TOOL_LIST:
             return f"The tools are now listed afresh, without their earlier changes, {reason}."
+        case Kind.TOOLS:
+            which = names if len(remedy.names) < 5 else f"{len(remedy.names)} MCP tools"
+            return f"Claude is no longer offered {which} in this conversation, {reason}."
         case Kind.CONTAINER:
             return "The earlier sandbox is gone, with its files. Claude went on in a new one."
         case Kind.MODEL:

@@ -14,12 +14,13 @@ from chat.replies.inputs import ReplyInputs
 from chat.replies.partial import PartialReply
 from chat.tools import registry
 from chat.tools.results import result_of
-from chat.tools.tool import Call, NeedsSignIn, Scope, Tool
+from chat.tools.tool import Call, DefinitionChanged, NeedsSignIn, Scope, Tool
 
 MOST_CALLS = 40  # In one round.
 NOT_AVAILABLE = "This tool is not available here, so the call was not run."
 BROKEN_INPUT = "The input was not a whole JSON object, so the call was not run."
 TOO_MANY = f"At most {MOST_CALLS} calls run at once, so this one was not run."
+UNSTEADY = "The tool's definition keeps changing, so the call was not run."
 DENIED = "The person denied this call, so it was not run."
 
 
@@ -38,6 +39,7 @@ class Calls:
         self.approvals = approvals
         self._on_result = on_result
         self._in_order = asyncio.Lock()
+        self._redefined: set[str] = set()  # The calls that were put off because their tool changed.
 
     async def sort(self) -> list[tuple[Tool, Block]]:
         """Answer the calls that will not run, and return those that may run now.
@@ -80,6 +82,11 @@ class Calls:
             except NeedsSignIn as need:
                 self.approvals[block["id"]] = _question(tool, block) | {"sign_in": need.url}
                 return
+            except DefinitionChanged:
+                if block["id"] not in self._redefined:
+                    self._redefined.add(block["id"])  # It stays open, to be sorted again.
+                    return
+                result = error_result(block, UNSTEADY, "not run")
             self._add(result)
         if files := result.get(SHOWN, {}).get("files"):
             await in_thread(lambda: Message(pk=self.message_id).files.add(*files))

@@ -13,13 +13,14 @@ from chat.claude.recovery import remedies
 from chat.claude.recovery.causes import Cause
 from chat.claude.recovery.diagnosis import Diagnosis
 from chat.claude.request import FileContent, Options, Request, build_request
-from chat.claude.tools import BUILT_IN, MCP_PREFIX, is_client_tool, tool_key
+from chat.claude.tools import BUILT_IN, is_client_tool, is_deferred, tool_key
 from chat.claude.turns import Asker, Context, Remedy, Turn, current_context
 from chat.connections import Connection
 from chat.conversations.notices import Notice, notice, refused
 from chat.models import Conversation, MemoryChange, Preferences
 from chat.replies import moving
 from chat.tools import memory, registry, server
+from chat.tools.mcp.servers import connector_servers
 from chat.tools.tool import Scope
 
 NEEDED_FOR = {"image": Feature.IMAGES, "pdf": Feature.PDFS}
@@ -94,11 +95,8 @@ def read_inputs(
     """Gather a reply's inputs. It writes nothing, so the page can show them beforehand."""
     preferences = Preferences.of(conversation.owner_id)
     model = connection.model(conversation.model) if conversation.model else None
-    servers = (
-        server.connector_servers()
-        if conversation.tools or any("tools" in t.context for t in turns)
-        else []
-    )
+    declared = (definition for turn in turns for definition in turn.context.get("tools", []))
+    had_connector = any("mcp_server_name" in definition for definition in declared)
     inputs = ReplyInputs(
         conversation,
         connection,
@@ -107,7 +105,7 @@ def read_inputs(
         Options(
             effort=conversation.effort,
             fallbacks=connection.site.fallback_on_refusal,
-            mcp_servers=servers,
+            mcp_servers=connector_servers() if had_connector else [],
         ),
         accounts.strips_thinking(preferences, connection.site),
         unsupported,
@@ -145,10 +143,9 @@ def _follow_connection(inputs: ReplyInputs) -> ReplyInputs:
 def _follow_refusals(inputs: ReplyInputs, before: Context) -> ReplyInputs:
     """Tell each conversation once of what it goes without because of someone's earlier request."""
     conversation, learnt = inputs.conversation, inputs.connection.learnt(inputs.model.id)
-    has_mcp = any(key.startswith(MCP_PREFIX) for key in conversation.tools)
     is_wanted = {feature.value: feature in conversation.tools for feature in BUILT_IN} | {
-        Feature.MCP: has_mcp,
-        Feature.URL_FETCH: has_mcp or Feature.WEB_FETCH in conversation.tools,
+        Feature.MCP: False,  # Old conversations only declare the connector.
+        Feature.URL_FETCH: Feature.WEB_FETCH in conversation.tools,
         Feature.EFFORT: bool(conversation.effort),
         Feature.FALLBACKS: inputs.options.fallbacks,
         **{f"effort:{level}": level == conversation.effort for level in EFFORTS},
@@ -237,8 +234,15 @@ def _follow_tools(inputs: ReplyInputs, before: Context) -> ReplyInputs:
     # What a visit to an older model left behind, a web tool in its plainer form, suits any model.
     plainer = server.toolsets(replace(scope, model=model.without([Feature.DYNAMIC_FILTERING])))
     usable = [tool.definition for toolset in (*toolsets, *plainer) for tool in toolset.tools]
-    declared = [each for each in history.declared_tools() if not is_client_tool(each)]
-    if any(definition not in usable for definition in declared) or (is_frozen and wanted != had):
+    # A connector's toolset is part of what was signed, so it stays declared, though switched off.
+    connectors = [each["name"] for each in inputs.options.mcp_servers if model.has(Feature.MCP)]
+
+    def may_stay(definition: Block) -> bool:
+        if is_client_tool(definition):
+            return model.has(Feature.DEFERRED_TOOLS) or not is_deferred(definition)
+        return definition in usable or definition.get("mcp_server_name") in connectors
+
+    if not all(map(may_stay, history.declared_tools())) or (is_frozen and wanted != had):
         inputs = inputs.with_context({"tools": wanted, "replaces_tools": True}, [])
         inputs = _with_remedy(inputs, remedies.without_thinking(history), "tools_changed")
     if history.uploads and Feature.CODE_EXECUTION not in map(tool_key, wanted):
@@ -251,7 +255,8 @@ def _still_serves(declared: list[Block], wanted: list[Block]) -> bool:
 
     That is not worth the thinking which a new list costs: a call to one that is off is refused.
     """
-    return all(_essence(each) in map(_essence, declared) for each in wanted) and all(
+    essences = {tool_key(each): _essence(each) for each in declared}
+    return all(_essence(each) == essences.get(tool_key(each)) for each in wanted) and all(
         each in wanted for each in declared if not is_client_tool(each)
     )
 

@@ -99,11 +99,13 @@ class ReplyLoop:
         calls = Calls(
             self.inputs, self.job.message_id, self.partial, self.approvals, self.broadcast.touch
         )
-        if runnable := await calls.sort():
+        while runnable := await calls.sort():
             # Whoever finds the calls on record after a crash knows that they may have run.
             await self.save()
             with self.meter.stop.allowed():
                 await calls.run(runnable)
+            if self.approvals or not self.partial.open_calls:
+                break
         return not self.approvals
 
     async def _act_on_click(self) -> Policy:

@@ -22,6 +22,7 @@ from chat.replies.job import ReplyJob
 from chat.replies.pacing import Pacing
 from chat.replies.running import RunningReply
 from chat.replies.salvage import salvage
+from chat.tools.mcp.calling import close_sessions
 
 logger = logging.getLogger(__name__)
 
@@ -72,6 +73,7 @@ class Runner:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await connections.close_clients()
+        await close_sessions()
         self.runs.clear()
         self._handovers.clear()
         self._loop = None

@@ -19,6 +19,8 @@ from chat.replies.broadcast import Broadcast
 from chat.replies.inputs import ReplyInputs, read_inputs
 from chat.replies.job import ReplyJob
 from chat.replies.stopping import StopSignal
+from chat.tools.mcp import calling, servers
+from chat.tools.mcp.servers import Route
 
 
 class ReplySource:
@@ -29,6 +31,7 @@ class ReplySource:
         self._uploader = sandbox.Uploader(stop, broadcast)
         self._notices = [n for n in job.resumed.notices if not is_routine(n)] if job.resumed else []
         self.inputs: ReplyInputs | None = None
+        self._to_list: list[Route] | None = [] if job.resumed else None  # None until looked up.
         # Of the last request.
         self.changes = job.changes
         self.input_tokens = 0
@@ -41,7 +44,11 @@ class ReplySource:
     async def load(self, unsupported: tuple[str, ...]) -> ReplyInputs:
         while (inputs := await in_thread(self._read, unsupported)) is None:
             with self._stop.allowed():
-                await connections.refresh_all(only_stale=True)
+                if routes := self._to_list:
+                    self._to_list = []
+                    self._notices += await calling.list_for_reply(routes)
+                else:
+                    await connections.refresh_all(only_stale=True)
         self.inputs = inputs
         return inputs
 
@@ -78,7 +85,7 @@ class ReplySource:
         self.update(remedies=[*reply.remedies, *remedies])
 
     def _read(self, unsupported: tuple[str, ...]) -> ReplyInputs | None:
-        """Returns None if the server's models must be listed first."""
+        """Returns None if the API's models, or an MCP server's tools, must be listed first."""
         conversations = Conversation.objects.filter(pk=self._job.conversation_id)
         conversation = conversations.filter(leaf=self._job.message_id).first()
         if conversation is None:
@@ -93,6 +100,11 @@ class ReplySource:
             raise alternatives.out_of_use(conversation)
         if connection.is_stale and not connection.all_models:
             return None
+        if self._to_list is None:
+            routes = servers.switched_on(conversation.tools, conversation.owner_id)
+            self._to_list = [route for route in routes if route.is_stale]
+            if self._to_list:
+                return None
         turns = tree.turns(conversation)
         if self.inputs:  # Its newest rounds are only in checkpoints.
             reply = self.inputs.reply

@@ -20,6 +20,7 @@ from chat.events import hub
 from chat.replies.runner import runner
 from chat.server import metrics, schema, static_files
 from chat.server.housekeeping import keep_house
+from chat.tools.mcp import servers as mcp_servers
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +40,7 @@ def prepare_data() -> None:
                 f"Cannot use the database ({error}). Check DATABASE_URL and the data folder."
             ) from error
         static_files.collect_if_changed()
+        mcp_servers.load_file()
     connection.close()
 
 

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from . import demos
+from . import client_calls, demos
 from .media import Attachment
-from .request import Request
+from .request import Request, Turn
 from .tool_demos import ToolUse
 from .usage import CHARACTERS_PER_TOKEN, tokens_of
 from .wire import Json, text_block, thinking_block
@@ -31,28 +31,26 @@ def side_of(body: Json) -> str:
 
 
 def default_draft(request: Request, attachments: list[Attachment], use: ToolUse) -> Draft:
-    texts = [
-        item.block["text"]
-        for item in request.last_prompt.blocks
-        if item.kind == "text" and item.role == "user"
-    ]
+    # A prompt may also follow the results of calls that were declined.
+    asked = next((turn for turn in reversed(request.turns) if _typed(turn)), request.last_prompt)
+    asked = max(asked, request.last_prompt, key=lambda turn: turn.index)
+    texts = _texts(asked)
     if side := side_of(request.body):
         write = _title if side == "title" else _summary
         return Draft([text_block(write("\n".join(texts)))])
 
-    typed = [text for text in texts if not _ADDED_CONTEXT.fullmatch(text)]
-    prompt = "\n".join(typed or texts)
+    prompt = "\n".join(_typed(asked) or texts)
     start = _first_words(prompt, 16) or "(no text)"
     thought = thinking_block(
         f"The message begins “{start}”. I am only the simulator, so I will say so, "
         "and show what a reply of this kind looks like."
     )
-    if request.turns[-1] is not request.last_prompt:
+    if step := client_calls.next_step(request, use.tools, asked, prompt):
+        return Draft(step, "tool_use" if step[-1]["type"] == "tool_use" else "end_turn")
+    if request.turns[-1] is not asked:
         return Draft([thinking_block("The results are in, so I can finish."), *use.finish()])
     if demos.mentions(prompt, "refuse"):
         return _refusal(request, thought)
-    if call := use.client_call(prompt):
-        return Draft([thought, call], "tool_use")
     if steps := use.demonstrate(prompt, start):
         paused = steps[-1]["type"] == "server_tool_use"
         return Draft([thought, *steps], "pause_turn" if paused else "end_turn")
@@ -73,6 +71,16 @@ def fit(draft: Draft, max_tokens: int) -> Draft:
         if block["type"] in ("text", "thinking"):
             max_tokens -= tokens_of(block)
     return draft
+
+
+def _texts(turn: Turn) -> list[str]:
+    return [
+        item.block["text"] for item in turn.blocks if (item.kind, item.role) == ("text", "user")
+    ]
+
+
+def _typed(turn: Turn) -> list[str]:
+    return [text for text in _texts(turn) if not _ADDED_CONTEXT.fullmatch(text)]
 
 
 def _first_words(text: str, count: int) -> str:

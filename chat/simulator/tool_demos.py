@@ -78,13 +78,6 @@ class ToolUse:
                 rounds.append(self._round(call, nested=False))
         return [block for blocks in rounds for block in blocks] + self.finish() if rounds else []
 
-    def client_call(self, prompt: str) -> Json | None:
-        """Call a client's tool, with no input, if the prompt says “call” and its name."""
-        for name in re.findall(r"\bcall ([\w-]+)", prompt):
-            if "input_schema" in self.tools.offered.get(name, {}):
-                return {"type": "tool_use", "id": new_id("toolu"), "name": name, "input": {}}
-        return None
-
     def finish(self) -> list[Json]:
         note = "This reply is **simulated**: nothing was contacted and no code was run."
         return [*self.findings, text_block(note)]

@@ -13,7 +13,7 @@ from .schema import (
     check_fields,
     check_variant,
 )
-from .wire import ApiError, Json
+from .wire import ApiError, Json, blocks_of
 
 _VERSIONS = {
     "web_search": ("20250305", "20260209", "20260318"),
@@ -125,6 +125,8 @@ def check_tools(request: Request) -> Tools:
     for item in request.blocks():
         if item.kind in ("tool_addition", "tool_removal"):
             _change(item, tools, request)
+        elif item.kind == "tool_result":
+            _load_references(item, tools)
         elif item.kind == "mcp_tool_listing":
             _require_listing_beta(item.path, request)
             toolset = _resolve(item, tools.toolsets, item.block["mcp_server_name"])
@@ -163,7 +165,9 @@ def _define(path: str, tool: Any, tools: Tools, request: Request) -> None:
         tools.toolsets[tool["mcp_server_name"]] = _toolset(path, tool, request)
         return
     name = tool["name"]
-    if kind != "custom":
+    if kind == "custom":
+        _check_custom(path, tool)
+    else:
         check_choice(f"{path}.name", name, (kind,))
     if filters_dynamically(tool) and not request.model.filters_dynamically:
         raise ApiError(
@@ -177,6 +181,31 @@ def _define(path: str, tool: Any, tools: Tools, request: Request) -> None:
     tools.defined[name] = tool
     if not tool.get("defer_loading"):
         tools.offered[name] = tool
+
+
+def _check_custom(path: str, tool: Json) -> None:
+    schema = tool["input_schema"]
+    if not re.fullmatch(r"[a-zA-Z0-9_-]{1,128}", tool["name"]):
+        raise ApiError(f"{path}.name: String should match pattern '^[a-zA-Z0-9_-]{{1,128}}$'")
+    if schema.keys() & {"oneOf", "allOf", "anyOf"}:
+        raise ApiError(
+            f"{path}.input_schema: input_schema does not support oneOf, allOf, or anyOf at the "
+            "top level"
+        )
+    fields = schema.get("properties")
+    for name in fields if isinstance(fields, dict) else ():
+        if not re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", name):
+            raise ApiError(
+                f"{path}.input_schema.properties: Property keys should match pattern "
+                "'^[a-zA-Z0-9_.-]{1,64}$'"
+            )
+
+
+def _load_references(item: Placed, tools: Tools) -> None:
+    for block in blocks_of(item.block.get("content")):
+        if block["type"] == "tool_reference":
+            name = str(block.get("tool_name"))
+            tools.offered[name] = _resolve(item, tools.defined, name)
 
 
 def _kind(tool: Json) -> str | None:

@@ -53,7 +53,8 @@ def lay_out(request: Request, dropped: set[Placed], attachments: list[Attachment
     attached: Counter[Placed] = Counter()
     for attachment in attachments:
         attached[attachment.item] += attachment.tokens
-    pieces = [_piece("tool", tool, extra=100) for tool in body.get("tools") or ()]
+    loaded = (tool for tool in body.get("tools") or () if not tool.get("defer_loading"))
+    pieces = [_piece("tool", tool, extra=100) for tool in loaded]
     pieces += [_piece("system", block) for block in blocks_of(body.get("system"))]
     thinking = request.thinking
     pieces.append(Piece((thinking["type"], thinking.get("budget_tokens"), request.effort), 4))

@@ -20,7 +20,7 @@ SECTIONS = {
     "Invitation": "Links that let someone make an account.",
     "Charge": "Spend by day, person and model, and the ledger as CSV.",
     "Price": "What each model costs. Correct a price, or add a new model’s.",
-    "McpServer": "Remote tools that people can switch on in a chat.",
+    "McpServer": "Tools that people can switch on in a chat, and which of them ask first.",
     "Repair": "What was left out of requests to keep conversations going.",
     "ErrorRecord": "The failures that people were shown, with request ids.",
 }

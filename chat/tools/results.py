@@ -9,23 +9,23 @@ from django.http import Http404
 from chat.claude.blocks import Block, is_blank_text, text_block, well_formed
 from chat.claude.rounds import SHOWN
 from chat.refusal import Refusal
-from chat.tools.tool import Call, NeedsSignIn, Result, Tool, ToolError
+from chat.tools.tool import Call, DefinitionChanged, NeedsSignIn, Result, Tool, ToolError
 
 logger = logging.getLogger(__name__)
 
 LONGEST_RESULT = 50_000  # Characters of text.
-MOST_IMAGE_BYTES = 4_000_000  # As base64. They are sent again with every later request.
+MOST_IMAGE_BYTES = 5_000_000  # As base64. They are sent again with every later request.
 SHORTENED = "[{:,} more characters were left out, because the result was too long.]"
 NOTHING = "(The tool returned nothing.)"
 
 
 async def result_of(tool: Tool, call: Call) -> Block:
-    """Run a call, and return the block that answers it. Raises `NeedsSignIn`."""
+    """Run a call, and return the block that answers it. Raises if it has to wait instead."""
     assert tool.run
     try:
         async with asyncio.timeout(tool.timeout):
             result = await tool.run(call)
-    except NeedsSignIn:
+    except (NeedsSignIn, DefinitionChanged):
         raise
     except TimeoutError:
         words = f"The tool did not answer within {tool.timeout:g} seconds. It may still have acted."

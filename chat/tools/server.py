@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from chat.claude.catalog import Feature
-from chat.claude.tools import BUILT_IN, MCP_PREFIX, built_in_tool, mcp_toolset
-from chat.models import McpServer
+from chat.claude.tools import BUILT_IN, MCP_PREFIX, built_in_tool
 from chat.tools.tool import Scope, Tool, Toolset
 
 LABELS: dict[str, tuple[str, str]] = {
@@ -18,25 +17,7 @@ def toolsets(scope: Scope) -> Iterator[Toolset]:
     for feature in BUILT_IN:
         if getattr(scope.site, feature.value) and scope.model.has(feature):
             yield Toolset(feature, *LABELS[feature], [Tool(built_in_tool(feature, scope.model))])
-    for server in _mcp_servers() if scope.model.has(Feature.MCP) else []:
-        tool = Tool(mcp_toolset(server.name, server.allowed_tools))
-        yield Toolset(
-            MCP_PREFIX + server.name, server.name, "Sends text to this MCP server.", [tool]
-        )
 
 
 def label(key: str) -> str:
     return LABELS[key][0] if key in LABELS else key.removeprefix(MCP_PREFIX)
-
-
-def connector_servers() -> list[dict[str, str]]:
-    """Made for each request, so that no conversation ever stores a token."""
-    return [
-        {"type": "url", "name": server.name, "url": server.url}
-        | ({"authorization_token": server.token} if server.token else {})
-        for server in _mcp_servers()
-    ]
-
-
-def _mcp_servers() -> list[McpServer]:
-    return [server for server in McpServer.objects.all() if server.allowed_tools]

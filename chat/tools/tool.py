@@ -33,6 +33,10 @@ class NeedsSignIn(Exception):
         self.url = url
 
 
+class DefinitionChanged(Exception):
+    """A call that has not run, because its tool is no longer what was allowed."""
+
+
 @dataclass(frozen=True)
 class Call:
     """One call. A tool acts with its person's rights, which it checks each time."""
@@ -98,7 +102,8 @@ class Tool:
 
     @property
     def fingerprint(self) -> str:
-        covered = json.dumps([self.identity, self.definition], sort_keys=True)
+        definition = {k: v for k, v in self.definition.items() if k != "defer_loading"}
+        covered = json.dumps([self.identity, definition], sort_keys=True)
         return hashlib.sha256(covered.encode()).hexdigest()
 
 

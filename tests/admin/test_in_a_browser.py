@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from chat import usage
 from chat.actions.connections import use_simulator
 from chat.models import Conversation, McpServer, Message, Preferences, Repair
+from tests.support.mcp_server import Wiki
 from tests.usage.calls import pay
 
 PAGES = [
@@ -25,7 +26,7 @@ PAGES = [
 ]
 
 
-def make_some_use():
+def make_some_use(mcp_url):
     user = User.objects.get()
     use_simulator()
     pay(user)
@@ -34,14 +35,14 @@ def make_some_use():
     conversation = Conversation.objects.create(owner=user)
     message = Message.objects.create(conversation=conversation, position=0, role="assistant")
     Repair.objects.create(message=message, kind="thinking", details={}, request_id="2" * 28)
-    McpServer.objects.create(name="wiki", url="https://wiki.example.com", offered_tools=["search"])
+    McpServer.objects.create(name="wiki", url=mcp_url)
 
 
 @pytest.fixture(scope="module")
 def used_site(make_server):
-    with make_server(connected=False) as server:
+    with make_server(connected=False) as server, Wiki().running() as wiki:
         server.administrator = server.create_user(administrator=True)
-        server.call(make_some_use)
+        server.call(make_some_use, wiki.url)
         yield server
 
 

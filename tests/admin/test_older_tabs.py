@@ -88,10 +88,10 @@ def test_an_older_tab_keeps_newer_site_settings(two_tabs):
     assert (site.public_shares, site.retention_days) == (True, 30)
 
 
-def test_a_token_is_not_merged_with_an_address_that_its_page_did_not_show(two_tabs):
-    server = McpServer.objects.create(name="wiki", url="https://old.example.org")
+def test_a_token_is_not_merged_with_an_address_that_its_page_did_not_show(two_tabs, simulator):
+    server = McpServer.objects.create(name="wiki", url=f"{simulator.url}/old")
     older, newer = two_tabs(f"/admin/chat/mcpserver/{server.pk}/change/")
-    newer.save(url="https://new.example.org")
+    newer.save(url=f"{simulator.url}/new")
 
     assert CONFLICT in older.save(new_token="for-the-old-one").text
     assert not McpServer.objects.get().token

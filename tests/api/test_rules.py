@@ -41,7 +41,7 @@ NOT_ALLOWED = {
 def strict(site):
     site.allowed_models, site.web_search, site.code_execution = [MODEL], False, False
     site.save()
-    McpServer.objects.create(name="wiki", url=WIKI["url"], allowed_tools=["search"])
+    McpServer.objects.create(name="wiki", url=WIKI["url"], allowed_tools={"search": ""})
 
 
 def test_what_the_site_does_not_allow_is_refused_before_it_is_sent(agent, app, strict):

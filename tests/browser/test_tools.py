@@ -1,12 +1,11 @@
-"""Web search, code execution and MCP, from their switches to what the reply shows."""
+"""Web search and code execution, from their switches to what the reply shows."""
 
 import re
 
 from playwright.sync_api import expect
 
-from chat.models import McpServer
 from chat.simulator import Script
-from tests.browser.chat_page import ChatPage, release, sent
+from tests.browser.chat_page import release, sent
 
 
 def search_directly(chat):
@@ -68,22 +67,6 @@ def test_a_plot_is_shown_and_a_lost_sandbox_is_mentioned(chat, simulator):
     chat.ask("plot again")
     expect(chat.note).to_contain_text("sandbox is gone")
     expect(chat.alert).to_have_count(0)
-
-
-def test_an_mcp_server_is_offered_once_a_tool_is_allowed(start_server, new_page):
-    server = start_server()
-
-    def add_servers():
-        McpServer.objects.create(name="notes", url="https://notes.invalid/", allowed_tools=["find"])
-        McpServer.objects.create(name="unticked", url="https://unticked.invalid/")
-
-    server.call(add_servers)
-    chat = ChatPage(new_page(server=server))
-    chat.switch_tool("notes")
-    expect(chat.page.get_by_text("unticked")).to_have_count(0)
-    chat.ask("use mcp")
-    expect(chat.reply.locator(".step").last).to_contain_text("notes · find")
-    chat.assert_healthy()
 
 
 def test_a_paused_turn_resumes_as_one_reply(chat, simulator):

@@ -5,21 +5,13 @@ import pytest
 from chat import attachments
 from chat.actions import deletion
 from chat.claude.tools import tool_key
-from chat.models import McpServer, Message, Preferences, RemoteFile, SiteSettings
+from chat.models import Preferences, RemoteFile, SiteSettings
 from chat.replies import loop
 from chat.server import housekeeping
 from chat.simulator import Script
 from tests.support.tabs import blocks_sent, thinking_sent
 
-ALL = ["web_search", "web_fetch", "code_execution", "mcp:wiki"]
-TOKEN = "made-up-mcp-token-0123"
-
-
-@pytest.fixture(autouse=True)
-def wiki(app):
-    return McpServer.objects.create(
-        name="wiki", url="https://wiki.example.com/mcp", token=TOKEN, allowed_tools=["search"]
-    )
+ALL = ["web_search", "web_fetch", "code_execution"]
 
 
 def types_sent(request):
@@ -49,7 +41,7 @@ def test_switching_tools_is_never_refused_and_keeps_thinking(app, tab, model):
     tab.say("Hello", model=model)
     for tools in (ALL, ALL[:1], [], ALL[2:], ALL[1:2]):
         tab.ask("choose", tools=tools)
-        tab.say("Search, fetch, run or mcp")
+        tab.say("Search, fetch or run")
     assert [request.error for request in app.sent] == [""] * 6
     assert len(thinking_sent(app.sent[-1])) >= 5
     assert not tab.notes
@@ -70,25 +62,6 @@ def test_a_withdrawal_wins_over_the_frozen_list_with_a_note(app, tab):
     assert "list of tools had to change" in tab.notes[0]
     assert "Web search is no longer available" in tab.notes[1]
     assert (len(tab.notes), app.statuses) == (2, [200] * 3)
-
-
-def test_mcp_gets_only_the_ticked_tools_and_its_token_is_never_stored(app, tab, wiki):
-    tab.say("Use mcp", tools=["mcp:wiki"])
-    (toolset,), (server,) = app.sent[0].body["tools"], app.sent[0].body["mcp_servers"]
-    assert toolset["default_config"] == {"enabled": False}
-    assert toolset["configs"] == {"search": {"enabled": True}}
-    assert server["authorization_token"] == TOKEN
-    assert TOKEN not in json.dumps(list(Message.objects.values()), default=str) + "".join(tab.raw)
-
-
-@pytest.mark.parametrize("change", ["delete", "untick", "retick"])
-def test_a_conversation_outlives_a_change_to_its_mcp_server(app, tab, wiki, change):
-    tab.say("Use mcp", tools=["mcp:wiki"])
-    wiki.allowed_tools = [] if change == "untick" else ["edit"]
-    wiki.delete() if change == "delete" else wiki.save()
-    assert tab.say("Use mcp again").say("And again").notes
-    assert app.statuses == [200] * 3
-    assert (TOKEN.encode() in app.sent[-1].raw) == (change == "retick")
 
 
 def test_a_paused_turn_resumes_by_itself_as_one_reply(app, tab):

@@ -21,6 +21,7 @@ from tests.support.waiting import wait_until
 
 FOLDER = Path(__file__).parent / "version_1"
 API_KEY = "made-up-stored-key"
+MCP_URL = "https://wiki.example.com/mcp"
 
 
 def read(archive, member):
@@ -32,11 +33,17 @@ EXPECTED = json.loads(read("expected.zip", "expected.json"))
 CONVERSATIONS = EXPECTED["conversations"]
 
 
+def mcp_url(base_url):
+    """The API takes only https, which the simulator does not speak. So no tools get listed."""
+    return base_url.replace("http:", "https:") + "/mcp"
+
+
 def from_data_folder(make_server, folder, base_url):
     with ZipFile(FOLDER / "data.zip") as archive:
         archive.extractall(folder / "data")
     with closing(sqlite3.connect(folder / "data/threadmend.sqlite3")) as database, database:
         database.execute("UPDATE chat_sitesettings SET base_url = ?", [base_url])
+        database.execute("UPDATE chat_mcpserver SET url = ?", [mcp_url(base_url)])
     return make_server(connected=False, data_dir=folder / "data", DATABASE_URL=None)
 
 
@@ -46,6 +53,8 @@ def from_backup(make_server, folder, base_url):
             content = old.read(name)
             if name == "tables/chat_sitesettings.jsonl":
                 content = content.replace(EXPECTED["base_url"].encode(), base_url.encode())
+            if name == "tables/chat_mcpserver.jsonl":
+                content = content.replace(MCP_URL.encode(), mcp_url(base_url).encode())
             new.writestr(name, content)
     server = make_server(connected=False, fresh=True)
     assert (
@@ -56,7 +65,7 @@ def from_backup(make_server, folder, base_url):
 
 @pytest.fixture(scope="module", params=[from_data_folder, from_backup])
 def site(request, make_server, running_simulator, tmp_path_factory):
-    """The upgraded site. Only the address of its stored connection is changed, to reach us."""
+    """The upgraded site. Only the addresses of its connection and its MCP server are changed."""
     running_simulator.reset()
     folder = tmp_path_factory.mktemp("release")
     with request.param(make_server, folder, running_simulator.url) as server:
@@ -125,7 +134,9 @@ def test_every_conversation_carries_on_with_its_turns_as_that_release_sent_them(
         assert stored_part(sent.body) == stored_part(expected["next_request"]), title
         if title != "Tool refused":  # What was learnt of a server stays with its address.
             for name in ("tools", "mcp_servers", "container"):
-                assert sent.body.get(name) == expected["next_request"].get(name), title
+                then = json.dumps(expected["next_request"].get(name))
+                then = then.replace(MCP_URL, mcp_url(simulator.url))
+                assert json.dumps(sent.body.get(name)) == then, title
         assert sent.headers["x-api-key"] == API_KEY
         assert sent.headers["x-team"] == "made-up-header"
 

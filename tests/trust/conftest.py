@@ -13,6 +13,7 @@ from chat.models import (
     ConnectionSettings,
     Invitation,
     McpServer,
+    McpSignIn,
     Price,
     Project,
     SavedPrompt,
@@ -63,9 +64,9 @@ def world(app, tab, simulator, monkeypatch):
     connection = ConnectionSettings.objects.create(
         api_key=API_KEY, base_url=simulator.url, extra_headers=f"X-Team: {HEADER}"
     )
-    server = McpServer.objects.create(
-        name="wiki", url="https://example.com", token=MCP_TOKEN, allowed_tools=["search"]
-    )
+    server = McpServer.objects.create(name="wiki", url=f"{simulator.url}/mcp", token=MCP_TOKEN)
+    McpSignIn.objects.create(user=tab.user, server=server, access_token=MCP_TOKEN)
+    tab.user.tool_grants.create(label=PRIVATE)
     owner = tab.user
     file = attachments.store(owner.pk, f"{PRIVATE}.txt", PRIVATE.encode())
     project = Project.objects.create(owner=owner, name=PRIVATE, instructions=PRIVATE)
@@ -76,11 +77,9 @@ def world(app, tab, simulator, monkeypatch):
         Script(text=f"```html\n<p>{PRIVATE}</p>\n```"), Script(text=PRIVATE, side=True)
     )
     first = tab.say(PRIVATE, tools=["mcp:wiki"], project=project.pk, files=[file.pk]).last
-    damage(tab.say("Use mcp").last)
+    damage(tab.say("Go on").last)
     tab.say("Again").click("Retry without thinking blocks")
-    simulator.script(
-        Fault(401, {"error": f"Refused {API_KEY}, {HEADER} and {MCP_TOKEN} for {PRIVATE}"})
-    )
+    simulator.script(Fault(401, {"error": f"Refused {API_KEY} and {HEADER} for {PRIVATE}"}))
     tab.say("Once more")
     share = sharing.share(owner.pk, tab.id, public=False, thinking=True)
     price = Price.objects.first() or Price.objects.create(
@@ -102,6 +101,7 @@ def world(app, tab, simulator, monkeypatch):
         **dict.fromkeys(["project", "change_project", "delete_project"], (project.pk,)),
         **dict.fromkeys(["prompt", "delete_prompt"], (prompt.pk,)),
         **dict.fromkeys(["token", "revoke_token"], (token.pk,)),
+        "mcp_sign_in": [server.pk],
         "repair": [repair.pk],
         "export": [tab.id, "md"],
         **dict.fromkeys(["file", "file_panel", "discard_file"], (file.pk,)),

@@ -19,7 +19,7 @@ ANYONE = {
     "account_reset_password_from_key_done", "favicon", "admin:login", "admin:logout",
 }  # fmt: skip
 SIGNED_IN = {
-    "tokens", "repairs",
+    "tokens", "repairs", "tools", "withdraw_from_tools", "mcp_sign_in", "mcp_signed_in",
     "upload_folder", "folder_listing", "selection",
     "new_chat", "sample", "recent", "archived", "settings", "upload", "search", "projects",
     "memories", "delete_memories",

@@ -19,10 +19,8 @@ def log(caplog):
 
 
 def test_no_page_share_export_frame_or_log_holds_a_secret(log, world, app, administrator):
-    assert all(
-        secret.encode() in app.sent[0].raw + str(app.sent[0].headers).encode()
-        for secret in CREDENTIALS
-    )
+    sent = str([request.headers for request in app.simulator.requests])
+    assert all(secret in sent for secret in CREDENTIALS)
     assert len(world.signatures) >= 3
     exports = {form: f"/c/{world.tab.id}/export.{form}" for form in ("html", "json")}
     for user in (world.tab.user, administrator):

@@ -14,6 +14,7 @@ class Cause(StrEnum):
     THINKING_REQUIRED = "thinking_required"
     MALFORMED_TURN = "malformed_turn"
     TOOL_CHANGE = "tool_change"
+    TOOL_DEFINITION = "tool_definition"
     SEARCH_RESULTS = "search_results"
     ATTACHMENT = "attachment"
     MISSING_ATTACHMENT = "missing_attachment"

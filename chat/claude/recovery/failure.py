@@ -19,6 +19,7 @@ class Offer(StrEnum):
     UPLOADS = "uploads"
     CONTAINER = "container"
     TOOL_LIST = "tool_list"
+    TOOLS = "tools"
     COMPACT = "compact"
     CUT = "cut"
     MODEL = "model"

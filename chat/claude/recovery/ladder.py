@@ -80,7 +80,7 @@ class Ladder:
         pending = [remedy for remedy in self.changes.remedies if remedy.kind != kind]
         remedy = None if cause in self.consent else remedies.propose(diagnosis, history)
         offers = [Offer(remedy.kind)] if remedy else []
-        is_sure = remedy and cause not in (*TOO_LARGE, Cause.UNPLACED)
+        is_sure = remedy and cause not in (*TOO_LARGE, Cause.UNPLACED, Cause.TOOL_SERVER)
         if cause is Cause.CONTENT_FILTER:
             offers.append(Offer.EDIT)
         if (cause in HISTORY_CAUSES or diagnosis.paths or diagnosis.unsupported) and not is_sure:

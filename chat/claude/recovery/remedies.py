@@ -4,6 +4,7 @@ Thinking blocks form a chain: the oldest, the newest or all may be left out, nev
 middle. And any change to a turn invalidates the thinking that was made after it.
 """
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from chat.claude.estimates import sent_bytes
 from chat.claude.history import Entry, History
 from chat.claude.recovery.causes import Cause
 from chat.claude.recovery.diagnosis import Diagnosis
-from chat.claude.tools import uses_sandbox
+from chat.claude.tools import is_mcp_tool, uses_sandbox
 from chat.claude.turns import Kind, Remedy
 
 KIND_FOR_CAUSE = {
@@ -23,6 +24,8 @@ KIND_FOR_CAUSE = {
     Cause.MALFORMED_TURN: Kind.PLAIN,
     Cause.SEARCH_RESULTS: Kind.PLAIN,
     Cause.TOOL_CHANGE: Kind.TOOL_LIST,
+    Cause.TOOL_SERVER: Kind.TOOL_LIST,  # A fresh list no longer declares the connector.
+    Cause.TOOL_DEFINITION: Kind.TOOLS,
     Cause.ATTACHMENT: Kind.ATTACHMENTS,
     Cause.MISSING_ATTACHMENT: Kind.ATTACHMENTS,
     Cause.UNREADABLE_ATTACHMENT: Kind.ATTACHMENTS,
@@ -31,6 +34,11 @@ KIND_FOR_CAUSE = {
     Cause.SANDBOX_FILE: Kind.UPLOADS,
 }
 VAGUE = (Cause.UNPLACED, Cause.MALFORMED_TURN, Cause.PARAMETER, Cause.TOOL_SERVER)
+
+ABOUT_A_DEFINITION = (
+    r"input_?schema|json schema|schema (for|of|is|keyword)|function_declarations"
+    r"|\btools[.\[/]\d+\]?[./](custom|function|name|description)|available_tools_limit"
+)
 
 
 class SentFile(NamedTuple):
@@ -46,6 +54,12 @@ class SentFile(NamedTuple):
 def placed(diagnosis: Diagnosis, history: History) -> Diagnosis:
     """Where the words leave the cause open, the thing that the error points at settles it."""
     cause, words = diagnosis.cause, diagnosis.message
+    if _means_mcp_definition(diagnosis, history):
+        return Diagnosis(
+            Cause.TOOL_DEFINITION, words, diagnosis.status, diagnosis.request_id, diagnosis.paths
+        )
+    if cause is Cause.ATTACHMENT and _means_result_image(diagnosis, history):
+        return replace(diagnosis, cause=Cause.MALFORMED_TURN)  # As plain text, it has none.
     if cause in (Cause.UNPLACED, Cause.UNEXPECTED, Cause.PERMISSION):
         if history.container and (history.container in words or "container" in words.lower()):
             return replace(diagnosis, cause=Cause.CONTAINER)
@@ -78,6 +92,8 @@ def propose(diagnosis: Diagnosis, history: History, tried: int = 0) -> Remedy | 
             return _plainer(diagnosis, history, tried)
         case Kind.ATTACHMENTS:
             return _fewer_files(diagnosis, history, tried)
+        case Kind.TOOLS:
+            return _fewer_tools(diagnosis, history, tried)
         case Kind.UPLOADS:
             return without_uploads(history)
         case Kind.TOOL_LIST if history.tool_changes():
@@ -155,6 +171,49 @@ def _names_tool_change(diagnosis: Diagnosis, history: History) -> bool:
         map(_is_intricate, _named(diagnosis, history))
     )
     return not could_be_reply and any("tool" in b for e in announcements for b in e.content)
+
+
+def _means_mcp_definition(diagnosis: Diagnosis, history: History) -> bool:
+    words = diagnosis.message.lower()
+    # An error about a schema quotes a stranger's words, which could pass for any of our settings.
+    is_about_setting = diagnosis.unsupported and "schema" not in words
+    is_refused = diagnosis.status in (400, 422) and re.search(ABOUT_A_DEFINITION, words)
+    return bool(is_refused and not is_about_setting) and any(
+        map(is_mcp_tool, history.declared_tools())
+    )
+
+
+def _fewer_tools(diagnosis: Diagnosis, history: History, tried: int) -> Remedy | None:
+    """Leave out the MCP tool that the error means or, failing that, all of them."""
+    top = [*history.tools, *history.deferred_tools]
+    suspects = [definition for definition in history.declared_tools() if is_mcp_tool(definition)]
+    meant = [each for each in suspects if re.search(rf"\b{each['name']}\b", diagnosis.message)]
+    if numbered := re.search(r"\btools[.\[/](\d{1,6})", diagnosis.message):
+        meant += top[int(numbered[1]) :][:1]
+    for entry in _named(diagnosis, history, role="system"):
+        changes = entry.content[diagnosis.paths[0][1] or 0 :][:1]
+        meant += [change["tool"].get("definition") for change in changes if "tool" in change]
+    chosen = [each for each in suspects if each in meant] if tried < 2 else []
+    if not (names := tuple(dict.fromkeys(each["name"] for each in chosen or suspects))):
+        return None
+    added = (
+        entry.position
+        for entry in history.entries
+        for block in (entry.content if entry.role == "system" else ())
+        if "tool" in block and block["tool"].get("definition", block["tool"]).get("name") in names
+    )
+    first = 0 if any(each.get("name") in names for each in history.tools) else next(added, 0)
+    return replace(changing(history, Kind.TOOLS, first, history.position - 1), names=names)
+
+
+def _means_result_image(diagnosis: Diagnosis, history: History) -> bool:
+    """Whether the image that was refused is in a tool's result, and is no attachment."""
+    named = _named(diagnosis, history, role="user")
+    entries = named if diagnosis.paths else [] if history.attachments() else history.entries
+    results = (b for entry in entries for b in entry.content if b.get("type") == "tool_result")
+    contents = (result["content"] for result in results if isinstance(result.get("content"), list))
+    has_image = any(part.get("type") == "image" for content in contents for part in content)
+    return has_image and not _named_files(diagnosis, history, _attachments(history))
 
 
 def _plainer(diagnosis: Diagnosis, history: History, tried: int) -> Remedy | None:

@@ -13,6 +13,7 @@ NAMES = [
     (Feature.FALLBACKS, r"server-side-fallback|\bfallbacks:|(field|parameter|key)\W+fallbacks"),
     (Feature.MCP, r"mcp-client-|mcp_servers: extra|mcp_toolset|mcp_servers_disabled"),
     (Feature.MCP, r"(field|parameter|key)\W+mcp_servers(?!\.)"),
+    (Feature.DEFERRED_TOOLS, r"defer_loading\W+(extra|is not|not)|(field|key)\W+defer_loading"),
     (Feature.BETAS, r"anthropic.beta|beta (flag|header)"),
     (Feature.THINKING_DISPLAY, r"thinking.{0,60}\bdisplay\b|\bdisplay:|(field|key)\W+display"),
     (Feature.THINKING_BUDGET, r"thinking.type.enabled is|thinking: input tag enabled"),

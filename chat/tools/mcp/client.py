@@ -1,0 +1,254 @@
+"""Sessions with servers. One stays open while it is used, since a server may keep state in it."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+import httpx2
+from mcp import Client, StdioServerParameters
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError, MCPError
+from mcp.types import Implementation
+
+from chat.database import in_thread
+from chat.models import McpServer
+from chat.tools.mcp import oauth, transport
+from chat.tools.mcp.errors import ServerError, Unauthorized
+from chat.tools.mcp.servers import Route
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Json = dict[str, Any]
+
+OPENING_SECONDS = 60  # A command may have to install itself first.
+LISTING_SECONDS = 20
+IDLE_SECONDS = 600
+MOST_TOOLS = 900  # Django takes a form of at most 1,000 fields.
+REFUSED = -31401  # Our own error code for HTTP's 401, which the package would not pass on.
+ABOUT_US = Implementation(name="Threadmend", version=version("threadmend"))
+
+
+class Session:
+    """The package's client must be opened and closed by one task, so each has its own."""
+
+    def __init__(self, route: Route) -> None:
+        self.entry, self.reach = route.entry, route.reach
+        self.headers = self.entry.headers  # With the person's newest token, if they signed in.
+        self.is_retired = False
+        self._users = 0
+        self._left = asyncio.Event()
+        self._opened: asyncio.Future[Client | Exception] = asyncio.Future()
+        self.task = asyncio.create_task(self._hold())
+
+    @property
+    def has_opened(self) -> bool:
+        return self._opened.done()
+
+    async def use(self, work: Callable[[Client], Awaitable[T]]) -> T:
+        self._users += 1
+        try:
+            client = await asyncio.shield(self._opened)
+            if isinstance(client, Exception):
+                raise client
+            return await work(client)
+        except Exception as error:
+            raise _explained(error, is_command=bool(self.entry.command)) from None
+        finally:
+            self._users -= 1
+            self._left.set()
+
+    def retire(self) -> None:
+        """Take no more work, and close once the calls under way have ended."""
+        self.is_retired = True
+        self._left.set()
+
+    async def _hold(self) -> None:
+        failure: Exception = ServerError("The connection to it was closed.")
+        try:
+            async with asyncio.timeout(OPENING_SECONDS) as opening, self._connect() as client:
+                opening.reschedule(None)
+                self._opened.set_result(client)
+                while self._users or not self.is_retired:
+                    self._left.clear()
+                    try:
+                        await asyncio.wait_for(self._left.wait(), IDLE_SECONDS)
+                    except TimeoutError:
+                        self.is_retired = True
+        except Exception as error:
+            failure = error
+        finally:
+            self.is_retired = True
+            if not self._opened.done():
+                self._opened.set_result(failure)
+
+    @contextlib.asynccontextmanager
+    async def _connect(self) -> AsyncIterator[Client]:
+        entry = self.entry
+        async with contextlib.AsyncExitStack() as stack:
+            if entry.command:
+                # The package hands on only such variables as PATH and HOME.
+                command = StdioServerParameters(
+                    command=entry.command, args=entry.args, env=entry.env, cwd=entry.cwd or None
+                )
+                # What it prints may quote a call, which only a debugging log may hold.
+                nowhere = stack.enter_context(Path(os.devnull).open("w"))  # noqa: ASYNC230, SIM115
+                way = stdio_client(
+                    command, sys.stderr if logger.isEnabledFor(logging.DEBUG) else nowhere
+                )
+            else:
+                http = httpx2.AsyncClient(
+                    transport=_Transport(self),
+                    timeout=httpx2.Timeout(transport.CONNECT_SECONDS, read=None),
+                )
+                way = streamable_http_client(
+                    entry.url,
+                    http_client=await stack.enter_async_context(http),
+                    max_sse_event_size=transport.LARGEST_ANSWER,
+                    keep_open_on_network_error=True,
+                )
+            yield await stack.enter_async_context(
+                Client(way, client_info=ABOUT_US, cache=None, validate_tool_results=False)
+            )
+
+
+class _Transport(transport.GuardedTransport):
+    """Adds the credentials, and puts HTTP's refusals in the form that the package passes on."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session.reach)
+        self._session = session
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        if request.url.host == httpx2.URL(self._session.entry.url).host:
+            request.headers.update(self._session.headers)
+        response = await super().handle_async_request(request)
+        status, kind = response.status_code, response.headers.get("Content-Type", "")
+        if status != 401 and (status < 400 or kind.startswith("application/json")):
+            return response
+        await response.aclose()
+        error = {"code": REFUSED if status == 401 else -status, "message": f"HTTP {status}"}
+        return httpx2.Response(status, json={"jsonrpc": "2.0", "id": None, "error": error})
+
+
+_sessions: WeakKeyDictionary[object, dict[object, Session]] = WeakKeyDictionary()
+
+
+def _open_sessions() -> dict[object, Session]:
+    return _sessions.setdefault(asyncio.get_running_loop(), {})
+
+
+def _session(route: Route) -> Session:
+    """A command is one process for everyone. Over HTTP, nobody shares another's session."""
+    sessions, entry = _open_sessions(), route.entry
+    person = None if entry.command else (route.user_id, route.sign_in and route.sign_in.pk)
+    key = (route.server.pk, person)
+    session = sessions.get(key)
+    if not session or session.is_retired or (session.entry, session.reach) != (entry, route.reach):
+        if session:
+            session.retire()
+            sessions[session] = session  # Until it has closed, shutting down must find it.
+        session = sessions[key] = Session(route)
+        session.task.add_done_callback(lambda _: _forget_closed(sessions))
+    if route.sign_in and route.sign_in.access_token and route.takes_sign_in:
+        session.headers = entry.headers | {"Authorization": f"Bearer {route.sign_in.access_token}"}
+    return session
+
+
+def _forget_closed(sessions: dict[object, Session]) -> None:
+    for key in [key for key, session in sessions.items() if session.task.done()]:
+        del sessions[key]
+
+
+async def close_sessions() -> None:
+    tasks = [session.task for session in _open_sessions().values()]
+    for session in _open_sessions().values():
+        session.retire()
+    if tasks:
+        for late in (await asyncio.wait(tasks, timeout=3))[1]:
+            late.cancel()
+        await asyncio.wait(tasks, timeout=5)
+
+
+async def list_tools(route: Route) -> list[Json]:
+    """Listing changes nothing, so it is what finds out that a session has died, and replaces it."""
+    session = _session(route)
+    may_be_dead = session.has_opened
+    try:
+        return await _authorized(route, _list)
+    except Unauthorized:
+        raise
+    except ServerError:
+        session.retire()
+        if not may_be_dead:
+            raise
+    return await _authorized(route, _list)
+
+
+async def call_tool(route: Route, name: str, arguments: Json) -> Json:
+    async def call(client: Client) -> Json:
+        result = await client.call_tool(name, arguments)
+        return result.model_dump(by_alias=True, exclude_none=True)
+
+    return await _authorized(route, call)
+
+
+async def _authorized(route: Route, work: Callable[[Client], Awaitable[T]]) -> T:
+    try:
+        return await _session(route).use(work)
+    except Unauthorized:
+        if route.takes_sign_in and not route.server.asks_for_sign_in:
+            await in_thread(
+                McpServer.objects.filter(pk=route.server.pk).update, asks_for_sign_in=True
+            )
+        if not (route.sign_in and route.takes_sign_in and await oauth.renew(route)):
+            raise
+    return await _session(route).use(work)
+
+
+async def _list(client: Client) -> list[Json]:
+    tools: list[Json] = []
+    cursor = None
+    async with asyncio.timeout(LISTING_SECONDS):
+        while True:
+            page = await client.list_tools(cursor=cursor)
+            tools += [
+                {"name": t.name, "description": t.description, "inputSchema": t.input_schema}
+                for t in page.tools
+            ]
+            if len(tools) > MOST_TOOLS:
+                raise ServerError(f"It has more than {MOST_TOOLS} tools.")
+            if not (cursor := page.next_cursor):
+                return tools
+
+
+def _explained(error: BaseException, *, is_command: bool) -> ServerError:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, ConnectionClosedError) and error.__cause__:
+        error = error.__cause__
+    match error:
+        case ServerError():
+            return error
+        case httpx2.RequestError():
+            return ServerError(transport.reason(error))
+        case TimeoutError():
+            return ServerError("It did not answer in time.")
+        case ConnectionClosedError() if is_command:
+            return ServerError("Its command ended. A log at the level debug shows what it printed.")
+        case MCPError() if error.code == REFUSED:
+            return Unauthorized("It refused the token.")
+        case MCPError():
+            return ServerError(f"It answered with an error: “{error.message[:1000]}”.")
+        case OSError() if is_command:
+            return ServerError(f"Its command could not be started: {error.strerror}.")
+    logger.warning("An MCP server's answer was not understood", exc_info=error)
+    return ServerError("Its answer was not valid MCP.")

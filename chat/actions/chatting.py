@@ -171,7 +171,8 @@ def _answer_again(
     conversation: Conversation, reply: Message, offer: Offer, failure: Failure | None
 ) -> None:
     check_room(conversation.owner_id)
-    if reply.pk == conversation.leaf_id and not (reply.blocks or reply.is_imported):
+    is_empty = not (reply.blocks or reply.is_imported or turns.may_still_arrive(reply))
+    if reply.pk == conversation.leaf_id and is_empty:
         runner.submit(turns.run_again(conversation, reply, offer, failure))
     elif reply.parent:
         inherited = versions.inheritance(conversation, reply.parent, reply)

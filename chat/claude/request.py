@@ -7,7 +7,7 @@ import secrets
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, Any
 
 from chat import json_fields
@@ -29,7 +29,8 @@ CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 CACHE_LOOKBACK = 15  # The API looks for an earlier cache entry only 20 blocks back.
 CACHEABLE_SYSTEM = 2000  # Characters; a shorter prompt is below every model's minimum.
 
-PIECE = 3 * 2**18  # Bytes. Base64 of a multiple of three needs no padding.
+# Bytes. Base64 of a multiple of three needs no padding, and encoding holds the interpreter's lock.
+PIECE = 3 * 2**16
 
 # A file's content, or a way to open one that is too large to hold in memory.
 FileContent = bytes | Callable[[], IO[bytes]]
@@ -52,18 +53,25 @@ class StreamedFile:
 
     open: Callable[[], IO[bytes]]
     is_text: bool
-    before: str = ""
+    before: str = ""  # These two enclose a text.
     after: str = ""
 
-    def texts(self) -> Iterator[str]:
-        yield self.before
+    def pieces(self) -> Iterator[bytes]:
+        """Yield the string as it stands between its quotes in JSON."""
         with self.open() as file:
             if self.is_text:
-                text = io.TextIOWrapper(file, "utf-8", newline="")
-                yield from iter(lambda: text.read(PIECE), "")
+                reader = io.TextIOWrapper(file, "utf-8", newline="")
+                texts = chain([self.before], iter(lambda: reader.read(PIECE), ""), [self.after])
+                yield from (json.dumps(text)[1:-1].encode() for text in texts if text)
             else:
-                yield from iter(lambda: base64.b64encode(file.read(PIECE)).decode(), "")
-        yield self.after
+                yield from iter(lambda: base64.b64encode(file.read(PIECE)), b"")
+
+    @property
+    def size(self) -> int:
+        if self.is_text:
+            return sum(map(len, self.pieces()))
+        with self.open() as file:
+            return (file.seek(0, io.SEEK_END) + 2) // 3 * 4
 
 
 @dataclass(frozen=True)
@@ -98,7 +106,7 @@ class Request:
 
     @cached_property
     def size(self) -> int:
-        return sum(map(len, self.pieces()))
+        return sum(len(part) if isinstance(part, bytes) else part.size for part in self._parts)
 
     def pieces(self) -> Iterator[bytes]:
         """Yield the body as JSON, never holding more than a piece of a streamed file."""
@@ -106,7 +114,7 @@ class Request:
             if isinstance(part, bytes):
                 yield part
             else:
-                yield from (json.dumps(text)[1:-1].encode() for text in part.texts() if text)
+                yield from part.pieces()
 
     @cached_property
     def _parts(self) -> list[bytes | StreamedFile]:

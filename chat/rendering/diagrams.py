@@ -5,6 +5,7 @@ import logging
 import re
 from base64 import b64encode
 
+from chat.rendering import worker
 from chat.rendering.sanitize import DIAGRAM_PREFIX
 
 MAX_SOURCE = 10_000
@@ -51,4 +52,5 @@ def _draw(source: str) -> bytes:
         options_json=json.dumps(_OPTIONS),
         control=merman.MermanOperationControl(TIMEOUT_MS),
     )
-    return bytes(merman.Merman().execute(request).data)
+    with worker.within(TIMEOUT_MS / 1000 + 0.1):
+        return bytes(merman.Merman().execute(request).data)

@@ -80,7 +80,7 @@ def _protect_inner_fences(lines: list[str]) -> None:
             continue
         if outer is None:
             outer, inner = Fence(found), []
-        elif outer.is_closed_by(line):
+        elif outer.is_closed_by(line, lines[number - 1], "".join(lines[number + 1 : number + 2])):
             outer = None
             for at, mark in inner:
                 lines[at] = lines[at].replace(mark, literal(mark), 1)

@@ -12,7 +12,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import cycle
 from typing import Any, TypeVar
@@ -61,6 +61,21 @@ def begin(stage: object) -> None:
     """Lets work say what it is about to do, so that its caller knows what to leave out."""
     if _in_child.is_set():
         _write(pickle.dumps((False, stage)))
+
+
+@contextlib.contextmanager
+def within(seconds: float) -> Iterator[None]:
+    """Gives one step of the work less CPU time than the whole has left."""
+    if sys.platform == "win32" or not _in_child.is_set():
+        yield
+        return
+    left = signal.getitimer(signal.ITIMER_PROF)[0]
+    signal.setitimer(signal.ITIMER_PROF, min(seconds, left))
+    try:
+        yield
+    finally:
+        unused = signal.getitimer(signal.ITIMER_PROF)[0]
+        signal.setitimer(signal.ITIMER_PROF, unused + max(left - seconds, 0))
 
 
 class _Child:

@@ -60,6 +60,12 @@ def add_reply(
     return ReplyJob(reply.pk, conversation.pk, conversation.owner_id, lease, offer, earlier)
 
 
+def may_still_arrive(reply: Message) -> bool:
+    """Whether this is a salvage, whose row its first process may yet fill with the whole reply."""
+    is_cut = reply.role == Message.Role.ASSISTANT and reply.state == Message.State.INTERRUPTED
+    return is_cut and reply.lease is not None
+
+
 def run_again(
     conversation: Conversation, reply: Message, offer: Offer, earlier: Failure | None
 ) -> ReplyJob:
@@ -91,7 +97,7 @@ def resume(
     What came after those stays behind, as an earlier version.
     """
     lease, kept = uuid4(), answered_part(reply.blocks)
-    if reply.state != Message.State.WAITING and kept != reply.blocks:
+    if reply.state != Message.State.WAITING and (kept != reply.blocks or may_still_arrive(reply)):
         repairs, files = list(reply.repairs.all()), list(reply.files.all())
         reply.pk, reply._state.adding = None, True
         reply.blocks, reply.usage, reply.html, reply.created_at = kept, {}, "", timezone.now()

@@ -234,9 +234,11 @@ def test_a_book_keeps_its_exponents(text_of):
         "mimetype": "application/epub+zip",
         "META-INF/container.xml": '<container><rootfile full-path="book.opf"/></container>',
         "book.opf": package,
-        "a.xhtml": "<html><body><p>E = mc<sup>2</sup></p></body></html>",
+        "a.xhtml": '<html><body><p>E = mc<sup>2</sup>, <span class="a">10</span>'
+        '<span class="a up">-6</span> H<span style="vertical-align:sub">2</span></p></body></html>',
+        "book.css": ".a { vertical-align: 0 } .b, span.up { color: red; vertical-align: super }",
     }
-    assert text_of(samples.archive(parts)) == "E = mc^2\n"
+    assert text_of(samples.archive(parts)) == "E = mc^2, 10^(-6) H_2\n"
 
 
 def test_text_that_the_converter_passes_over_is_added(text_of):

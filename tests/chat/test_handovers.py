@@ -75,6 +75,20 @@ def test_it_becomes_another_version_if_the_conversation_has_gone_on(app, tab, si
     assert tab.say("From here").app.statuses == [200] * 4
 
 
+def test_a_late_reply_is_kept_when_its_empty_salvage_was_retried(app, tab, simulator):
+    simulator.script(Script(text=WORDS, hold_after="start"), Script(text="Anew."))
+    tab.send("Count")
+    wait_until(lambda: simulator.holding)
+    salvage_by_another_process(app, *runner.runs.values())
+    tab.ask("retry", message=tab.last.pk, offer="retry")
+    wait_until(lambda: tab.last.state == "done")
+    simulator.release()
+    wait_until(lambda: Message.objects.filter(role="assistant", state="done").count() == 2)
+    assert tab.settle().answer == "Anew."
+    assert tab.do("switch", message=tab.branch[0].children.earliest("pk").pk).answer == WORDS
+    assert tab.say("From here").app.statuses == [200] * 3
+
+
 def test_a_process_whose_clock_is_ahead_cuts_no_reply(app, tab, simulator, monkeypatch):
     held_reply(tab, simulator)
     ahead = timezone.now() + timedelta(minutes=5)

@@ -101,12 +101,12 @@ def test_a_file_that_is_read_as_the_request_goes_out_gives_the_same_bytes(app, t
 
 def test_a_large_file_is_never_held_in_memory(tmp_path):
     path = tmp_path / "large.pdf"
-    path.write_bytes(bytes(30_000_000))
+    path.write_bytes(bytes(30_000_001))
     file = {"type": "attachment", "kind": "pdf", "name": "a", "media_type": "application/pdf"}
     history = History("", 1, entries=[Entry(0, "user", [file])])
     tracemalloc.start()
     request = build_request(history, Model("m", "M"), Options(), lambda _: lambda: path.open("rb"))
-    size, (_, peak) = request.size, tracemalloc.get_traced_memory()
+    size, (_, peak) = sum(map(len, request.pieces())), tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert size > 40_000_000
+    assert request.size == size > 40_000_000
     assert peak < 8_000_000

@@ -20,6 +20,7 @@ from chat.models import (
     RemoteFile,
     SiteSettings,
 )
+from chat.replies import leases
 from chat.server import housekeeping
 from chat.simulator import KEY
 from tests.library import samples
@@ -81,11 +82,11 @@ def test_only_the_owner_deletes_and_undoes(owner, stranger):
 
 def test_a_running_reply_is_not_erased_under_its_runner(owner, wait):
     chat = conversation(owner, "Hi", "Hel")
-    lease = timezone.now() + timedelta(minutes=3)
-    Message.objects.filter(pk=chat.leaf_id).update(state="running", lease_until=lease)
+    Message.objects.filter(pk=chat.leaf_id).update(state="running", lease_until=leases.end())
     deletion.delete_conversation(owner.pk, chat.pk)
     wait(minutes=2)
     assert chat.messages.count() == 2
+    Message.objects.filter(pk=chat.leaf_id).update(lease_until=leases.end(timedelta(seconds=-1)))
     wait(minutes=2)
     assert not Message.objects.exists()
 

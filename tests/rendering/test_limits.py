@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import threading
 import time
 
@@ -11,6 +12,7 @@ import pytest
 from chat.models import Message
 from chat.rendering import pending, worker
 from chat.rendering.body import VERSION, render_body
+from chat.rendering.diagrams import diagram_image
 from chat.rendering.live import LiveBody
 from chat.rendering.markdown import AS_WRITTEN, NO_COLOURS, NO_DIAGRAM, NO_FORMULA
 from chat.simulator import Script
@@ -50,6 +52,11 @@ def test_only_the_costly_kind_of_thing_is_left_plain(impatient, source, shown, n
 )
 def test_text_that_would_swamp_a_browser_is_shown_as_written(source):
     assert words(render_body([text(source)])) == source + AS_WRITTEN
+
+
+def test_one_diagram_does_not_get_all_of_a_replys_time():
+    with pytest.raises(worker.Failed, match=f"status -{signal.SIGPROF:d}"):
+        worker.run(diagram_image, GANTT, seconds=600)
 
 
 def test_ten_thousand_mail_addresses_on_one_line_are_all_links():

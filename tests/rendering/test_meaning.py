@@ -107,10 +107,16 @@ def test_a_table_keeps_every_cell(render, row, cells):
     assert ("Email<br>Chat" in html) == ("Email" in row)
 
 
-def test_a_markdown_file_keeps_the_fences_inside_it(render):
-    file = "# Kettle\n\n```bash\nmake tea\n```\n\n## Usage\nPour gently.\n"
+@pytest.mark.parametrize("opening", ["\n```bash", "\n```", "```", "**Run:**\n```"])
+def test_a_markdown_file_keeps_the_fences_inside_it(render, opening):
+    file = f"# Kettle\n{opening}\nmake tea\n```\n\n## Usage\nPour gently.\n"
     html = render(f"```markdown\n{file}```\n\nTell me if **that** works.")
     assert texts(html, "//pre | //strong | //h2") == [file, "that"]
+
+
+def test_a_markdown_file_does_not_swallow_the_code_that_follows_it(render):
+    html = render("```markdown\n# Kettle\nTea.\n```\n\n**Then**:\n\n```\nmake tea\n```")
+    assert texts(html, "//pre | //strong") == ["# Kettle\nTea.\n", "Then", "make tea\n"]
 
 
 def test_all_that_follows_a_fence_is_its_label(render):

@@ -22,6 +22,14 @@ RTF_SCRIPT = re.compile(
     rb"((?:[^\\{}]|\\'..|\\u-?\d+ ?)+)"
 )
 RTF_ASIDE = re.compile(rb"\{(?:\\\*)?\\(header|footer|annotation)[lrf]?(?![a-z])")
+# Its text may be in italics or bold, as a variable in an exponent is.
+INLINE_ELEMENT = re.compile(
+    rb"<(sup|sub|span|small|i|em)\b([^<>]*+)(?<!/)>((?:[^<]++|</?(?:i|em|b|strong)>)+?)</\1>"
+)
+STYLE_ELEMENT = re.compile(rb"<style[^<>]*+>([^<]*+)")
+SELECTED_CLASS = re.compile(rb"\.([\w-]++)\s*+(?:,|\Z)")
+CLASS_ATTRIBUTE = re.compile(rb"""\bclass=["']([^"']*+)""")
+CSS_HEIGHT = re.compile(rb"vertical-align\s*:\s*(?:(?P<low>sub|-[0.]*[1-9])|super|[0.]*[1-9])")
 
 
 def spell_scripts(text: str) -> str:
@@ -95,10 +103,29 @@ def _add_exact_value(cell: Element) -> None:
 
 
 def prepare_book(package: Package) -> None:
-    for path in package.matching(r".*\.x?html?"):
-        for tag, marks in ((b"sup", RAISED), (b"sub", LOWERED)):
-            pattern = rb"<%s(?:\s[^>]*)?>([^<]+)</%s>" % (tag, tag)
-            package.parts[path] = re.sub(pattern, marks.format(r"\1").encode(), package.parts[path])
+    pages = package.matching(r".*\.x?html?")
+    sheets = [package.parts[path] for path in package.matching(r".*\.css")]
+    sheets += [sheet for path in pages for sheet in STYLE_ELEMENT.findall(package.parts[path])]
+    classes: dict[bytes, str] = {}
+    for rule in b"".join(sheets).split(b"}"):
+        selectors, _, style = rule.rpartition(b"{")
+        if marks := _marks_for(style):
+            classes |= dict.fromkeys(SELECTED_CLASS.findall(selectors), marks)
+
+    def marked(element: re.Match[bytes]) -> bytes:
+        tag, attributes, text = element.groups()
+        names = b" ".join(CLASS_ATTRIBUTE.findall(attributes)).split()
+        by_class = next(filter(None, map(classes.get, names)), "")
+        marks = {b"sup": RAISED, b"sub": LOWERED}.get(tag) or _marks_for(attributes) or by_class
+        return marks.encode().replace(b"{}", text) if marks else element[0]
+
+    for path in pages:
+        package.parts[path] = INLINE_ELEMENT.sub(marked, package.parts[path])
+
+
+def _marks_for(style: bytes) -> str:
+    height = CSS_HEIGHT.search(style)
+    return "" if not height else LOWERED if height["low"] else RAISED
 
 
 def prepare_rtf(content: bytes) -> bytes:

@@ -9,12 +9,14 @@ import jiter
 
 from chat.api.errors import refusal
 from chat.claude.estimates import BYTES_PER_TOKEN, IMAGE_TOKENS
-from chat.json_fields import Json, record
+from chat.json_fields import Json, record, text
 
 MODEL_ID = re.compile(r"[!-~]{1,200}")
 # More than a context window can hold. Parsed, a body of nothing but brackets would fill the memory.
 MOST_VALUES = 2_000_000
 DEEPEST_NESTING = 100
+# These name nothing at the API, and what looks as if it did is a tool's own input or schema.
+OPAQUE_BLOCKS = ("thinking", "tool_use", "server_tool_use", "mcp_tool_use", "mcp_tool_listing")
 LONGEST_REPLY = 1_000_000  # Tokens. The API will refuse more, and the ledger could not hold it.
 
 
@@ -44,7 +46,8 @@ def read_body(raw: bytes) -> Body:
         record(fields, "thread").get("previous_message_id"),
     )
     body.remote_ids += [name for name in named if name is not None]
-    _survey(body, [fields.get("system"), fields["messages"]])
+    _survey(body, fields.get("system"))
+    _survey(body, fields["messages"])
     return body
 
 
@@ -82,26 +85,21 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
     return found
 
 
-def _survey(body: Body, values: list[Any], depth: int = 0) -> None:
-    """Look at every block, however it is nested, except for what a tool was given."""
+def _survey(body: Body, value: Any, depth: int = 0) -> None:
+    """Look at every block in a list or an object, except for what a tool was given."""
     if depth > DEEPEST_NESTING:
         raise refusal(400, "The request body is nested too deeply.")
-    inner: list[Any] = []
-    for value in values:
-        if type(value) is list:
-            inner += value
-        elif type(value) is dict:
-            if value.get("file_id") is not None:
-                body.remote_ids.append(value["file_id"])
-            match value.get("type"):
-                case "base64" if isinstance(data := value.get("data"), str):
-                    as_text = int(len(data) / BYTES_PER_TOKEN)
-                    body.input_tokens -= max(as_text - IMAGE_TOKENS, 0)
-                case "tool_definition":
-                    body.tools.append(record(value, "definition"))
-                case "tool_use" | "server_tool_use" | "mcp_tool_use" | "mcp_tool_listing":
-                    pass
-                case _:
-                    inner += value.values()
-    if inner:
-        _survey(body, inner, depth + 1)
+    for item in value if type(value) is list else [value]:
+        if type(item) is not dict or (kind := item.get("type")) in OPAQUE_BLOCKS:
+            continue
+        if item.get("file_id") is not None:
+            body.remote_ids.append(item["file_id"])
+        if kind == "tool_definition":
+            body.tools.append(record(item, "definition"))
+        elif kind == "base64":
+            as_text = int(len(text(item.get("data"))) / BYTES_PER_TOKEN)
+            body.input_tokens -= max(as_text - IMAGE_TOKENS, 0)
+        else:
+            for inner in item.values():
+                if type(inner) is not str:
+                    _survey(body, inner, depth + 1)

@@ -57,8 +57,9 @@ class Http:
         """Tell `count` the size of each part before it is kept."""
         parts = []
         while (message := await self._receive())["type"] == "http.request":
-            parts.append(message.get("body", b""))
-            count(len(parts[-1]))
+            if part := message.get("body"):  # With only one part, joining makes no copy.
+                count(len(part))
+                parts.append(part)
             if not message.get("more_body"):
                 return b"".join(parts)
         raise Stopped

@@ -10,9 +10,9 @@ from datetime import date
 from decimal import Decimal
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet, Sum
+from django.db import connection
 
-from chat.models import Charge, DailyTotal, PersonalTotal, Preferences, SiteSettings
+from chat.models import Charge, PersonalTotal, Preferences, SiteSettings
 from chat.usage import ledger
 from chat.usage.rules import Barred, Rule
 from chat.usage.tally import Tally, dollars, in_dollars, in_nanodollars, money
@@ -82,7 +82,7 @@ def warning(user_id: int, site: SiteSettings) -> str:
     """About the cap that is nearest to being used up."""
     warnings = [_site_warning(site)]
     if (cap := cap_for(Preferences.of(user_id).monthly_cap, site)) is not None:
-        share = share_of(in_dollars(_spent(user_id)), cap)
+        share = share_of(in_dollars(ledger.spent(user_id)), cap)
         near = f"You have used {share}% of your monthly cap of {money(cap)}. {_renewal()}"
         warnings.append((share, near if share < 100 else _used_up(cap)))
     share, sentence = max(warnings)
@@ -90,7 +90,7 @@ def warning(user_id: int, site: SiteSettings) -> str:
 
 
 def _site_warning(site: SiteSettings) -> tuple[int, str]:
-    share = 0 if site.site_cap is None else share_of(in_dollars(_spent(None)), site.site_cap)
+    share = 0 if site.site_cap is None else share_of(in_dollars(ledger.spent(None)), site.site_cap)
     if share >= 100:
         return share, _site_used_up()
     near = f"This site has used {share}% of its monthly cap. {_renewal()}"
@@ -105,52 +105,39 @@ def admit(
     Locking the cap's owner makes simultaneous calls see each other's reservations. On SQLite the
     transaction itself is that lock.
     """
-    running = Charge.objects.filter(state=Charge.State.OPEN, is_simulated=False)
-    if purpose == Charge.Purpose.TITLE:
-        # Its own reply may have reserved all that is left, and a title costs next to nothing.
-        running = running.filter(purpose=Charge.Purpose.TITLE)
+    # Its own reply may have reserved all that is left, and a title costs next to nothing.
+    only_titles = purpose == Charge.Purpose.TITLE
+    locks_rows = connection.features.has_select_for_update
     if personal_cap is not None:
-        User.objects.select_for_update(no_key=True).filter(pk=user_id).exists()
+        if locks_rows:
+            User.objects.select_for_update(no_key=True).filter(pk=user_id).exists()
         _check(
             personal_cap,
             user_id,
-            running.filter(user_id=user_id),
+            ledger.reserved(user_id, only_titles=only_titles),
             used_up=_used_up(personal_cap),
             reserved="A reply that is still being written may use the rest of your monthly cap of "
             f"{money(personal_cap)}. Try again when it has finished.",
         )
     if site_cap is not None:
-        SiteSettings.objects.select_for_update().exists()
+        if locks_rows:
+            SiteSettings.objects.select_for_update().exists()
         _check(
             site_cap,
             None,
-            running,
+            ledger.reserved(None, only_titles=only_titles),
             used_up=_site_used_up(),
             reserved="Replies that are still being written may use the rest of this site's "
             "monthly cap. Try again in a minute.",
         )
 
 
-def _check(
-    cap: Decimal, user_id: int | None, running: QuerySet[Charge], *, used_up: str, reserved: str
-) -> None:
-    # In this order, a call that closes between the two reads counts twice instead of not at all.
-    held = running.aggregate(held=Sum("reserved", default=0))["held"]
-    room = in_nanodollars(cap) - _spent(user_id)
+def _check(cap: Decimal, user_id: int | None, held: int, *, used_up: str, reserved: str) -> None:
+    # `held` was read first, so a call that closes in between counts twice instead of not at all.
+    room = in_nanodollars(cap) - ledger.spent(user_id)
     if room <= held:
         rule = Rule.SITE_CAP if user_id is None else Rule.PERSONAL_CAP
         raise Barred(rule, used_up if room <= 0 else reserved, is_passing=room > 0)
-
-
-def _spent(user_id: int | None) -> int:
-    """This month's real spend of one person or, with None, of everyone."""
-    first_day = ledger.this_month()
-    totals = (
-        DailyTotal.objects.filter(day__gte=first_day)
-        if user_id is None
-        else PersonalTotal.objects.filter(month=first_day, user_id=user_id)
-    )
-    return int(totals.filter(is_simulated=False).aggregate(spent=Sum("cost", default=0))["spent"])
 
 
 def _used_up(cap: Decimal) -> str:

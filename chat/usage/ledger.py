@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import connection, transaction
-from django.db.models import Q
+from django.db.models import Model, Q
 from django.utils import timezone
 
 from chat.models import Charge, DailyTotal, PersonalTotal
@@ -98,6 +98,34 @@ def _increase(table: type[DailyTotal | PersonalTotal], sums: Sums, **key: object
             f"ON CONFLICT ({', '.join(key)}) DO UPDATE SET {increases}",
             list(row.values()),
         )
+
+
+def spent(user_id: int | None) -> int:
+    """This month's real spend of one person or, with None, of everyone."""
+    if user_id is None:
+        return _sum(DailyTotal, "cost", {"day >= %s": this_month()})
+    return _sum(PersonalTotal, "cost", {"month = %s": this_month(), "user_id = %s": user_id})
+
+
+def reserved(user_id: int | None, *, only_titles: bool) -> int:
+    """The most that the running calls of one person or, with None, of everyone can cost."""
+    conditions: dict[str, object] = {"state = %s": Charge.State.OPEN.value}
+    if user_id is not None:
+        conditions["user_id = %s"] = user_id
+    if only_titles:
+        conditions["purpose = %s"] = Charge.Purpose.TITLE.value
+    return _sum(Charge, "reserved", conditions)
+
+
+def _sum(table: type[Model], column: str, conditions: Mapping[str, Any]) -> int:
+    """Every capped call waits for four of these, and the ORM takes ten times as long over each."""
+    where = " AND ".join(["NOT is_simulated", *conditions])
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT SUM({column}) FROM {table._meta.db_table} WHERE {where}",
+            list(conditions.values()),
+        )
+        return int(cursor.fetchone()[0] or 0)
 
 
 def overdue() -> Q:

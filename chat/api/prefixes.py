@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from itertools import accumulate
 from typing import Any
 
 from chat.claude.transcripts.live import VERSION
@@ -16,6 +17,7 @@ class Prefixes:
     def __init__(self, messages: list[Any]) -> None:
         self._messages = messages
         self._chain = [b""]  # The hashes of the first 0, 1, 2... messages.
+        self._links: dict[int, list[bytes]] = {}  # Likewise, after each block of a message.
 
     def opening(self, end: int) -> str:
         """Return a hash of the first prompt's last words, which costs next to nothing.
@@ -41,8 +43,12 @@ class Prefixes:
         return _hash(self._link(end - 1, width), [VERSION, beneath]).hex()
 
     def _link(self, index: int, width: int | None = None) -> bytes:
-        role = record(self._messages[index]).get("role")
-        return _hash(self._chain[index], [role, *map(_essence, self._blocks(index)[:width])])
+        if index not in self._links:
+            start = _hash(self._chain[index], record(self._messages[index]).get("role"))
+            blocks = map(_essence, self._blocks(index))
+            self._links[index] = list(accumulate(blocks, _hash, initial=start))
+        links = self._links[index]
+        return links[-1] if width is None else links[min(width, len(links) - 1)]
 
     def _blocks(self, index: int) -> list[Json]:
         return content_blocks(record(self._messages[index]).get("content"))

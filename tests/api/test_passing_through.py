@@ -1,4 +1,5 @@
 import json
+import time
 
 import httpx
 import pytest
@@ -124,6 +125,17 @@ def test_bytes_are_passed_on_as_they_come_and_hanging_up_ends_the_call(server, s
     wait_until(lambda: simulator.requests[-1].disconnected)
     user_id = account.id
     server.wait_until(lambda: Charge.objects.filter(user=user_id, state="closed").exists())
+
+
+def test_a_client_that_reads_slowly_gets_every_byte(server, simulator):
+    padding = b'event: ping\ndata: {"type": "ping", "padding": "%s"}\n\n'
+    pings = b"".join(padding % (b"%d" % number * 2000) for number in range(2000))
+    stream = STREAM.replace(b": a comment\n\n", pings)
+    simulator.script(Fault(200, stream, {"content-type": "text/event-stream"}))
+    options = {"json": hello(stream=True), "headers": {"x-api-key": token_on(server)[1]}}
+    with httpx.stream("POST", f"{server.url}/v1/messages", trust_env=False, **options) as response:
+        time.sleep(0.5)  # The socket fills up.
+        assert hash(response.read()) == hash(stream)
 
 
 def test_a_body_past_the_limit_is_refused_in_the_apis_shape(server):

@@ -106,6 +106,24 @@ def test_repairs_stack(automatic, app):
     assert app.statuses == [400, 200, 200, 400, 200, 200]
 
 
+def test_system_messages_in_the_history_cost_no_more_thinking(automatic, app):
+    body = hello(stream=True)
+    for _ in range(5):
+        body["messages"].append({"role": "system", "content": "A reminder."})
+        automatic.carry_on(body)
+    thinking_in(body)[1]["signature"] = "c2ln"
+    automatic.carry_on(body)
+    assert (app.statuses[5:], len(thinking_in(app.sent[-1].body))) == ([400, 200], 3)
+
+
+def test_half_an_emoji_is_mended_after_a_click(agent, app):
+    body = hello(messages=[user("Cut \ud83d")], stream=True)
+    agent.click(agent.post(body))
+    agent.carry_on(body)
+    agent.carry_on(body)
+    assert app.statuses == [400, 400, 200, 200]
+
+
 def test_counting_tokens_is_mended_too(automatic, app):
     assert automatic.count(stuck()).status_code == 200
     assert automatic.post(stuck()).status_code == 200

@@ -107,7 +107,8 @@ class Connection:
         A cloud also takes Anthropic's id for one of its models.
         """
         named = (model for model in self.all_models if model.id == model_id)
-        meant = (model for model in self.all_models if model.anthropic_id == model_id != "")
+        plain = _same(model_id) if model_id.startswith("claude-") else None
+        meant = (model for model in self.all_models if model.anthropic_id == plain)
         return next(named, None) or next(meant, None) or self._as_served(self._read(model_id))
 
     def equivalent(self, model_id: str) -> Model | None:

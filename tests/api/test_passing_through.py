@@ -100,7 +100,6 @@ def test_the_models_are_those_that_the_site_allows(agent, site):
 
 @pytest.mark.parametrize("platform", CLOUDS)
 def test_a_cloud_changes_only_the_envelope(app, site, owner, simulator, monkeypatch, platform):
-    pytest.importorskip("google.auth" if platform == "vertex" else "boto3")
     monkeypatch.delenv("ANTHROPIC_BASE_URL")
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     connect(platform, simulator)

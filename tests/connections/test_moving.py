@@ -1,0 +1,94 @@
+"""Several connections, and a conversation that goes from one to another."""
+
+import pytest
+
+from chat import attachments
+from chat.actions import connections as actions
+from chat.models import Message
+from chat.simulator import Fault
+from tests.connections.clouds import connect
+from tests.support.tabs import Refused, blocks_sent, thinking_sent
+
+OPUS = "global.anthropic.claude-opus-5-6"
+ELSEWHERE = "Retry with Claude Opus 5.6 on bedrock"
+
+
+@pytest.fixture
+def home(bare_app, simulator):
+    return connect("anthropic", simulator)
+
+
+@pytest.fixture
+def bedrock(home, simulator):
+    return connect("bedrock", simulator)
+
+
+def went_to_bedrock(app):
+    return [request.path.startswith("/bedrock") for request in app.sent]
+
+
+def test_a_conversation_stays_where_it_began_when_the_default_changes(app, tab, bedrock):
+    tab.chat(1)
+    actions.make_default(bedrock.pk)
+    tab.chat(1)
+    app.open(tab.user).chat(1)
+    assert went_to_bedrock(app) == [False, False, True]
+
+
+@pytest.mark.parametrize("is_from_version_1", [False, True])
+def test_a_move_says_beforehand_what_it_loses_and_needs_no_click(
+    app, tab, home, bedrock, is_from_version_1
+):
+    data = attachments.store(tab.user.pk, "data.csv", b"a,b\n1,2")
+    tab.say("Search the web", tools=["web_search", "code_execution"])
+    tab.say("Run some code", files=[data.pk])
+    if is_from_version_1:
+        Message.objects.update(connection=None)
+    warning = tab.ask("choose", model=f"{OPUS}#{bedrock.pk}")["warning"]
+    for loss in ("to bedrock", "in words", "sandbox", "Web search will not", "thinking block"):
+        assert loss in warning
+    assert not any(went_to_bedrock(app))
+    tab.chat(2)
+    assert "From here on, replies come from bedrock." in tab.notes
+    assert not [block for block in blocks_sent(app.sent[-1]) if "tool" in block["type"]]
+    tab.ask("choose", model=f"claude-opus-5-6#{home.pk}")
+    assert tab.say("Run some code").answer
+    assert app.statuses == [200] * 5
+
+
+def test_choosing_and_choosing_back_loses_nothing(app, tab, home, bedrock, simulator):
+    tab.say("Search the web", tools=["web_search"])
+    tab.ask("choose", model=f"{OPUS}#{bedrock.pk}")
+    simulator.script(Fault(401))
+    assert tab.say("Next").card
+    tab.ask("choose", model=f"claude-opus-5-6#{home.pk}")
+    assert tab.click("Retry").answer
+    assert thinking_sent(app.sent[-1])
+    assert not tab.notes
+
+
+def test_when_one_is_overloaded_the_card_offers_another_and_waits(app, tab, bedrock, simulator):
+    tab.chat(1)
+    simulator.script(*[Fault(529)] * 6)
+    assert "sends this conversation there" in tab.say("Next").card
+    assert tab.buttons == ["Retry", ELSEWHERE]
+    assert not any(went_to_bedrock(app))
+    assert tab.click(ELSEWHERE).answer
+    assert "another account made" in " ".join(tab.notes)
+    assert went_to_bedrock(tab.chat(1).app)[-2:] == [True, True]
+
+
+def test_a_connection_without_the_model_is_not_offered(tab, home, simulator):
+    connect("bedrock", simulator, typed_models="global.anthropic.claude-haiku-5-5")
+    simulator.script(Fault(401))
+    assert tab.say("Hello").buttons == ["Retry"]
+
+
+def test_a_removed_connection_moves_nothing_without_a_click(app, tab, home, bedrock):
+    tab.chat(1)
+    actions.remove(home.pk)
+    assert "no longer in use" in tab.say("Next").card
+    with pytest.raises(Refused, match="no longer in use"):
+        tab.ask("choose", model=f"claude-opus-5-6#{home.pk}")
+    assert went_to_bedrock(app) == [False]
+    assert tab.click(ELSEWHERE).answer

@@ -57,6 +57,25 @@ def branches(owner_id, count, trunk=20, length=10):
 
 
 @transaction.atomic
+def artifact_versions(owner_id, lines, count):
+    """A conversation in which a document is written, and then edited once in each reply."""
+    chat = _conversation(owner_id, 0)
+    rows = _branch(chat, _message_ids(), texts.conversation(2 * count))
+    content = "Draft 0.\n\n" + "".join(texts.lines("markdown", lines))
+    for number, reply in enumerate(rows[1::2]):
+        name, given = "edit_artifact", {"old": f"Draft {number - 1}.", "new": f"Draft {number}."}
+        if not number:
+            name, given = "create_artifact", {"kind": "markdown", "content": content}
+        call = {"type": "tool_use", "id": f"toolu_{number}", "name": name}
+        result = {"type": "tool_result", "tool_use_id": call["id"], "content": "Saved."}
+        shown = {"shown": {"artifact": {"title": "Long"}}}
+        reply.blocks[:0] = [call | {"input": {"id": "long", **given}}, result | shown]
+        reply.html_version = 0
+    _save([chat], rows)
+    return chat.pk
+
+
+@transaction.atomic
 def charges(count):
     """This month's ledger and totals: a varied set of rows, copied by the database."""
     rng, now = random.Random(0), timezone.now()

@@ -141,3 +141,8 @@ def conversation(messages, seed=0, answer_deltas=100):
 
 def title(seed):
     return f"Chat {seed} on {words(random.Random(seed), 3)}"
+
+
+def lines(kind, count):
+    """That many lines of `deltas`, for an artifact."""
+    return "".join(deltas(kind, count * 10)).splitlines(keepends=True)[:count]

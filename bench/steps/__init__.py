@@ -8,6 +8,7 @@ worst       step(bench)
 """
 
 from bench.steps import (
+    artifacts,
     browsing,
     content,
     footprint,
@@ -53,6 +54,8 @@ GROUPS = {
         "table": content.table,
         "cjk": content.cjk,
         "maths": content.maths,
+        "artifact": artifacts.streaming,
+        "artifact-versions": artifacts.versions,
         "web-search": content.web_search,
         "transfer": records.transfer,
         "repair": records.repair,

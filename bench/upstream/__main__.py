@@ -10,8 +10,9 @@ import time
 
 import uvloop
 
+from bench import texts
 from bench.upstream import dialects
-from bench.upstream.script import DAMAGED_SIGNATURE, MODEL, STAMP_PLACE, Script
+from bench.upstream.script import ARTIFACT, DAMAGED_SIGNATURE, MODEL, STAMP_PLACE, Script
 from chat.simulator import catalog
 from chat.simulator.scripting import Switches
 
@@ -35,6 +36,9 @@ def encode(events):
 
 @functools.cache
 def reply(dialect, script):
+    if script.kind.startswith(ARTIFACT):
+        kind = script.kind.removeprefix(ARTIFACT)
+        return encode(dialect(texts.lines(kind, script.deltas), artifact=kind))
     return encode(dialect(script.text(), script.searches))
 
 
@@ -65,6 +69,8 @@ async def serve(reader, writer):
             await send_stream(writer, TITLE, 0)
         else:
             script = Script.last_in(body)
+            if script.kind.startswith(ARTIFACT) and b'"tool_result"' in body:
+                script = Script(deltas=10, stamps=False)
             await send_stream(writer, reply(DIALECTS[path], script), script.rate)
 
 

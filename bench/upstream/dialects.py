@@ -11,18 +11,19 @@ RESULTS_PER_SEARCH = 10
 SEALED_BYTES = 1800
 
 
-def anthropic(deltas, searches=0):
+def anthropic(deltas, searches=0, artifact=""):
     message = {"id": "msg_bench", "type": "message", "role": "assistant", "model": MODEL}
     usage = {"input_tokens": 10, "output_tokens": 1}
     yield _event("message_start", message={**message, "content": [], "usage": usage})
     blocks = [block for n in range(searches) for block in _search(n)]
-    blocks.append(({"type": "text", "text": ""}, [_text(text) for text in deltas]))
+    text = {"type": "text", "text": ""}, [_text(text) for text in deltas]
+    blocks.append(_artifact(deltas, artifact) if artifact else text)
     for index, (block, changes) in enumerate(blocks):
         yield _event("content_block_start", index=index, content_block=block)
         for change in changes:
             yield from (_event("content_block_delta", index=index, delta=change), None)
         yield _event("content_block_stop", index=index)
-    stop = {"stop_reason": "end_turn", "stop_sequence": None}
+    stop = {"stop_reason": "tool_use" if artifact else "end_turn", "stop_sequence": None}
     yield _event("message_delta", delta=stop, usage={"output_tokens": len(deltas) * 5})
     yield _event("message_stop")
 
@@ -46,6 +47,13 @@ def _event(kind, **data):
 
 def _text(text):
     return {"type": "text_delta", "text": text}
+
+
+def _artifact(deltas, kind):
+    call = {"type": "tool_use", "id": "toolu_bench", "name": "create_artifact", "input": {}}
+    head = {"id": "long", "kind": kind, "title": "A long one", "language": "python", "content": ""}
+    pieces = [json.dumps(head)[:-2], *(json.dumps(text)[1:-1] for text in deltas), '"}']
+    return call, [{"type": "input_json_delta", "partial_json": piece} for piece in pieces]
 
 
 def _search(number):

@@ -13,6 +13,7 @@ STAMP_EVERY = 11
 SEALED = "SEALEDPAYLOAD"  # Starts every encrypted field.
 DAMAGED_SIGNATURE = "ZGFtYWdlZCBzaWduYXR1cmU="  # A request that holds it is refused.
 OPENING = "Benchmark reply:"
+ARTIFACT = "artifact_"  # Starts the kind of a reply that writes one, a line in each delta.
 
 
 @dataclass(frozen=True)

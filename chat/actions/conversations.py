@@ -15,7 +15,7 @@ from chat.claude.recovery import remedies
 from chat.claude.recovery.failure import Failure, Offer
 from chat.claude.turns import Asker, Remedy
 from chat.conversations import tree
-from chat.models import Conversation, Message, Preferences, Repair
+from chat.models import Conversation, Message, Preferences, Repair, SiteSettings
 from chat.models.conversations import TITLE_LENGTH
 from chat.refusal import Refusal
 from chat.replies import preview, turns
@@ -63,10 +63,23 @@ def apply_choices(conversation: Conversation, choices: Choices) -> None:
 @transaction.atomic
 def choose(user_id: int, conversation_id: UUID | None, choices: Choices) -> None:
     fields = choices.as_fields()
-    if conversation_id:
-        _update(access.conversation(user_id, conversation_id), **fields)
-    if "tools" in fields:  # The switches carry over to the person's new chats.
-        Preferences.objects.update_or_create({"tools": fields["tools"]}, user_id=user_id)
+    conversation = access.conversation(user_id, conversation_id) if conversation_id else None
+    if "tools" in fields:
+        _remember_tools(user_id, conversation, fields["tools"])
+    if conversation:
+        _update(conversation, **fields)
+
+
+def _remember_tools(user_id: int, conversation: Conversation | None, tools: list[str]) -> None:
+    """The switches carry over to new chats. A default that was left alone stays the site's."""
+    own, site = Preferences.of(user_id), SiteSettings.load()
+    before = conversation.tools if conversation else own.starting_tools(site)
+    untouched = {*site.default_tools} & {*before} - {*own.tools}
+    switched_off = {*own.tools_off, *({*before} & {*site.default_tools})} - {*tools}
+    chosen = {"tools": [key for key in tools if key not in untouched]}
+    Preferences.objects.update_or_create(
+        chosen | {"tools_off": sorted(switched_off)}, user_id=user_id
+    )
 
 
 @transaction.atomic

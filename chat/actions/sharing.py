@@ -1,11 +1,13 @@
 """Read-only snapshots of a conversation, behind links that their owner can revoke."""
 
+from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 
 from chat import access
+from chat.claude.artifacts import changes_in
 from chat.claude.blocks import attachments_of, text_of
 from chat.conversations import tree
 from chat.models import Message, Share, SiteSettings
@@ -26,7 +28,8 @@ def share(user_id: int, conversation_id: UUID, *, public: bool, thinking: bool) 
     turns = [
         _turn(message, thinking, user_id)
         for message in tree.branch(conversation)
-        if message.role != Message.Role.NOTE and message.state != Message.State.RUNNING
+        if message.state != Message.State.RUNNING
+        and (message.role != Message.Role.NOTE or any(changes_in(message.blocks)))
     ]
     if not turns:
         raise Refusal("There is nothing to share yet.")
@@ -57,4 +60,9 @@ def _turn(message: Message, thinking: bool, user_id: int) -> dict[str, Any]:
         key=str(message.position),
         owner=user_id,
     )
-    return {"html": html, "model": message.model, "is_whole": message.state == Message.State.DONE}
+    return {
+        "html": html,
+        "model": message.model,
+        "is_whole": message.state == Message.State.DONE,
+        "changes": list(map(asdict, changes_in(message.blocks))),
+    }

@@ -11,6 +11,8 @@ from chat.admin.connections import cautions, list_models_once
 from chat.admin.pages import SinglePageAdmin, render, require_viewer
 from chat.admin.settings_form import SettingsForm
 from chat.models import SiteSettings
+from chat.refusal import Refusal
+from chat.tools import libraries
 
 
 @admin.register(SiteSettings)
@@ -21,6 +23,8 @@ class SiteSettingsAdmin(SinglePageAdmin[SiteSettings]):
         is_posted = request.method == "POST"
         if is_posted and read_only:
             raise PermissionDenied
+        if "fetch_libraries" in request.POST:
+            return self._fetch_libraries(request)
         list_models_once()
         data = request.POST if is_posted else None
         form = SettingsForm(data, SiteSettings.load(), read_only=read_only)
@@ -36,4 +40,16 @@ class SiteSettingsAdmin(SinglePageAdmin[SiteSettings]):
             sections=form.sections(),
             read_only=read_only,
             cautions=cautions(),
+            libraries=libraries.LIBRARIES,
+            missing_libraries=libraries.missing(),
         )
+
+    def _fetch_libraries(self, request: HttpRequest) -> HttpResponse:
+        try:
+            for library in libraries.missing():
+                libraries.fetch(library)
+        except Refusal as refusal:
+            messages.error(request, str(refusal))
+        else:
+            messages.success(request, "The libraries were fetched. Artifacts can use them now.")
+        return redirect("admin:chat_sitesettings_changelist")

@@ -4,14 +4,18 @@ from django import forms
 
 from chat import connections
 from chat.admin.merging import MergingForm
+from chat.claude.catalog import Feature, Model
 from chat.models import SiteSettings
+from chat.tools import registry
+from chat.tools.tool import Scope
 
 LONGEST_RETENTION = 36_500
 LARGEST_QUOTA = 1_000_000
+NOBODY = 0  # A user's id, so that only the tools which everyone has are listed.
 SECTIONS = {
     "models": ("default_model", "allowed_models"),
     "replies": ("system_prompt", "strip_thinking_on_error", "fallback_on_refusal"),
-    "tools": ("web_search", "web_fetch", "code_execution"),
+    "tools": ("web_search", "web_fetch", "code_execution", "artifacts", "default_tools"),
     "caps": ("personal_cap", "site_cap"),
     "clients": ("member_tokens",),
     "storage": ("storage_quota",),
@@ -59,6 +63,13 @@ class SettingsForm(MergingForm, forms.ModelForm[SiteSettings]):
     web_search = _switch("Web search", "Each search is charged on top of the tokens.")
     web_fetch = _switch("Web fetch", "Claude opens addresses that appear in the conversation.")
     code_execution = _switch("Code execution", "Claude runs code in Anthropic’s sandbox.")
+    artifacts = _switch("Artifacts", "Claude writes documents and apps beside the chat.")
+    default_tools = forms.MultipleChoiceField(
+        label="On by default in new chats",
+        help_text="People can still switch them off. Existing conversations stay as they are.",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
     personal_cap = _cap(
         "Cap for each person, in dollars",
         "Empty for none. A cap on someone’s own page under Users wins over this one.",
@@ -96,6 +107,7 @@ class SettingsForm(MergingForm, forms.ModelForm[SiteSettings]):
     def __init__(self, data: Any, site: SiteSettings, *, read_only: bool) -> None:
         super().__init__(data, instance=site, label_suffix="")
         self._offer_models(site)
+        self._offer_tools(site)
         for field in self.fields.values():
             field.disabled = read_only
 
@@ -110,6 +122,17 @@ class SettingsForm(MergingForm, forms.ModelForm[SiteSettings]):
             field = self.fields[name]
             assert isinstance(field, forms.ChoiceField)
             field.choices = offered
+
+    def _offer_tools(self, site: SiteSettings) -> None:
+        able = Model("", "", features=frozenset(Feature))
+        toolsets = registry.offered(Scope(site, able, NOBODY))
+        labels = {toolset.key: toolset.label for toolset in toolsets if toolset.has_switch}
+        withdrawn = {key: f"{key} (not offered)" for key in site.default_tools if key not in labels}
+        field = self.fields["default_tools"]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = [(key, f"{label} by default") for key, label in labels.items()] + [
+            *withdrawn.items()
+        ]
 
     def sections(self) -> dict[str, list[forms.BoundField]]:
         return {section: [self[name] for name in names] for section, names in SECTIONS.items()}

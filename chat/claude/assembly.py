@@ -35,7 +35,8 @@ class Assembly:
         self._blocks: list[Block] = []
         # Text that is not in the blocks yet, by block and field.
         self._growth: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
-        self._tool_input: defaultdict[int, list[str]] = defaultdict(list)
+        # The JSON of each call whose input is not whole, in the pieces in which it came.
+        self.unfinished_inputs: defaultdict[int, list[str]] = defaultdict(list)
 
     @property
     def blocks(self) -> list[Block]:
@@ -97,18 +98,19 @@ class Assembly:
         elif kind == "citations_delta":
             block["citations"] = [*(block.get("citations") or []), _shallow(delta["citation"])]
         elif kind == "input_json_delta":
-            self._tool_input[index].append(_text(delta["partial_json"]))
+            self.unfinished_inputs[index].append(_text(delta["partial_json"]))
         elif kind == "compaction_delta":
             block.update({name: value for name, value in _shallow(delta).items() if name != "type"})
 
     def _close_block(self, index: int) -> None:
         self.open_blocks.discard(index)
-        if arguments := "".join(self._tool_input.pop(index, [])):
+        if arguments := "".join(self.unfinished_inputs.pop(index, [])):
             try:
                 self._blocks[index]["input"] = {**_shallow(json.loads(arguments))}
             except (ValueError, TypeError, RecursionError):
                 self._blocks[index].setdefault("input", {})
                 self.broken_inputs.add(index)
+                self.unfinished_inputs[index] = [arguments]
 
     def _start(self, message: dict[str, Any]) -> None:
         self.started = True

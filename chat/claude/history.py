@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from chat.claude import artifact_text
 from chat.claude.as_text import plain_text
 from chat.claude.blocks import (
     ATTACHMENT,
@@ -122,6 +123,7 @@ class _Builder:
         self, system: str, turns: Sequence[Turn], model: Model, remedies: list[Remedy]
     ) -> None:
         self.turns = [turn for turn in turns if turn.role != "note"]
+        self.turns_and_notes = turns
         self.model = model
         self.history = History(system, turns[-1].position)
         self.owed: list[Block] = []
@@ -157,11 +159,18 @@ class _Builder:
     def build(self) -> History:
         summary = self.history.summary
         start = summary.turns[1] + 1 if summary and summary.turns else 0
-        sent = [turn for turn in self.turns if turn.position >= start]
+        sent = [turn for turn in self.turns_and_notes if turn.position >= start]
         first_reply = next(turn for turn in sent if turn.role == "assistant" and not turn.imported)
         self._open(first_reply.position)
+        if summary:
+            older = (
+                b for turn in self.turns_and_notes if turn.position < start for b in turn.blocks
+            )
+            self.owed += artifact_text.after_summary(older, summary.artifact_room)
         for turn in sent:
-            if turn.role == "user":
+            if turn.role == "note":
+                self.owed = [*self.owed, *artifact_text.hand_edits(turn.blocks)]
+            elif turn.role == "user":
                 self._add_prompt(turn)
             else:
                 self._add_reply(turn, opening=turn is first_reply)

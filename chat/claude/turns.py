@@ -46,6 +46,7 @@ class Remedy:
     rounds: int = 0
     files: tuple[str, ...] = ()
     summary: str = ""
+    artifact_room: int = 0  # How many characters of artifacts follow the summary.
     names: tuple[str, ...] = ()  # Of the files, the tools or the model.
     # For the note only.
     thinking_blocks: int = 0

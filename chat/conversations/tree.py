@@ -29,10 +29,10 @@ def branch(conversation: Conversation) -> list[Message]:
     return sorted(ancestry(conversation.leaf_id), key=lambda message: message.position)
 
 
-def turns(conversation: Conversation) -> list[Turn]:
-    """The current branch, as requests are built from it."""
+def turns(conversation: Conversation, end: int | None = None) -> list[Turn]:
+    """The current branch, or the one that ends with a message, as requests are built from it."""
     fields = ("position", "role", "blocks", "state", "stop_reason", "is_imported", "container")
-    rows = ancestry(conversation.leaf_id).values_list("pk", *fields, "context", "connection")
+    rows = ancestry(end or conversation.leaf_id).values_list("pk", *fields, "context", "connection")
     found = {
         pk: Turn(
             position,

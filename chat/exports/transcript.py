@@ -1,6 +1,7 @@
 """The branch in view, for people to read: as Markdown, or as one page that needs no other file."""
 
 import base64
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,11 +11,13 @@ from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
 from chat import attachments
+from chat.claude.artifacts import Version, newest_versions
 from chat.claude.blocks import attachments_of, storable, text_of
 from chat.conversations import tree
 from chat.conversations.notices import worded
 from chat.json_fields import text
 from chat.models import Attachment, Conversation, Message, Repair
+from chat.rendering.artifact_views import language_of
 from chat.rendering.body import FileLink, render_body, reply_markdown
 from chat.rendering.parts import is_call
 from chat.rendering.wording import repair_note
@@ -85,6 +88,17 @@ def markdown_chunks(conversation: Conversation) -> Iterator[str]:
         parts += [f"> {_literal(note)}" for note in entry.notes]
         parts.append(entry.summary and "> " + entry.summary.replace("\n", "\n> "))
         yield storable("\n" + "\n\n".join(filter(None, parts)) + "\n")
+    for version in _artifacts(conversation):
+        fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", version.text)))
+        language = re.sub(r"\W", "", language_of(version))
+        yield f"\n## Artifact: {_literal(version.title)}\n\n"
+        yield f"{fence}{language}\n{version.text}\n{fence}\n"
+
+
+def _artifacts(conversation: Conversation) -> list[Version]:
+    """Each one as it ended up. The replies hold only the changes."""
+    rows = tree.ancestry(conversation.leaf_id).order_by("position").values_list("blocks", flat=True)
+    return list(newest_versions(block for blocks in rows.iterator() for block in blocks).values())
 
 
 def _literal(words: str) -> str:
@@ -118,6 +132,8 @@ def html_chunks(conversation: Conversation) -> Iterator[str]:
                 owner=conversation.owner_id,
             )
         yield storable(render_to_string("transfer/export_message.html", context))
+    for version in _artifacts(conversation):
+        yield render_to_string("transfer/export_artifact.html", {"version": version})
     yield "</main>\n</body>\n</html>\n"
 
 

@@ -14,6 +14,7 @@ from chat.imports.parsed import ParsedProject, ParsedSettings, fingerprint
 from chat.imports.report import Report
 from chat.json_fields import items, text
 from chat.models import Preferences, Project, SavedPrompt
+from chat.tools import artifacts
 
 
 def add_project(parsed: ParsedProject, keeper: FileKeeper) -> Project:
@@ -75,4 +76,4 @@ def kept_instructions(instructions: str, name: str, report: Report) -> str:
 
 def built_in(switches: list[str]) -> list[str]:
     """Keeps only built-in tools, since a file may not switch on this site's MCP servers."""
-    return [feature.value for feature in BUILT_IN if feature.value in switches]
+    return [str(key) for key in (*BUILT_IN, artifacts.KEY) if key in switches]

@@ -5,6 +5,8 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from chat.models.site import SiteSettings
+
 
 def zone_named(name: str) -> ZoneInfo | None:
     """None for a name that this machine does not know: browsers have their own tables."""
@@ -27,7 +29,9 @@ class Preferences(models.Model):
     theme = models.CharField(max_length=5, choices=Theme, blank=True)
     search_past_chats = models.BooleanField(default=False)
     memory = models.BooleanField(default=False)
-    tools = models.JSONField(default=list, blank=True)  # The switches that new chats start with.
+    # New chats start with these and the site's default tools, less those that were switched off.
+    tools = models.JSONField(default=list, blank=True)
+    tools_off = models.JSONField(default=list, blank=True)
     # That of the device on which the person last acted in a chat.
     time_zone = models.CharField(max_length=64, blank=True, editable=False)
     # Set by the administrator. Null follows the site's cap for each person.
@@ -39,6 +43,10 @@ class Preferences(models.Model):
 
     def __str__(self) -> str:
         return f"Preferences of user {self.pk}"
+
+    def starting_tools(self, site: SiteSettings) -> list[str]:
+        defaults = [key for key in site.default_tools if key not in self.tools_off]
+        return list(dict.fromkeys([*self.tools, *defaults]))
 
     def today(self) -> date:
         return timezone.now().astimezone(zone_named(self.time_zone) or UTC).date()

@@ -2,10 +2,15 @@ from django.db import models
 
 DEFAULT_SYSTEM_PROMPT = (
     "You are Claude, talking with a person in Threadmend, a chat that shows Markdown, tables, "
-    "LaTeX maths and Mermaid diagrams. When you make a web page, a small app or a drawing, give "
-    "it as one self-contained `html` or `svg` code block that loads nothing from the network: "
+    "LaTeX maths and Mermaid diagrams. If you have the artifact tools, use them for documents, web "
+    "pages, apps and drawings that the person will keep or work on. If not, give a web page or a "
+    "drawing as one self-contained `html` or `svg` code block that loads nothing from the network: "
     "the person can open it beside the chat."
 )
+
+
+def default_tools() -> list[str]:
+    return ["artifacts"]
 
 
 class SiteSettings(models.Model):
@@ -22,6 +27,8 @@ class SiteSettings(models.Model):
     web_search = models.BooleanField(default=True)
     web_fetch = models.BooleanField(default=True)
     code_execution = models.BooleanField(default=True)
+    artifacts = models.BooleanField(default=True)
+    default_tools = models.JSONField(default=default_tools, blank=True)  # On in new chats.
 
     site_cap = models.DecimalField(max_digits=10, decimal_places=2, null=True, blank=True)
     personal_cap = models.DecimalField(max_digits=10, decimal_places=2, null=True, blank=True)

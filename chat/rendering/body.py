@@ -35,7 +35,7 @@ T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 # Finished HTML is cached under this number: raise it whenever the output changes.
-VERSION = 6
+VERSION = 7
 MAX_HTML = 8_000_000
 
 NOTE = '<p class="limit" role="note">{}</p>'
@@ -56,7 +56,7 @@ def render_body(
     `files` maps the ids of generated files to our copies. `interactive=False` leaves out buttons
     that need script. `key`, a message's id say, keeps the footnotes of identical replies apart.
     """
-    return _wait(worker.submit(owner, best_html, blocks, files, key, thinking, interactive))
+    return wait_for(worker.submit(owner, best_html, blocks, files, key, thinking, interactive))
 
 
 def best_html(
@@ -116,7 +116,7 @@ def _html(
 def colour(code: str, language: str, owner: Hashable = None) -> str:
     """Returns code as HTML, coloured if that can be done."""
     try:
-        html = _wait(worker.submit(owner, worker.run, highlight, code, language))
+        html = wait_for(worker.submit(owner, worker.run, highlight, code, language))
     except worker.Failed:
         html = None
     return html or escape(code, quote=False)
@@ -143,13 +143,13 @@ def artifacts(blocks: Sequence[Block], owner: Hashable = None) -> list[Artifact]
             artifact
             for text in texts
             if "```" in text or "~~~" in text
-            for artifact in _wait(worker.submit(owner, worker.run, find_artifacts, text))
+            for artifact in wait_for(worker.submit(owner, worker.run, find_artifacts, text))
         ]
     except worker.Failed:
         return []
 
 
-def _wait(future: Future[T]) -> T:
+def wait_for(future: Future[T]) -> T:
     release_database_unless_done(future)
     return future.result()
 

@@ -58,11 +58,14 @@ def as_artifact(code: str, language: str) -> Artifact | None:
     return Artifact("html", title or "HTML page", code)
 
 
+def extension_of(language: str) -> str:
+    return _EXTENSIONS.get(language, language if language.isalnum() else "txt")
+
+
 def code_block(
     html: str, language: str, *, buttons: bool, artifact: int | None = None, label: str = ""
 ) -> str:
     """Frames code that is already HTML, with no element that spans lines."""
-    extension = _EXTENSIONS.get(language, language if language.isalnum() else "txt")
     bar = f'<span class="code-language">{escape(label or language or "text")}</span>'
     if buttons:
         if artifact is not None:
@@ -75,7 +78,7 @@ def code_block(
             '<button type="button" data-code="download">Download</button>'
         )
     return (
-        f'<div class="code" data-filename="code.{escape(extension)}">'
+        f'<div class="code" data-filename="code.{escape(extension_of(language))}">'
         f'<div class="code-bar">{bar}</div><pre tabindex="0"><code>{in_pieces(html)}</code>'
         "</pre></div>"
     )

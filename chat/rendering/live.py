@@ -11,19 +11,22 @@ Each change is a list: its kind, the position of a part among the body's childre
     ["piece", n, text]         Start the next piece of the open code block.
     ["colours", n, html]       Give these colours to the part's code that has the same text.
     ["formula", n, source, html]   Replace the part's pending formulas that have this source.
+    ["draft", n, text]         Append text to the artifact that the part's call is writing.
 """
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from chat.claude.artifacts import is_change
 from chat.rendering.citations import Citations
+from chat.rendering.live_artifact import LiveArtifact
 from chat.rendering.live_markdown import LiveMarkdown, Op
 from chat.rendering.live_text import LiveText
 from chat.rendering.markdown import citation_mark
 from chat.rendering.parts import PROSE, Outline, Part, has_thoughts, thinking_html
 from chat.rendering.steps import step_html
-from chat.rendering.untrusted import Block, as_text
+from chat.rendering.untrusted import Block, as_dict, as_text
 
 __all__ = ["LiveBody", "Op"]
 
@@ -47,12 +50,21 @@ class LiveBody:
         self.markdown = LiveMarkdown(self._citations.html)
         self._frames: dict[int, str] = {}
         self._readers: dict[int, _Reader] = {}
+        self._artifacts: dict[int, LiveArtifact] = {}
         self._active: dict[int, Part] = {}  # The parts that may still change.
 
     def update(
-        self, blocks: Sequence[Block], open_blocks: Collection[int], *, flush: bool = False
+        self,
+        blocks: Sequence[Block],
+        open_blocks: Collection[int],
+        *,
+        inputs: Mapping[int, list[str]] = {},
+        flush: bool = False,
     ) -> list[Op]:
-        """Returns the changes since the last call. `flush` catches up as far as it can at once."""
+        """Returns the changes since the last call. `flush` catches up as far as it can at once.
+
+        `inputs` holds the JSON that has come so far for each open call.
+        """
         ops: list[Op] = []
         for index in range(len(self._outline.part_of), len(blocks)):
             part = self._outline.add(blocks[index])
@@ -61,7 +73,11 @@ class LiveBody:
         deadline = time.thread_time() + FRAME_SECONDS * (4 if flush else 1)
         for part in list(self._active.values()):
             self.markdown.part = part.position
-            if part.kind == "step":
+            first = part.blocks[0]
+            if first in inputs and is_change(as_dict(blocks[first])):
+                active = self._update_artifact(part, blocks[first], inputs[first], ops)
+            elif part.kind == "step":
+                self._artifacts.pop(part.position, None)
                 active = self._update_step(part, blocks, open_blocks, ops)
             else:
                 active = self._update_text(part, blocks, open_blocks, ops, flush)
@@ -81,7 +97,18 @@ class LiveBody:
             ops.append(["part", position, frame])
             if reader := self._readers.get(position):
                 ops += reader.text.snapshot()
+            if artifact := self._artifacts.get(position):
+                ops += artifact.snapshot()
         return ops + self.markdown.answers
+
+    def _update_artifact(self, part: Part, call: Block, pieces: list[str], ops: list[Op]) -> bool:
+        if part.position not in self._artifacts:
+            self._artifacts[part.position] = LiveArtifact(part.position, call)
+        artifact = self._artifacts[part.position]
+        added = artifact.read(pieces)
+        self._frame(part, step_html([artifact.call], self.markdown, None), ops)
+        ops += added
+        return True
 
     def _update_step(
         self, part: Part, blocks: Sequence[Block], open_blocks: Collection[int], ops: list[Op]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 
+from chat.rendering.artifact_cards import card_html
 from chat.rendering.markdown import Markdown
 from chat.rendering.parts import PROSE, is_call, is_result
 from chat.rendering.untrusted import (
@@ -67,6 +68,9 @@ def step_html(
     """A step from its one or two blocks. `files` is None while the reply is running."""
     first, last = as_dict(blocks[0]), as_dict(blocks[-1])
     running = files is None
+    answer = last if is_result(last) else {}
+    if card := card_html(first, answer, running=running, interactive=markdown.interactive):
+        return card
     if is_call(first) or is_result(first):
         call, result = (first if is_call(first) else {}), (last if is_result(last) else {})
         is_private = (

@@ -93,7 +93,9 @@ class Broadcast:
         partial = self._partial
         self._body.markdown.wants_colours = not self._pacing.is_busy
         began = time.thread_time()
-        if ops := self._body.update(partial.blocks, partial.open_blocks):
+        if ops := self._body.update(
+            partial.blocks, partial.open_blocks, inputs=partial.open_inputs
+        ):
             self._publish("frame", ops=ops)
         # Until the first words are out, nothing waits.
         self._has_shown_content = self._has_shown_content or partial.response.has_content

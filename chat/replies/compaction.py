@@ -41,6 +41,8 @@ ASSUMED_WINDOW = 200_000
 SMALLEST_WINDOW = 400
 # The last exchange is kept word for word if it is no more than this of the whole.
 KEPT_SHARE = 0.25
+# Characters. No script takes much more than a token for one, so artifacts never fill the window.
+MOST_ARTIFACT_TEXT = 200_000
 
 
 def history_to_compact(inputs: ReplyInputs, pending: Sequence[Remedy] = ()) -> History:
@@ -64,7 +66,7 @@ def boundary(history: History, window: int | None, *, keep_recent: bool) -> int 
     return history.entries[first_kept].position - 1
 
 
-def remedy(history: History, last: int, decided_at: int, summary: str) -> Remedy:
+def remedy(history: History, last: int, decided_at: int, summary: str, window: int) -> Remedy:
     """Without a summary this is a cut. The turns that are kept lose their thinking either way."""
     retired = remedies.without_thinking(history, first=last + 1)
     older = [entry for entry in history.entries if entry.position <= last]
@@ -74,6 +76,7 @@ def remedy(history: History, last: int, decided_at: int, summary: str) -> Remedy
         turns=(0, last),
         thinking=(0, decided_at - 1),
         summary=summary,
+        artifact_room=min(window // 4, MOST_ARTIFACT_TEXT) if summary else 0,
         thinking_blocks=retired.thinking_blocks if retired else 0,
         names=tuple(
             dict.fromkeys(file["name"] for file in files if file not in history.project_files)

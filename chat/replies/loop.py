@@ -195,7 +195,9 @@ class ReplyLoop:
         summariser = compaction.Summariser(inputs.model, meter, self.broadcast, window)
         if self.job.offer is not Offer.CUT:
             summary = await summariser.summarise(history, last)
-        remedy = await in_thread(compaction.remedy, history, last, position, summary)
+        remedy = await in_thread(
+            compaction.remedy, history, last, position, summary, summariser.window
+        )
         # Stored at once, unlike other remedies: it was paid for, and holds whatever follows.
         await self.source.record([explained(remedy, diagnosis, Asker.PERSON)], summariser.notices)
         history = await in_thread(compaction.history_to_compact, self.inputs)

@@ -4,7 +4,7 @@ import contextlib
 import json
 from collections.abc import Iterable
 
-from chat.claude import rounds
+from chat.claude import artifact_drafts, artifacts, rounds
 from chat.claude.assembly import Assembly
 from chat.claude.blocks import Block
 from chat.claude.errors import ApiError
@@ -47,6 +47,12 @@ class PartialReply:
         return {len(self.earlier) + index for index in self.response.open_blocks}
 
     @property
+    def open_inputs(self) -> dict[int, list[str]]:
+        """The pieces of JSON that have come for each call which is still arriving."""
+        inputs, first = self.response.unfinished_inputs, len(self.earlier)
+        return {first + index: inputs.get(index, []) for index in self.response.open_blocks}
+
+    @property
     def container(self) -> str:
         return self.response.container or self._container
 
@@ -70,14 +76,32 @@ class PartialReply:
         self.journal += [_line(event) for event in events if event.get("type") != RESULT]
 
     def add_result(self, result: Block) -> None:
-        (self._results if self.response.ended else self.earlier).append(result)
+        has_response = self.response.ended or self.response.blocks
+        (self._results if has_response else self.earlier).append(result)
         self.journal.append(_line({"type": RESULT, "result": result}))
 
     def close_calls(self, *, may_have_run: bool) -> None:
         """Give the open calls an error for a result, so that none of them is ever run again."""
         words, outcome = (MAY_HAVE_RUN, "may have run") if may_have_run else (NOT_RUN, "not run")
-        for call in self.open_calls:
+        has_kept = self.response.stop_reason != "refusal" and self._keep_artifacts()
+        for call in rounds.open_calls(self.blocks) if has_kept else self.open_calls:
             self.add_result(rounds.error_result(call, words, outcome))
+
+    def _keep_artifacts(self) -> bool:
+        """Accept what Claude has written of artifacts, as far as it came. Returns whether any."""
+        response, kept = self.response, []
+        for index, call in enumerate(response.blocks):
+            if not artifacts.is_change(call):
+                continue
+            arrived = "".join(response.unfinished_inputs.get(index, []))
+            if cut := artifact_drafts.cut_input(call, arrived):
+                call["input"] = cut
+            if cut or (call["name"] == artifacts.CREATE and artifacts.change_of(call).new):
+                kept.append((call, bool(cut)))
+        for call, is_cut in kept:
+            if call in rounds.open_calls(self.blocks):
+                self.add_result(artifact_drafts.kept(call, is_cut=is_cut))
+        return bool(kept)
 
     def forget_container(self) -> None:
         self._container = self.response.container = ""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import Any
 
+from chat.claude import artifacts
 from chat.claude.blocks import ATTACHMENT, Block, storable
 from chat.models import Passage
 from chat.search.words import terms_of
@@ -58,4 +59,7 @@ def searchable_text(blocks: Iterable[Block]) -> str:
 def _text_of(block: Block) -> str:
     if block.get("type") == "text":
         return str(block.get("text") or "")
+    if artifacts.is_change(block) or block.get("type") == artifacts.HAND_EDIT:
+        change = artifacts.change_of(block)
+        return "\n".join(["", change.title, change.new, *(new for _, _, new in change.splices)])
     return f"\n{block.get('name', '')}\n" if block.get("type") == ATTACHMENT else "\n"

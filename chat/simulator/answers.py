@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from . import client_calls, demos
+from .artifact_demos import artifact_call
 from .media import Attachment
 from .request import Request, Turn
 from .tool_demos import ToolUse
@@ -51,6 +52,8 @@ def default_draft(request: Request, attachments: list[Attachment], use: ToolUse)
         return Draft([thinking_block("The results are in, so I can finish."), *use.finish()])
     if demos.mentions(prompt, "refuse"):
         return _refusal(request, thought)
+    if call := artifact_call(request, use.tools.offered, prompt):
+        return Draft([thought, call], "tool_use")
     if steps := use.demonstrate(prompt, start):
         paused = steps[-1]["type"] == "server_tool_use"
         return Draft([thought, *steps], "pause_turn" if paused else "end_turn")

@@ -9,7 +9,8 @@ With an API key, Claude answers here instead.
 Until then, put one of these words in a message to see what the chat can show:
 
 - **markdown**, **maths** or **diagram** for formatted text
-- **html** or **svg** for something to open beside the chat
+- **a document** or **a React chart** to work on beside the chat, and then **change** it
+- **html** or **svg** for a code block with a preview
 - **long** for a reply that leaves time to press Stop
 - **search**, **fetch** or **plot**, with that tool switched on"""
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from django.db import transaction
 
 from chat import memories
-from chat.claude.blocks import ATTACHMENT, Block, storable
+from chat.claude.blocks import Block, storable
+from chat.conversations.outside_text import holds_outside_text
 from chat.database import in_thread
 from chat.models import Memory, MemoryChange, Preferences
 from chat.tools.tool import Call, Result, Scope, Tool, ToolError, Toolset
@@ -30,8 +31,6 @@ DEFINITION: Block = {
         "required": ["action"],
     },
 }
-# Their results hold nothing but our own words and Claude's.
-HARMLESS = (NAME, "create_artifact", "edit_artifact")
 
 
 def toolsets(scope: Scope) -> Iterator[Toolset]:
@@ -41,7 +40,7 @@ def toolsets(scope: Scope) -> Iterator[Toolset]:
             DEFINITION,
             lambda call: in_thread(_update, call),
             "Memory",
-            asks=_holds_outside_text,
+            asks=lambda call: holds_outside_text(call.turns),  # It could be what asks for this.
             runs_in_order=True,
         )
         yield Toolset("memory", "Memory", "", [tool], has_switch=False)
@@ -49,17 +48,6 @@ def toolsets(scope: Scope) -> Iterator[Toolset]:
 
 def is_used_in(blocks: list[Block]) -> bool:
     return any(block.get("name") == NAME for block in blocks)
-
-
-def _holds_outside_text(call: Call) -> bool:
-    """Whether a page, a file or a tool's result could be what asks for this change."""
-    blocks = [block for turn in call.turns for block in turn.blocks]
-    own_calls = (block for block in blocks if block.get("type") == "tool_use")
-    harmless = [block.get("id") for block in own_calls if block.get("name") in HARMLESS]
-    return any(turn.imported or turn.context.get("files") for turn in call.turns) or any(
-        b.get("type") == ATTACHMENT or ("tool_use_id" in b and b["tool_use_id"] not in harmless)
-        for b in blocks
-    )
 
 
 @transaction.atomic

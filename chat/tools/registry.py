@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable
 
 from chat.claude.tools import tool_key
-from chat.tools import chats, memory, server
+from chat.tools import artifacts, chats, memory, server
 from chat.tools.mcp import toolsets as mcp
 from chat.tools.tool import Scope, Tool, Toolset
 
 SOURCES: list[Callable[[Scope], Iterable[Toolset]]] = [
     server.toolsets,
+    artifacts.toolsets,
     mcp.toolsets,
     chats.toolsets,
     memory.toolsets,

@@ -78,6 +78,7 @@ class Shown(TypedDict, total=False):
     outcome: str  # Such as “3 results”.
     links: list[Link]
     files: list[str]  # The ids of attachments.
+    artifact: dict[str, Any]  # The call made a version of one. See `claude.artifacts`.
     private: bool  # A share leaves out the call's input and its result.
     left_out: int  # How many characters of the result Claude did not get.
 

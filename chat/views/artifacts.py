@@ -1,27 +1,36 @@
-"""HTML and SVG that Claude wrote, run where they can reach nothing.
+"""Artifacts in the side panel: named ones, those of a share, and HTML or SVG in a code block.
 
-A policy cannot stop a document from navigating itself, but its parent's `frame-src` can. So the
+A policy cannot stop a document from navigating itself, but its parent's `frame-src` can. So an
 artifact runs in an inner frame, which inherits the policy of a wrapper that allows no address at
 all. The two have different opaque origins, and it makes no difference whether the wrapper is in
-our panel or in a tab of its own.
+our panel or in a tab of its own. Libraries get there as messages from the panel.
 """
 
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
-from django.http import Http404, HttpRequest, HttpResponse
+from django.contrib.auth.decorators import login_not_required
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.urls import path, reverse
 from django.utils.http import content_disposition_header
-from django.utils.text import slugify
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
 from chat import access
+from chat.actions import artifacts as actions
+from chat.claude.artifacts import Change, Version
 from chat.conversations import tree
-from chat.models import Conversation, Message
-from chat.rendering.body import Artifact, artifacts, colour
-from chat.rendering.code import code_block
+from chat.conversations.outside_text import holds_outside_text
+from chat.models import Message, SiteSettings
+from chat.refusal import Refusal
+from chat.rendering import artifact_preview, artifact_views, diffs
+from chat.rendering.body import artifacts as fenced_artifacts
+from chat.rendering.markdown import NO_DIAGRAM
+from chat.replies.artifacts import Found, find, find_among
+from chat.tools import libraries
 from chat.views.requests import user_id
 
 CONFINEMENT = {
@@ -46,72 +55,160 @@ CONFINEMENT = {
     "Referrer-Policy": "no-referrer",
     "X-Frame-Options": "SAMEORIGIN",
 }
+YEAR = 365 * 24 * 3600
 
 
 @dataclass(frozen=True)
-class Version:
-    address: str
-    title: str
+class Opened:
+    found: Found
+    base: str  # A version's key follows this in its address.
+    owner: object  # Whose turn at the rendering worker it takes.
+    is_own: bool = True
+    is_named: bool = True
+
+    @property
+    def version(self) -> Version:
+        return self.found.version
 
 
 @require_safe
 @never_cache
-def panel(request: HttpRequest, conversation_id: UUID, message_id: int, n: int) -> HttpResponse:
-    conversation, artifact = _find(request, conversation_id, message_id, n)
-    source = colour(artifact.source, artifact.language, conversation.owner_id)
+def named(request: HttpRequest, conversation_id: UUID, key: str, part: str = "") -> HttpResponse:
+    conversation = access.conversation(user_id(request), conversation_id)
+    base = f"{conversation.get_absolute_url()}artifacts/"
+    return _part(request, Opened(find(conversation, key), base, conversation.owner_id), part)
+
+
+@require_safe
+@never_cache
+def fenced(
+    request: HttpRequest, conversation_id: UUID, message_id: int, n: int, part: str = ""
+) -> HttpResponse:
+    """Its versions are the branch's blocks of its kind: titles change too often to group by."""
+    conversation = access.conversation(user_id(request), conversation_id)
+    message = access.message(conversation, message_id)
+    own = _fenced_in(message, conversation.owner_id)
+    if n >= len(own):
+        raise Http404
+    kind, messages = own[n].kind, [message]
+    if part in ("", "changes"):
+        branch = tree.branch(conversation)
+        messages = branch if message in branch else messages
+    changes = [c for m in messages for c in _fenced_in(m, conversation.owner_id) if c.kind == kind]
+    found = find_among(
+        changes, own[n].key, holds_outside_text(tree.turns(conversation, message.pk))
+    )
+    base = f"{conversation.get_absolute_url()}artifacts/"
+    return _part(request, Opened(found, base, conversation.owner_id, is_named=False), part)
+
+
+def _fenced_in(message: Message, owner_id: int) -> list[Change]:
+    blocks = [] if message.role == Message.Role.USER else fenced_artifacts(message.blocks, owner_id)
+    return [
+        Change(f"{message.pk}/{n}", block.language, block.language, block.title, new=block.source)
+        for n, block in enumerate(blocks)
+    ]
+
+
+@login_not_required
+@require_safe
+@never_cache
+def shared(request: HttpRequest, token: str, key: str, part: str = "") -> HttpResponse:
+    share = access.shared(token)
+    if not (request.user.is_authenticated or share.is_open_to_anyone(SiteSettings.load())):
+        raise Http404
+    changes = (Change(**change) for turn in share.turns for change in turn.get("changes", []))
+    found = find_among(changes, key, holds_scripts=True)
+    base = f"{share.get_absolute_url()}artifacts/"
+    # Readers queue by the link, so that they cannot hold up the person who shared it.
+    response = _part(request, Opened(found, base, token, is_own=False), part)
+    response["X-Robots-Tag"] = "noindex, nofollow"
+    return response
+
+
+@require_POST
+def save(request: HttpRequest, conversation_id: UUID, key: str) -> HttpResponse:
+    access.conversation(user_id(request), conversation_id)
+    if "text" not in request.POST:
+        return HttpResponseBadRequest("No text was sent.", "text/plain; charset=utf-8")
+    try:
+        saved = actions.edit(user_id(request), conversation_id, key, request.POST["text"])
+    except Refusal as refusal:
+        return HttpResponseBadRequest(str(refusal), "text/plain; charset=utf-8")
+    return HttpResponse(saved, "text/plain; charset=utf-8")
+
+
+@login_not_required  # Public shares need them, and they are published code.
+@require_safe
+def library(request: HttpRequest, name: str) -> FileResponse:
+    for each in libraries.LIBRARIES:
+        if each.file_name == name and each.is_fetched:
+            # As plain text, no page of ours can be made to run one.
+            response = FileResponse(each.path.open("rb"), content_type="text/plain; charset=utf-8")
+            response["Content-Encoding"] = "gzip"
+            response["Cache-Control"] = f"public, max-age={YEAR}, immutable"
+            return response
+    raise Http404
+
+
+def _part(request: HttpRequest, opened: Opened, part: str) -> HttpResponse:
+    version, owner = opened.version, opened.owner
+    match part:
+        case "":
+            return render(request, "artifacts/panel.html", _panel(opened))
+        case "frame" if version.kind in artifact_preview.KINDS:
+            return _frame(request, opened.found)
+        case "source":
+            return HttpResponse(artifact_views.source_html(version, owner))
+        case "changes":
+            html = diffs.diff_html(opened.found.earlier_text or "", version.text, owner)
+            return render(request, "artifacts/changes.html", {"lines": html})
+        case "download":
+            saved_as = content_disposition_header(True, artifact_views.file_name(version))
+            headers = CONFINEMENT | {"Content-Disposition": saved_as}
+            return HttpResponse(version.text, "application/octet-stream", headers=headers)
+    raise Http404
+
+
+def _panel(opened: Opened) -> dict[str, Any]:
+    version = opened.version
     context = {
-        "artifact": artifact,
-        "source": code_block(source, artifact.language, buttons=False),
-        "versions": _versions(conversation, artifact.language),
+        "opened": opened,
+        "found": opened.found,
+        "version": version,
+        "address": f"{opened.base}{version.key}/",
     }
-    return render(request, "chat/artifact.html", context)
+    if version.kind in artifact_preview.KINDS:
+        page = artifact_preview.prepare(version.kind, version.text)
+        addresses = [reverse("library", args=[each.file_name]) for each in page.libraries]
+        return context | {"page": page, "libraries": " ".join(addresses)}
+    if version.kind == "code":
+        return context | {"source": artifact_views.source_html(version, opened.owner)}
+    html = artifact_views.document_html(version, opened.owner)
+    is_undrawn = version.kind == "mermaid" and NO_DIAGRAM in html
+    return context | {"document": html, "is_undrawn": is_undrawn}
 
 
-@require_safe
-@never_cache
-def frame(request: HttpRequest, conversation_id: UUID, message_id: int, n: int) -> HttpResponse:
-    _, artifact = _find(request, conversation_id, message_id, n)
-    response = render(request, "chat/artifact_frame.html", {"artifact": artifact})
+def _frame(request: HttpRequest, found: Found) -> HttpResponse:
+    page = artifact_preview.prepare(found.version.kind, found.version.text)
+    context = {"page": page, "is_held": found.holds_scripts}
+    context["running"] = render_to_string("artifacts/running.html", context)
+    response = render(request, "artifacts/frame.html", context)
     for name, value in CONFINEMENT.items():
         response[name] = value
     return response
 
 
-@require_safe
-@never_cache
-def download(request: HttpRequest, conversation_id: UUID, message_id: int, n: int) -> HttpResponse:
-    _, artifact = _find(request, conversation_id, message_id, n)
-    name = f"{slugify(artifact.title, allow_unicode=True) or 'artifact'}.{artifact.language}"
-    headers = CONFINEMENT | {"Content-Disposition": content_disposition_header(True, name)}
-    return HttpResponse(artifact.source, content_type="application/octet-stream", headers=headers)
-
-
-def _find(
-    request: HttpRequest, conversation_id: UUID, message_id: int, n: int
-) -> tuple[Conversation, Artifact]:
-    conversation = access.conversation(user_id(request), conversation_id)
-    message = access.message(conversation, message_id)
-    found = [] if message.role == Message.Role.USER else artifacts(message.blocks, user_id(request))
-    if n >= len(found):
-        raise Http404
-    return conversation, found[n]
-
-
-def _versions(conversation: Conversation, language: str) -> list[Version]:
-    """The branch's artifacts of one kind, oldest first. Titles change too often to group by."""
-    replies = tree.ancestry(conversation.leaf_id).exclude(role=Message.Role.USER)
-    rows = sorted(replies.values_list("position", "pk", "blocks"))
-    return [
-        Version(reverse("artifact", args=[conversation.pk, pk, n]), artifact.title)
-        for _, pk, blocks in rows
-        for n, artifact in enumerate(artifacts(blocks, conversation.owner_id))
-        if artifact.language == language
-    ]
-
-
-_ADDRESS = "c/<uuid:conversation_id>/artifacts/<int:message_id>/<int:n>/"
+_FENCED = "c/<uuid:conversation_id>/artifacts/<int:message_id>/<int:n>/"
+_NAMED = "c/<uuid:conversation_id>/artifacts/<slug:key>/"
+_SHARED = "s/<slug:token>/artifacts/<slug:key>/"
 urlpatterns = [
-    path(_ADDRESS, panel, name="artifact"),
-    path(f"{_ADDRESS}frame/", frame, name="artifact_frame"),
-    path(f"{_ADDRESS}download/", download, name="artifact_download"),
+    path(_FENCED, fenced, name="fenced_artifact"),
+    path(f"{_FENCED}<slug:part>/", fenced, name="fenced_artifact_part"),
+    path(_NAMED, named, name="artifact"),
+    path(f"{_NAMED}save/", save, name="save_artifact"),
+    path(f"{_NAMED}<slug:part>/", named, name="artifact_part"),
+    path(_SHARED, shared, name="shared_artifact"),
+    path(f"{_SHARED}<slug:part>/", shared, name="shared_artifact_part"),
+    path("libraries/<str:name>", library, name="library"),
 ]

@@ -1,5 +1,6 @@
 """The chat page and its panels. What changes a thread goes over the socket."""
 
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -34,7 +35,7 @@ FOR_WRITING = _files(
 FOR_READING = _files(
     "messages prose code steps",
     "conversation thread colours morph stream live scroll heading controls editor code clipboard "
-    "quoting times",
+    "quoting times artifact_cards",
 )
 FOR_SAVED_PROMPTS = _files("prompts", "prompts")
 
@@ -99,7 +100,8 @@ def _page(
     if not (current.is_set_up or shown) and request.user.is_superuser:
         return redirect("connect")
     preferences = Preferences.of(user_id(request))
-    thread = thread_state(shown) if shown else {"tools": preferences.tools}
+    starting: dict[str, Any] = {"tools": preferences.starting_tools(current.site)}
+    thread = thread_state(shown) if shown else starting
     context = {
         "conversation": shown,
         "project": project,

@@ -1,33 +1,133 @@
-// An HTML or SVG block, running in the side panel. chat/views/artifacts.py confines it.
+// An artifact in the side panel, in a chat or a share. chat/views/artifacts.py confines its scripts.
 
-import { onClick } from "./dom.js";
-import { showProblem } from "./page.js";
-import { closePanel, panel, showInPanel } from "./panel.js";
+import { ask, make, onClick } from "./dom.js";
+import { panel, showInPanel } from "./panel.js";
 
-export async function openArtifact(address, button) {
-  if (await show(address, "preview", button)) panel.querySelector("[aria-pressed=true]").focus();
-}
+const MOST_ERRORS = 5;
+const LONGEST_ERROR = 600;
+const ADDED_AT_ONCE = 20_000; // Characters.
 
-async function show(address, view, from) {
-  try {
-    if (!(await showInPanel(address, { label: "Artifact", from }))) return false;
-  } catch (error) {
-    closePanel();
-    showProblem(error.message);
-    return false;
-  }
-  chooseView(view);
+// What fills each view when it is first chosen.
+export const views = { source: fetchView, changes: fetchView };
+
+export const shown = () => panel.querySelector("[data-address]")?.dataset;
+export const chosenView = () => panel.querySelector(".views [aria-pressed=true]")?.value;
+export const errors = () => [...panel.querySelectorAll(".artifact-errors li")].map((item) => item.textContent);
+const frame = () => panel.querySelector("iframe[data-libraries]");
+
+// Resolves to whether it is showing. With `from`, the focus moves in, and returns there later.
+export async function openArtifact(address, { from, view } = {}) {
+  const hadFocus = panel.contains(document.activeElement);
+  if (!(await showInPanel(address, { label: "Artifact", from, adjust: holdBack }))) return false;
+  const buttons = [...panel.querySelectorAll(".views button")];
+  const button = buttons.find(({ value }) => value === view) ?? buttons[0];
+  panel.querySelector("[data-do=full-screen]").ariaPressed = panel.classList.contains("is-full");
+  if (from || hadFocus) button.focus();
+  await chooseView(button.value);
   return true;
 }
 
-function chooseView(view) {
-  for (const button of panel.querySelectorAll("[data-do=view]")) button.ariaPressed = button.value === view;
-  for (const pane of panel.querySelectorAll("[data-view]")) pane.hidden = pane.dataset.view !== view;
+// Laying out a long document at once would freeze the page, so it joins in pieces.
+function holdBack(content) {
+  const prose = content.querySelector(".artifact-document > .prose");
+  if (!prose) return;
+  const waiting = [...prose.children].reverse();
+  const addSome = () => {
+    for (let size = 0; waiting.length && size < ADDED_AT_ONCE; size += prose.lastChild.textContent.length) {
+      prose.append(waiting.pop());
+    }
+    if (waiting.length) setTimeout(() => prose.isConnected && addSome());
+  };
+  prose.replaceChildren();
+  addSome();
 }
 
-onClick({ view: (button) => chooseView(button.value) });
+async function chooseView(view) {
+  for (const button of panel.querySelectorAll(".views button")) button.ariaPressed = button.value === view;
+  for (const pane of panel.querySelectorAll("[data-view]")) pane.hidden = pane.dataset.view !== view;
+  const pane = panel.querySelector(`[data-view=${view}]`);
+  try {
+    if (!pane.hasChildNodes()) await views[view]?.(pane);
+  } catch (error) {
+    showFailure(error);
+  }
+}
+
+async function fetchView(pane) {
+  pane.innerHTML = await ask(`${shown().address}${pane.dataset.view}/`);
+}
+
+// For what went wrong in the panel itself, which Claude cannot fix.
+export function showFailure(error) {
+  panel.querySelector(".failed")?.remove();
+  const note = make("p", { className: "flash error failed", role: "alert" }, error.message);
+  panel.querySelector(".artifact-notes")?.append(note);
+}
+
+// The sandbox can load nothing, so it is handed its libraries, from this page's cache.
+async function run(target) {
+  const load = async (address) => {
+    const response = await fetch(address).catch(() => null);
+    if (!response?.ok) throw new Error("A library could not be loaded. Press Reload to try again.");
+    return response.blob();
+  };
+  try {
+    const libraries = await Promise.all(target.dataset.libraries.split(" ").filter(Boolean).map(load));
+    target.contentWindow?.postMessage(libraries, "*");
+  } catch (error) {
+    showFailure(error);
+  }
+}
+
+function showError(text) {
+  if (errors().includes(text) || errors().length >= MOST_ERRORS) return;
+  panel.querySelector(".artifact-errors").hidden = false;
+  panel.querySelector(".artifact-errors ul").append(make("li", {}, text));
+}
+
+// An artifact's own script can send any of these, so they are only ever shown as text.
+addEventListener("message", ({ source, data }) => {
+  const target = frame();
+  if (!target || source !== target.contentWindow) return;
+  if (typeof data?.error === "string") showError(data.error.slice(0, LONGEST_ERROR));
+  if (typeof data?.selected === "string") panel.dispatchEvent(new CustomEvent("selected", { detail: data.selected }));
+  if (data?.isWaiting && !target.hasAsked) {
+    target.hasAsked = true;
+    if ("runs" in target.dataset) run(target);
+  }
+});
+
+function runScripts() {
+  const target = frame();
+  panel.querySelector("[data-held]")?.remove();
+  target.dataset.runs = "";
+  if (target.hasAsked) run(target);
+}
+
+async function reload() {
+  const wasRunning = "runs" in frame().dataset;
+  try {
+    if (!(await openArtifact(shown().address))) return;
+    if (wasRunning && panel.querySelector("[data-held]")) runScripts();
+    panel.querySelector("[data-do=reload-artifact]").focus();
+  } catch (error) {
+    showFailure(error);
+  }
+}
+
+onClick({
+  view: (button) => chooseView(button.value),
+  "reload-artifact": reload,
+  "run-artifact"() {
+    runScripts();
+    panel.querySelector(".views button").focus();
+    return chooseView("preview");
+  },
+  "full-screen": (button) => (button.ariaPressed = panel.classList.toggle("is-full")),
+});
 
 panel.addEventListener("change", async ({ target }) => {
-  const view = panel.querySelector("[aria-pressed=true]").value;
-  if (await show(target.value, view)) panel.querySelector("select")?.focus();
+  if (!target.matches(".artifact-bar select")) return;
+  const isShown = await openArtifact(target.value, { view: chosenView() }).catch(showFailure);
+  if (isShown) panel.querySelector("select")?.focus();
 });

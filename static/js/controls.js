@@ -85,11 +85,6 @@ async function openInstructions() {
   if (module) await openPanel("instructions", module.setUp);
 }
 
-async function openArtifact(button) {
-  const address = `${page.thread.url}artifacts/${messageId(button)}/${button.dataset.artifact}/`;
-  (await needs(import("./artifacts.js")))?.openArtifact(address, button);
-}
-
 onClick({
   edit: (button) => edit(button.closest("article")),
   regenerate: (button) => start("regenerate", about(button)),
@@ -110,7 +105,4 @@ onClick({
     panel.close();
     return start("leave_out_thinking", { everything: button.value === "all" });
   },
-});
-byId("thread").addEventListener("click", ({ target }) => {
-  if (target.matches("button[data-artifact]")) openArtifact(target);
 });

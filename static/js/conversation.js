@@ -1,5 +1,6 @@
 // The open conversation: which stretch of it the page watches, and what follows from each change.
 
+import "./artifact_cards.js";
 import "./code.js";
 import "./controls.js";
 import "./quoting.js";

@@ -121,7 +121,7 @@ export function toast(text, action, seconds = 6) {
   return note;
 }
 
-export const csrfToken = () => document.querySelector("[name=csrfmiddlewaretoken]").value;
+export const csrfToken = () => document.querySelector("[name=csrfmiddlewaretoken]")?.value;
 
 // Storage can be full or switched off, and the page must work all the same.
 const jsonIn = (storage) => ({

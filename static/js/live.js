@@ -17,6 +17,7 @@ export class LiveBody {
   apply(ops) {
     for (const [kind, position, ...args] of ops) {
       if (kind === "part") this.#setPart(position, ...args);
+      else if (kind === "draft") this.#tellOfArtifact(position, ...args);
       else this.#text(position)[kind](...args);
     }
   }
@@ -27,6 +28,13 @@ export class LiveBody {
     prose?.toggleAttribute("data-keep", true);
     morphNodes(this.#element, part, part && part.nextSibling, parse(html));
     prose?.removeAttribute("data-keep");
+    this.#tellOfArtifact(position);
+  }
+
+  // artifact_cards.js listens.
+  #tellOfArtifact(position, text) {
+    const card = this.#element.children[position];
+    if (card?.matches(".artifact-card")) document.dispatchEvent(new CustomEvent("artifact", { detail: { card, text } }));
   }
 
   #text(position) {

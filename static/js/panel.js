@@ -3,19 +3,26 @@
 import { ask, isComposing, loadLinks, make, onClick } from "./dom.js";
 
 export const panel = make("aside", { className: "side-panel", hidden: true });
-document.querySelector(".frame").append(panel);
+(document.querySelector(".frame") ?? document.body).append(panel);
 
 const styles = new Map();
 let opener;
 let latest; // Of two quick choices, the later one wins.
 
 // Resolves to whether it is showing. Closing returns the focus to `from`.
-export async function showInPanel(address, { label, from = opener }) {
-  latest = address;
-  const { content } = make("template", { innerHTML: await ask(address) });
+export function showInPanel(address, options) {
+  const arriving = ask(address).then((innerHTML) => make("template", { innerHTML }).content);
+  return fillPanel(arriving, options);
+}
+
+// Takes a fragment, or the promise of one. `adjust` may change it just before it shows.
+export async function fillPanel(arriving, { label, from = opener, adjust }) {
+  latest = arriving;
+  const content = await arriving;
   await Promise.all([...content.querySelectorAll("link")].map(loadOnce));
-  if (address !== latest) return false;
+  if (arriving !== latest) return false;
   opener = from;
+  adjust?.(content);
   panel.replaceChildren(content);
   Object.assign(panel, { ariaLabel: label, hidden: false });
   return true;
@@ -36,8 +43,10 @@ async function loadOnce(link) {
 export function closePanel() {
   latest = null;
   panel.hidden = true;
+  panel.classList.remove("is-full");
   panel.replaceChildren();
   opener?.focus();
+  opener = null;
 }
 
 export async function showFile(link) {

@@ -204,7 +204,7 @@ def test_an_artifact_cannot_call_us_or_fetch_from_elsewhere(
     chat.page.goto(address)
     expect(inside(chat.page).get_by_text("All tried")).to_be_visible()
     assert outside.visits == []
-    assert "/frame/" in server.log[logged:]
+    assert "/artifacts/" in server.log[logged:]
     assert "/archived/" not in server.log[logged:]
     assert chat.page.context.pages == [chat.page]
 

@@ -366,7 +366,7 @@ def test_opening_a_conversation_readies_the_box_but_raises_no_touch_keyboard(new
         assert chat.box.evaluate("(box) => box === document.activeElement") == is_focused
 
 
-@pytest.mark.parametrize("name", ["Tools", "Conversation menu", "Ask another Claude"])
+@pytest.mark.parametrize("name", ["Tools: 1", "Conversation menu", "Ask another Claude"])
 def test_a_menus_button_also_closes_it(chat, name):
     chat.ask("Hello")
     menu = chat.page.locator(":popover-open")

@@ -53,7 +53,7 @@ def test_menus_dialogs_and_the_artifact_panel_are_accessible(chat):
     chat.button("Conversation menu").click()
     assert_accessible(page)
     page.keyboard.press("Escape")
-    chat.button("Tools").click()
+    chat.button("Tools: 1").click()
     assert_accessible(page)
     page.keyboard.press("Escape")
     for item in ("What Claude sees", "Instructions", "Rename"):

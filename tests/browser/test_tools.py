@@ -36,12 +36,12 @@ def test_a_search_shows_live_then_folds_and_cites_its_sources(chat, simulator):
 
 def test_a_switch_is_off_at_first_and_carries_over_to_new_chats(chat, simulator):
     chat.ask("Hello")
-    assert "tools" not in sent(simulator)[-1].body
+    assert all("artifact" in tool["name"] for tool in sent(simulator)[-1].body["tools"])
     chat.switch_tool("Web fetch")
     chat.ask("fetch https://example.com/")
     expect(chat.reply).to_contain_text("Read")
     chat.page.goto("/")
-    expect(chat.button("Tools: 1")).to_be_visible()
+    expect(chat.button("Tools: 2")).to_be_visible()
     assert {request.status for request in sent(simulator)} == {200}
 
 

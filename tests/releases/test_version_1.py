@@ -164,7 +164,8 @@ def test_the_export_imports_whole(owner):
     imported = run_import(owner, FOLDER / "export.zip")
 
     left_out = imported.report.partition("Left out:")[2].strip().splitlines()
-    assert [line for line in left_out if "MCP servers" not in line] == []  # They are a site's own.
+    sites_own = ("MCP servers", "system prompt")
+    assert [line for line in left_out if not any(words in line for words in sites_own)] == []
     copies = {conversation.title: conversation for conversation in imported.conversations}
     assert copies.keys() == CONVERSATIONS.keys()
     records = json.loads(read("export.zip", "threadmend.json"))

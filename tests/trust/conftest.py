@@ -21,6 +21,7 @@ from chat.models import (
     Token,
 )
 from chat.simulator import Fault, Script
+from tests.artifacts.helpers import create, write
 from tests.support.tabs import damage
 
 PRIVATE = "only-the-owner-may-read-this"
@@ -77,6 +78,8 @@ def world(app, tab, simulator, monkeypatch):
         Script(text=f"```html\n<p>{PRIVATE}</p>\n```"), Script(text=PRIVATE, side=True)
     )
     first = tab.say(PRIVATE, tools=["mcp:wiki"], project=project.pk, files=[file.pk]).last
+    write(tab.do("choose", tools=["mcp:wiki", "artifacts"]), create(PRIVATE))
+    (key,) = tab.find(".//@data-version")
     damage(tab.say("Go on").last)
     tab.say("Again").click("Retry without thinking blocks")
     simulator.script(Fault(401, {"error": f"Refused {API_KEY} and {HEADER} for {PRIVATE}"}))
@@ -96,7 +99,13 @@ def world(app, tab, simulator, monkeypatch):
     arguments = {
         **dict.fromkeys(["conversation", "what_claude_sees", "instructions", "share"], chat),
         **dict.fromkeys(["rename", "shelve", "move", "delete", "restore"], chat),
-        **dict.fromkeys(["artifact", "artifact_frame", "artifact_download"], artifact),
+        "fenced_artifact": artifact,
+        "fenced_artifact_part": [*artifact, "frame"],
+        **dict.fromkeys(["artifact", "save_artifact"], (tab.id, key)),
+        "artifact_part": [tab.id, key, "download"],
+        "shared_artifact": [share.token, key],
+        "shared_artifact_part": [share.token, key, "download"],
+        "library": ["none.js"],
         **dict.fromkeys(["shared", "revoke_share"], (share.token,)),
         **dict.fromkeys(["project", "change_project", "delete_project"], (project.pk,)),
         **dict.fromkeys(["prompt", "delete_prompt"], (prompt.pk,)),

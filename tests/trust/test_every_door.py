@@ -17,12 +17,13 @@ ANYONE = {
     "account_login", "account_logout", "account_inactive", "join", "mfa_authenticate", "health",
     "account_reset_password", "account_reset_password_done", "account_reset_password_from_key",
     "account_reset_password_from_key_done", "favicon", "admin:login", "admin:logout",
+    "library",
 }  # fmt: skip
 SIGNED_IN = {
     "tokens", "repairs", "tools", "withdraw_from_tools", "mcp_sign_in", "mcp_signed_in",
     "upload_folder", "folder_listing", "selection",
     "new_chat", "sample", "recent", "archived", "settings", "upload", "search", "projects",
-    "memories", "delete_memories",
+    "memories", "delete_memories", "shared_artifact", "shared_artifact_part",
     "prompts", "prompt_menu", "import", "export_all", "shared", "delete_account",
     "account_reauthenticate", "account_change_password", "account_set_password", "mfa_index",
     "mfa_reauthenticate", "mfa_activate_totp", "mfa_deactivate_totp", "mfa_view_recovery_codes",
@@ -32,7 +33,8 @@ OWNER = {
     "token", "revoke_token", "repair",
     "file_panel", "discard_file", "move", "change_project",
     "conversation", "what_claude_sees", "instructions", "rename", "shelve", "delete", "restore",
-    "artifact", "artifact_frame", "artifact_download", "share", "revoke_share", "export", "file",
+    "artifact", "artifact_part", "save_artifact", "fenced_artifact", "fenced_artifact_part",
+    "share", "revoke_share", "export", "file",
     "memory", "delete_memory", "undo_memory_change",
     "passage", "project", "delete_project", "project_file", "prompt", "delete_prompt",
 }  # fmt: skip
@@ -80,7 +82,7 @@ def test_to_another_user_or_an_administrator_nothing_of_the_owners_exists(world,
     for name, address in world.addresses.items():
         answers = list(visit(user, address))
         assert all(status < 500 for status, _, _ in answers), name
-        assert any(PRIVATE in body for _, _, body in answers) == (name == "shared"), name
+        assert any(PRIVATE in body for _, _, body in answers) == name.startswith("shared"), name
         if name in OWNER:
             assert {status for status, _, _ in answers} - {405} == {404}, name
         elif name in ADMINISTRATOR and who == "stranger":

@@ -1,0 +1,24 @@
+"""Whether a branch holds text from elsewhere, which may have steered Claude."""
+
+from collections.abc import Sequence
+
+from chat.claude import artifacts
+from chat.claude.blocks import ATTACHMENT
+from chat.claude.turns import Turn
+
+# Their results hold nothing but our own words, the person's and Claude's.
+HARMLESS = ("update_memory", artifacts.CREATE, artifacts.EDIT, artifacts.READ)
+
+
+def holds_outside_text(turns: Sequence[Turn]) -> bool:
+    """That is a page, a file, a tool's result or an imported turn."""
+    blocks = [block for turn in turns for block in turn.blocks]
+    if any(turn.imported or turn.context.get("files") for turn in turns):
+        return True
+    own_calls = (block for block in blocks if block.get("type") == "tool_use")
+    harmless = {str(block.get("id")) for block in own_calls if block.get("name") in HARMLESS}
+    return any(
+        block.get("type") == ATTACHMENT
+        or ("tool_use_id" in block and str(block["tool_use_id"]) not in harmless)
+        for block in blocks
+    )

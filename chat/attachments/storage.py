@@ -18,6 +18,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
 PREVIEW = ".preview"
+CHUNK = 2**20  # After each one, the thread competes anew for the interpreter's lock.
 HASH = re.compile("[0-9a-f]{64}")
 
 # Of two uploads of the same bytes, one would take the other's half-written copy for damage.
@@ -54,7 +55,7 @@ def open_checked(owner_id: int, sha256: str) -> tuple[IO[bytes], int]:
         raise FileNotFoundError(sha256)
     file = default_storage.open(f"{owner_id}/{sha256}")
     found = hashlib.sha256()
-    for chunk in file.chunks():
+    for chunk in file.chunks(CHUNK):
         found.update(chunk)
     if found.hexdigest() != sha256:
         file.close()

@@ -80,6 +80,16 @@ export class Tray {
     return this.#items.filter((item) => item.file).map((item) => item.file);
   }
 
+  // The long pastes that the server does not have.
+  get pastes() {
+    return this.#items.filter((item) => item.text && !item.file).map((item) => item.text);
+  }
+
+  set pastes(texts) {
+    this.#drop(this.#items.filter((item) => item.text && !item.file));
+    for (const text of texts) this.#addPaste(text);
+  }
+
   get busy() {
     return this.#items.some((item) => item.source);
   }
@@ -129,12 +139,16 @@ export class Tray {
       this.#addAll(files);
     } else if (text.length > LONG_PASTE && text.trim()) {
       if (this.#isFull) return; // It goes into the box instead.
-      this.#add({ name: PASTE_NAME, source: new File([text], PASTE_NAME), text });
-      this.#changed();
+      this.#addPaste(text);
     } else {
       return;
     }
     event.preventDefault();
+  }
+
+  #addPaste(text) {
+    this.#add({ name: PASTE_NAME, source: new File([text], PASTE_NAME), text });
+    this.#changed();
   }
 
   #takeDrops(zone) {

@@ -22,6 +22,7 @@ const joined = (first, second) => (first && second && first !== second ? `${firs
 // A prompt stands for the drafts, in any tab, that it began as.
 const holds = (prompt, draft) =>
   draft &&
+  !draft.pastes &&
   prompt.text.trim().startsWith(draft.text.trim()) &&
   draft.files.every(({ id }) => prompt.files.some((file) => file.id === id));
 
@@ -61,8 +62,7 @@ class Composer {
       this.#show(null);
       this.#save();
     };
-    // A paste whose upload failed is nowhere else.
-    warnBeforeLeaving(() => this.#tray.busy || places.list.querySelector(".refused .file-as-text"));
+    warnBeforeLeaving(() => this.#tray.busy);
   }
 
   // On a phone, that would bring up the keyboard over the reply.
@@ -98,8 +98,9 @@ class Composer {
   // Puts a stored draft in the box, which is no change to it.
   #show(draft) {
     this.#isShowing = true;
-    const { text, files } = draft ?? { text: "", files: [] };
+    const { text, files, pastes = [] } = draft ?? { text: "", files: [] };
     this.#box.value = "";
+    this.#tray.pastes = pastes;
     for (const { id } of this.#tray.files) if (!files.some((file) => file.id === id)) this.#tray.remove(id);
     this.takeBack({ text, files: this.#draft.isBorrowed ? files.map((file) => ({ ...file, isShared: true })) : files });
     this.#isShowing = false;
@@ -133,8 +134,9 @@ class Composer {
 
   #save() {
     if (this.#isShowing) return;
-    const draft = { text: this.#box.value, files: this.#tray.files };
-    this.#draft.save(draft.text || draft.files.length ? draft : null);
+    const { files, pastes } = this.#tray;
+    const draft = { text: this.#box.value, files, ...(pastes.length && { pastes }) };
+    this.#draft.save(draft.text || files.length || pastes.length ? draft : null);
   }
 }
 

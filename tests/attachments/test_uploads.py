@@ -98,10 +98,12 @@ def test_text_as_windows_saves_it_reads_like_a_clean_file(accepted, signed_in, e
     [
         (TABLE, "cp1252"),
         ("item,cost\n" + "water,free\n" * 30_000 + "tea,£3\n", "cp1252"),
+        ("id,name,city\n" + "1,Brown,London\n" * 9 + "7,Peña,Leeds\n", "cp1252"),
+        ("id,name,city\n" + "1,Brown,London\n" * 9 + "7,Bērziņš,Rīga\n", "cp1257"),
         ("名前,値段\nりんご,100\n", "cp932"),
         ("имя;цена\nчай;5\n", "cp1251"),
     ],
-    ids=["western", "late", "japanese", "cyrillic"],
+    ids=["western", "late", "one accent", "one baltic row", "japanese", "cyrillic"],
 )
 def test_a_code_page_is_guessed_and_the_note_shows_how_it_reads(accepted, text, encoding):
     file, content = accepted("prices.csv", text.encode(encoding))

@@ -147,6 +147,20 @@ def test_a_long_paste_becomes_a_file_and_can_be_put_back(page, say):
     assert sources(say(page, "What failed?")) == [text]
 
 
+def test_a_paste_whose_upload_failed_is_uploaded_after_a_reload(page, say, problems):
+    problems.expect("net::ERR_")
+    text = "A line of a long log\n" * 400
+    page.goto("/")
+    page.route("**/files/", lambda route: route.abort(), times=1)
+    hand_over(box(page), "paste", text=text)
+    expect(page.get_by_role("alert")).to_contain_text("The upload failed")
+    page.reload()
+    expect(page.get_by_text("KB of text")).to_be_visible()
+    assert sources(say(page, "What failed?")) == [text]
+    page.reload()
+    expect(page.get_by_role("button", name="Put back as text")).to_have_count(0)
+
+
 def test_a_refused_file_says_why_and_holds_back_the_prompt(new_page, problems):
     problems.expect("400")
     page = new_page(**PHONE)

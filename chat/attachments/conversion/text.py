@@ -15,6 +15,8 @@ TOO_LONG = (
 )
 SAVE_AS_UTF8 = "Save the file as UTF-8 (in Excel, “CSV UTF-8”) and attach it again."
 BINARY = re.compile(rb"[\0-\x06]")
+# A few accents fit several code pages about as well, and this one is by far the commonest.
+ODDS: dict[str | None, float] = {"Windows-1252": 1.5}
 NOT_ASCII = re.compile(r"[^\0-\x7f].{0,35}")
 
 
@@ -67,13 +69,16 @@ def _detect(content: bytes) -> str | None:
         raise TooLong
     if not BINARY.search(content, 0, 1024) and _is_damaged_utf8(content):
         return "utf-8"
-    return chardet.detect(
+    if not BINARY.search(content):  # Plain lines only drown the few that tell code pages apart.
+        content = b"\n".join(line for line in content.split(b"\n") if not line.isascii())
+    guesses = chardet.detect_all(
         content,
+        ignore_threshold=True,
         # With DOS and Macintosh code pages among the candidates, short Windows files are misread.
         encoding_era=chardet.EncodingEra.MODERN_WEB,
-        max_bytes=2 * TEXT_LIMIT,  # The first accent may come late.
         prefer_superset=True,
-    )["encoding"]
+    )
+    return max(guesses, key=lambda g: g["confidence"] * ODDS.get(g["encoding"], 1))["encoding"]
 
 
 def _is_damaged_utf8(content: bytes) -> bool:

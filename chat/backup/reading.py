@@ -109,8 +109,23 @@ def _load(archive: ZipFile, restored: Restored) -> None:
             for sql in connection.ops.sequence_reset_sql(no_style(), [t.model for t in tables]):
                 cursor.execute(sql)
         _store_files(archive, manifest)
-        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+        _migrate()
         search.rebuild()
+
+
+def _migrate() -> None:
+    """Migrate within the restore's transaction.
+
+    PostgreSQL alters no table whose deferred checks are pending, so they run after each migration.
+    """
+
+    def check(action: str, *_: object) -> None:
+        if action == "apply_success" and connection.vendor == "postgresql":
+            connection.check_constraints()
+
+    executor = MigrationExecutor(connection, check)
+    executor.migrate(executor.loader.graph.leaf_nodes())
+    call_command("migrate", interactive=False, verbosity=0, skip_checks=True)  # For permissions.
 
 
 def _rows(archive: ZipFile, table: Table, restored: Restored) -> Iterator[list[Any]]:

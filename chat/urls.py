@@ -4,6 +4,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("", include("chat.views.chat")),
     path("", include("chat.views.sidebar")),
     path("", include("chat.views.artifacts")),
+    path("", include("chat.views.downloads")),
     path("", include("chat.views.accounts")),
     path("", include("chat.views.first_run")),
     path("", include("chat.views.settings")),

@@ -129,7 +129,7 @@ def reply_markdown(blocks: Sequence[Block]) -> str:
     def numbers(block: Block) -> str:
         return "".join(f" [{number}]" for number in citations.numbers(block))
 
-    texts = [_join(run, numbers).strip("\n").rstrip() for run in _text_runs(blocks)]
+    texts = [join_text(run, numbers).strip("\n").rstrip() for run in text_runs(blocks)]
     citations.add_uncited(blocks)
     return "\n\n".join(filter(None, [*texts, citations.source_list_markdown()]))
 
@@ -137,7 +137,7 @@ def reply_markdown(blocks: Sequence[Block]) -> str:
 def artifacts(blocks: Sequence[Block], owner: Hashable = None) -> list[Artifact]:
     """Returns the reply's HTML and SVG blocks, in the order of the buttons' `data-artifact`."""
     citations = Citations()
-    texts = [_marked_text(run, citations) for run in _text_runs(blocks)]
+    texts = [_marked_text(run, citations) for run in text_runs(blocks)]
     try:
         return [
             artifact
@@ -169,13 +169,13 @@ def _parts(blocks: Sequence[Block]) -> list[Part]:
     return outline.parts
 
 
-def _text_runs(blocks: Sequence[Block]) -> list[list[Block]]:
+def text_runs(blocks: Sequence[Block]) -> list[list[Block]]:
     return [[blocks[i] for i in part.blocks] for part in _parts(blocks) if part.kind == "text"]
 
 
 def _marked_text(run: list[Block], citations: Citations) -> str:
-    return _join(run, lambda block: "".join(map(citation_mark, citations.add(block))))
+    return join_text(run, lambda block: "".join(map(citation_mark, citations.add(block))))
 
 
-def _join(run: list[Block], marks: Callable[[Block], str]) -> str:
+def join_text(run: list[Block], marks: Callable[[Block], str]) -> str:
     return "".join(attach(as_text(block.get("text")), marks(block)) for block in run)

@@ -127,11 +127,16 @@ def _quote(citation: Block) -> str:
     if citation.get("type") == "web_search_result_location":
         quote = unescape(quote)  # These come with the page's HTML entities.
     html = f'<q dir="auto">{escape(quote)}</q>' if quote else ""
-    first, end = citation.get("start_page_number"), citation.get("end_page_number")
-    if isinstance(first, int) and isinstance(end, int) and 0 < first <= end < 10**6:
-        pages = f"Pages {first}–{end - 1}" if end - 1 > first else f"Page {first}"
+    if pages := page_range(citation):
         html += f'<span class="site">{pages}</span>'
     return html
+
+
+def page_range(citation: Block) -> str:
+    first, end = citation.get("start_page_number"), citation.get("end_page_number")
+    if isinstance(first, int) and isinstance(end, int) and 0 < first <= end < 10**6:
+        return f"Pages {first}–{end - 1}" if end - 1 > first else f"Page {first}"
+    return ""
 
 
 def _markdown_link(source: Source) -> str:

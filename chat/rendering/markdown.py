@@ -98,6 +98,7 @@ class Markdown:
     """Renders the texts of one reply, which share its limits, citations and artifacts."""
 
     is_whole = True  # Whether each text is all there, as footnotes and groups need.
+    splits_tables = True
 
     def __init__(
         self,
@@ -132,7 +133,7 @@ class Markdown:
         if "&lt;" in html:  # A cell has no other way to break a line.
             html = _CELL.sub(lambda cell: _BREAK.sub(lambda m: m[1] or "<br>", cell[0]), html)
         html = _ALERT_TITLE.sub(lambda title: f"{title[0]}{title[1].capitalize()}: ", html)
-        html = split_tables(html)
+        html = split_tables(html) if self.splits_tables else html
         for old, new in _REWRITES:
             html = html.replace(old, new)
         has_address = "://" in html or "www." in html or "@" in html

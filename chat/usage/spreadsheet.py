@@ -14,6 +14,7 @@ from chat.usage import ledger
 from chat.usage.tally import COUNTS, in_dollars
 
 BATCH = 1000
+BYTE_ORDER_MARK = "\N{BYTE ORDER MARK}"  # Without it, Excel misreads accents.
 HEADINGS = (
     "time_utc",
     "person",
@@ -36,7 +37,7 @@ FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[-=+@－＝＋＠])""")
 
 async def lines(month: date, *, is_simulated: bool) -> AsyncIterator[str]:
     """Asynchronous, because Django would otherwise gather the whole file before sending any."""
-    yield "\N{BYTE ORDER MARK}" + _as_csv([HEADINGS])  # Without it, Excel misreads accents.
+    yield BYTE_ORDER_MARK + as_csv([HEADINGS])
     text, last = await sync_to_async(_batch)(month, is_simulated, None)
     while last:
         yield text
@@ -54,28 +55,28 @@ def _batch(month: date, is_simulated: bool, after: Any) -> tuple[str, Any]:
         charges = charges.exclude(created_at=after.created_at, pk__lte=after.pk)
     columns = charges.values_list(*FIELDS, "is_estimate", "is_unpriced", "token__name", named=True)
     rows = list(columns.order_by("created_at", "pk")[:BATCH])
-    return _as_csv(map(_cells, rows)), rows[-1] if rows else None
+    return as_csv(map(_cells, rows)), rows[-1] if rows else None
 
 
 def _cells(row: Any) -> list[object]:
     amounts = (row.cost, row.saved)
     return [
         row.created_at.astimezone(UTC).replace(tzinfo=None).isoformat(" ", "seconds"),
-        _as_text(row.user__username or "(deleted)"),
-        _as_text(row.model),
+        as_text(row.user__username or "(deleted)"),
+        as_text(row.model),
         row.purpose,
         *(getattr(row, name) for name in COUNTS),
         *("unknown" if row.is_unpriced else f"{in_dollars(amount):f}" for amount in amounts),
         "yes" if row.is_estimate else "no",
-        _as_text(row.token__name or ""),
+        as_text(row.token__name or ""),
     ]
 
 
-def _as_text(value: str) -> str:
+def as_text(value: str) -> str:
     return FORMULA.sub(r"\1'", value)
 
 
-def _as_csv(rows: Iterable[Iterable[object]]) -> str:
+def as_csv(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue()

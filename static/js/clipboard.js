@@ -4,15 +4,18 @@ export const COPIED_MS = 1500;
 
 // Resolves to whether it worked. Safari allows a copy only during the click, so `text` may be a
 // promise. Without the API it also wants a selection, which `select` makes if there can be one.
-export async function copy(text, select) {
+// `html` is a promise of the same as rich text. If it fails, the plain text is still copied.
+export async function copy(text, { select, html } = {}) {
+  const forms = [["text/plain", Promise.resolve(text)]];
+  if (html) forms.push(["text/html", html.catch(() => forms[0][1].then(asHtml))]);
   if (navigator.clipboard?.write) {
-    const blob = Promise.resolve(text).then((words) => new Blob([words], { type: "text/plain" }));
-    const written = navigator.clipboard.write([new ClipboardItem({ "text/plain": blob })]);
+    const blobs = forms.map(([type, form]) => [type, form.then((data) => new Blob([data], { type }))]);
+    const written = navigator.clipboard.write([new ClipboardItem(Object.fromEntries(blobs))]);
     if (await written.then(() => true).catch(() => false)) return true;
   }
-  const words = await text;
+  const ready = await Promise.all(forms.map(async ([type, form]) => [type, await form]));
   const fill = (event) => {
-    event.clipboardData.setData("text/plain", words);
+    for (const [type, data] of ready) event.clipboardData.setData(type, data);
     event.preventDefault();
   };
   select?.();
@@ -22,9 +25,11 @@ export async function copy(text, select) {
   return isCopied;
 }
 
+const asHtml = (text) => Object.assign(document.createElement("pre"), { textContent: text }).outerHTML;
+
 // The button says for a moment how it went, and then shows `label` again.
 export async function copyWith(button, { label, text, select }) {
   button.ariaLive = "polite";
-  button.textContent = (await copy(text, select)) ? "Copied" : "Selected";
+  button.textContent = (await copy(text, { select })) ? "Copied" : "Selected";
   setTimeout(() => (button.textContent = label), COPIED_MS);
 }

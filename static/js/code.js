@@ -8,7 +8,7 @@ document.addEventListener("click", ({ target }) => {
   const block = button.closest(".code");
   const code = block.querySelector("pre code");
   if (button.dataset.code === "copy") copy(code, button);
-  else download(code.textContent, block.dataset.filename);
+  else saveFile(code.textContent, block.dataset.filename);
 });
 
 function copy(code, button) {
@@ -17,9 +17,9 @@ function copy(code, button) {
   copyWith(button, { label: "Copy", text, select: () => getSelection().selectAllChildren(code) });
 }
 
-function download(text, filename) {
+export function saveFile(content, filename) {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
+  link.href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
   link.download = filename;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 10_000);

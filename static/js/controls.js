@@ -61,9 +61,17 @@ async function fork(button) {
   if (answer) location.assign(answer.url);
 }
 
-async function copyAsMarkdown(button) {
+const formatsOf = (button) => `${page.thread.url}replies/${messageId(button)}/as/`;
+
+async function offerDownloads(button) {
+  const body = button.closest("article").querySelector(".body");
+  (await needs(import("./downloads.js")))?.offerDownloads(button, formatsOf(button), body);
+}
+
+async function copyMessage(button) {
   const answer = command("markdown", about(button));
-  const isCopied = await copy(answer.then(({ text }) => text)).catch(() => false);
+  const html = button.closest(".reply") && ask(`${formatsOf(button)}html/`);
+  const isCopied = await copy(answer.then(({ text }) => text), { html }).catch(() => false);
   if (!(await answer)) return; // The refusal is on the page.
   if (!isCopied) return showProblem("The browser did not allow the copy.");
   button.classList.replace("i-copy", "i-check");
@@ -96,7 +104,8 @@ onClick({
   },
   switch: stepToVersion,
   fork,
-  copy: copyAsMarkdown,
+  copy: copyMessage,
+  downloads: offerDownloads,
   compact: () => start("compact"),
   "undo-memory": (button) => ask(button.value, {}).catch((error) => showProblem(error.message)),
   seen: () => openPanel("seen"),

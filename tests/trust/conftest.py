@@ -113,6 +113,7 @@ def world(app, tab, simulator, monkeypatch):
         "mcp_sign_in": [server.pk],
         "repair": [repair.pk],
         "export": [tab.id, "md"],
+        "reply_download": [tab.id, first.pk, "docx"],
         **dict.fromkeys(["file", "file_panel", "discard_file"], (file.pk,)),
         "passage": [file.pk, 0],
         **dict.fromkeys(["memory", "delete_memory"], (memory.pk,)),

@@ -37,6 +37,7 @@ OWNER = {
     "share", "revoke_share", "export", "file",
     "memory", "delete_memory", "undo_memory_change",
     "passage", "project", "delete_project", "project_file", "prompt", "delete_prompt",
+    "reply_download",
 }  # fmt: skip
 ADMINISTRATOR = {"connect", "metrics"} | {
     n for n in route_names() if n.startswith("admin:")

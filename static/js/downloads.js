@@ -1,0 +1,67 @@
+// The menu that downloads a reply or a document as Word, and its tables as Excel or CSV.
+
+import { saveFile } from "./code.js";
+import { make, onClick, toast, toggleMenu } from "./dom.js";
+import { showProblem } from "./page.js";
+
+const menu = make("div", { className: "menu", popover: "auto" });
+
+// `address` takes a format after it. `text` is the element that shows what is to be downloaded.
+export function offerDownloads(button, address, text, ...others) {
+  const item = (label, path, ariaLabel = null) => {
+    const choice = make("button", { type: "button", value: address + path, ariaLabel }, label);
+    choice.dataset.do = "save";
+    return choice;
+  };
+  const tables = tablesIn(text).flatMap((table, index) => {
+    const name = `Table ${index + 1}`;
+    const heads = [...table.querySelector("tr").cells].map((cell) => cell.textContent).filter(Boolean);
+    return [
+      make("p", { className: "helptext" }, shorten([name, heads.join(", ")].filter(Boolean).join(": "))),
+      item("Excel", `xlsx/?table=${index + 1}`, `${name} as Excel`),
+      item("CSV", `csv/?table=${index + 1}`, `${name} as CSV`),
+    ];
+  });
+  menu.replaceChildren(item("Word document", "docx/"), ...others, ...tables);
+  // Outside an open dialog, nothing can be clicked.
+  const holder = button.closest("dialog") ?? document.body;
+  if (menu.parentNode !== holder) holder.append(menu);
+  toggleMenu(menu, button);
+}
+
+// The page shows a long table in pieces, each under the same head. This finds the first of each.
+function tablesIn(text) {
+  const pieces = [...text.querySelectorAll(":scope > .prose table")];
+  return pieces.filter((table, index) => {
+    const before = pieces[index - 1];
+    if (!before?.matches(".piece") || !before.tHead.isEqualNode(table.tHead)) return true;
+    const between = new Range();
+    between.setStartAfter(before);
+    between.setEndBefore(table);
+    return between.toString().trim();
+  });
+}
+
+const shorten = (text) => (text.length > 36 ? `${text.slice(0, 35)}…` : text);
+
+// It is fetched first, so that a refusal is shown in words instead of as a failed download.
+async function save({ value: address }) {
+  showProblem();
+  let note;
+  const timer = setTimeout(() => (note = toast("Preparing the file…", null, 60)), 700);
+  try {
+    const response = await fetch(address);
+    if (response.redirected) return showProblem("You were signed out. Reload the page to sign in.");
+    if (response.status === 400) return showProblem(await response.text());
+    if (!response.ok) return showProblem(`That did not work (error ${response.status}).`);
+    const [, name] = response.headers.get("Content-Disposition").match(/(?:''|")([^"]+)"?$/);
+    saveFile(await response.blob(), decodeURIComponent(name));
+  } catch {
+    showProblem("The server could not be reached.");
+  } finally {
+    clearTimeout(timer);
+    note?.remove();
+  }
+}
+
+onClick({ save });

@@ -25,6 +25,7 @@ class Assembly:
         self.ended = False
         self.model = ""
         self.container = ""
+        self.skills: object = None  # Those that the container has loaded.
         self.stop_reason = ""
         self.stop_details: dict[str, Any] = {}
         self.opening_usage: dict[str, Any] = {}
@@ -135,6 +136,7 @@ class Assembly:
 
     def _keep_extras(self, holder: dict[str, Any]) -> None:
         self.container = str((holder.get("container") or {}).get("id") or self.container)
+        self.skills = (holder.get("container") or {}).get("skills") or self.skills
         if changes := holder.get("input_transformations"):
             self.transformations = [dict(change) for change in changes]
 

@@ -37,6 +37,7 @@ class Feature(StrEnum):
     WEB_FETCH = "web_fetch"
     DYNAMIC_FILTERING = "dynamic_filtering"
     CODE_EXECUTION = "code_execution"
+    SKILLS = "skills"
     MCP = "mcp"
     # No model has these two. They name groups in `NEEDS`, for a server that refuses a whole group.
     THINKING = "thinking"
@@ -49,6 +50,7 @@ TOOL_CHANGES = {Feature.INLINE_TOOLS, Feature.TOOL_REFERENCES}
 NEEDS = {
     Feature.URL_FETCH: {Feature.WEB_FETCH, Feature.MCP},
     Feature.THINKING: THINKING_MODES,
+    Feature.CODE_EXECUTION: {Feature.SKILLS},
     Feature.BETAS: {Feature.BLOCK_BINDING, *TOOL_CHANGES, Feature.FALLBACKS, Feature.MCP},
     Feature.SYSTEM_MESSAGES: TOOL_CHANGES,
 }
@@ -64,6 +66,7 @@ REPORTED = {
     Feature.WEB_FETCH: ["server_tools", "web_search"],
     Feature.MCP: ["server_tools"],
     Feature.CODE_EXECUTION: ["server_tools", "code_execution"],
+    Feature.SKILLS: ["server_tools", "code_execution"],
     # Despite its name, this means that sandbox code may call other tools.
     Feature.DYNAMIC_FILTERING: ["code_execution"],
 }

@@ -55,7 +55,7 @@ def cloud_model(typed: str, endpoint: Endpoint, *, is_hosted_on_anthropic: bool)
 def _documented(anthropic_id: str) -> Model:
     model, version = read_model({"id": anthropic_id}), version_of(anthropic_id)
     is_recent = version >= (4, 6)
-    features = {*model.features, *HOSTED, Feature.CITATIONS, Feature.BETAS}
+    features = {*model.features, *HOSTED, Feature.SKILLS, Feature.CITATIONS, Feature.BETAS}
     if is_recent:
         features.add(Feature.DYNAMIC_FILTERING)
     if Feature.INLINE_TOOLS in features:

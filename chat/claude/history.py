@@ -78,6 +78,7 @@ class History:
     memories: dict[str, str] = field(default_factory=dict)  # As they are at the end.
     uploads: dict[str, str] = field(default_factory=dict)
     container: str = ""
+    skills: dict[str, str] = field(default_factory=dict)
     summary: Remedy | None = None
     omissions: dict[int, set[Omission]] = field(default_factory=dict)
 
@@ -139,6 +140,7 @@ class _Builder:
         lost = covered((remedy.turns for remedy in of(Kind.CONTAINER)), positions)
         containers = [t.container for t in turns if not (t.imported or t.position in lost)]
         self.history.container = next(filter(None, reversed(containers)), "")
+        self.history.skills = current_context(turns).get("skills", {})
         # Citations count documents from the start of the request, so these changes void them.
         renumbering = of(Kind.ATTACHMENTS, Kind.SUMMARY, Kind.CUT)
         self.no_citations = covered((remedy.thinking for remedy in renumbering), positions)

@@ -14,6 +14,7 @@ from chat import json_fields
 from chat.claude.blocks import ATTACHMENT, Block, is_thinking, text_block
 from chat.claude.catalog import Feature, Model
 from chat.claude.history import Entry, History
+from chat.claude.skills import container_with, runs_code
 from chat.claude.tools import uses_sandbox
 
 BINDING_BETA = "thinking-binding-controls-2026-08-01"
@@ -159,6 +160,9 @@ def build_request(
         _mark_for_caching(body, history.shared_blocks, model)
     if history.container and any(map(uses_sandbox, history.active_tools)):
         body["container"] = history.container
+    # They stay while the tool is listed at the top, even if it was switched off further down.
+    if history.skills and model.has(Feature.SKILLS) and runs_code(history.tools):
+        body["container"] = container_with(history.skills, body.get("container", ""))
     if options.fallbacks and model.has(Feature.FALLBACKS):
         body["fallbacks"] = "default"
     if model.has(Feature.FALLBACKS) and (options.fallbacks or _holds(history, "fallback")):

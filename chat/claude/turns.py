@@ -82,6 +82,7 @@ class Context(TypedDict, total=False):
     tools: list[Block]  # Tool definitions: all of them, as they now are.
     replaces_tools: bool  # The list itself was rewritten, at the cost of earlier thinking.
     unsupported: list[str]  # What the person has been told that the server refuses. Never sent.
+    skills: dict[str, str]  # Versions by id. Empty once the server has refused them.
     uploads: dict[str, str]  # Files handed to the sandbox: content hash to file id.
 
 

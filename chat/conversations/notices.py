@@ -18,6 +18,7 @@ COSTS: dict[str, str] = {
     Feature.WEB_SEARCH: "web search",
     Feature.WEB_FETCH: "web fetch",
     Feature.CODE_EXECUTION: "code execution",
+    Feature.SKILLS: "the use of Skills for making documents",
     Feature.MCP: "MCP",
     Feature.URL_FETCH: "web fetch and MCP",
     Feature.THINKING: "thinking",

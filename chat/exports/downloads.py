@@ -4,7 +4,7 @@ Each function waits for the `worker`, behind its owner's other work, so only a v
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import TypeVar
 
 from django.http import Http404
@@ -26,39 +26,39 @@ LONG_CELL = (
 _NEGATIVE = re.compile(r"-[0-9.,]*%?")  # It begins like a formula, and is none.
 
 
-def word_document(blocks: Sequence[Block], owner_id: int) -> bytes:
+def word_document(blocks: Sequence[Block], owner: Hashable) -> bytes:
     try:
-        return _run(owner_id, word.word_document, blocks, True, seconds=worker.CPU_SECONDS)
+        return _run(owner, word.word_document, blocks, True, seconds=worker.CPU_SECONDS)
     except Refusal:  # One formula can take any time at all, so they stay as LaTeX.
-        return _run(owner_id, word.word_document, blocks, False)
+        return _run(owner, word.word_document, blocks, False)
 
 
-def rich_text(blocks: Sequence[Block], owner_id: int) -> str:
-    return _run(owner_id, tree.rich_text, blocks, seconds=worker.CPU_SECONDS)
+def rich_text(blocks: Sequence[Block], owner: Hashable) -> str:
+    return _run(owner, tree.rich_text, blocks, seconds=worker.CPU_SECONDS)
 
 
-def workbook(blocks: Sequence[Block], index: int, owner_id: int) -> bytes:
-    rows = _rows(blocks, index, owner_id)
+def workbook(blocks: Sequence[Block], index: int, owner: Hashable) -> bytes:
+    rows = _rows(blocks, index, owner)
     if any(len(tables.as_excel_text(cell)) > tables.LONGEST_CELL for row in rows for cell in row):
         raise Refusal(LONG_CELL)
-    return _run(owner_id, tables.workbook, rows)
+    return _run(owner, tables.workbook, rows)
 
 
-def csv(blocks: Sequence[Block], index: int, owner_id: int) -> str:
+def csv(blocks: Sequence[Block], index: int, owner: Hashable) -> str:
     return BYTE_ORDER_MARK + as_csv(
         [cell if _NEGATIVE.fullmatch(cell) else as_text(cell) for cell in row]
-        for row in _rows(blocks, index, owner_id)
+        for row in _rows(blocks, index, owner)
     )
 
 
-def _rows(blocks: Sequence[Block], index: int, owner_id: int) -> tables.Rows:
-    if rows := _run(owner_id, tables.table_rows, blocks, index):
+def _rows(blocks: Sequence[Block], index: int, owner: Hashable) -> tables.Rows:
+    if rows := _run(owner, tables.table_rows, blocks, index):
         return rows
     raise Http404
 
 
-def _run(owner_id: int, work: Callable[..., T], *args: object, seconds: float = CPU_SECONDS) -> T:
-    future = worker.submit(owner_id, lambda: worker.run(work, *args, seconds=seconds))
+def _run(owner: Hashable, work: Callable[..., T], *args: object, seconds: float = CPU_SECONDS) -> T:
+    future = worker.submit(owner, lambda: worker.run(work, *args, seconds=seconds))
     release_database_unless_done(future)
     try:
         return future.result()

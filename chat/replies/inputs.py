@@ -13,6 +13,7 @@ from chat.claude.recovery import remedies
 from chat.claude.recovery.causes import Cause
 from chat.claude.recovery.diagnosis import Diagnosis
 from chat.claude.request import FileContent, Options, Request, build_request
+from chat.claude.skills import DOCUMENT_SKILLS, runs_code
 from chat.claude.tools import BUILT_IN, is_client_tool, is_deferred, tool_key
 from chat.claude.turns import Asker, Context, Remedy, Turn, current_context
 from chat.connections import Connection
@@ -116,6 +117,7 @@ def read_inputs(
     before = current_context(inputs.turns)
     inputs = _follow_instructions(_follow_connection(inputs), before, preferences)
     inputs = _follow_tools(_follow_memories(inputs, before, preferences), before)
+    inputs = _follow_skills(inputs, before)
     # At the start there is nothing to have changed from.
     is_first = not any(turn.role == "assistant" and not turn.imported for turn in turns[:-1])
     return _follow_refusals(replace(inputs, notices=()) if is_first else inputs, before)
@@ -146,6 +148,8 @@ def _follow_refusals(inputs: ReplyInputs, before: Context) -> ReplyInputs:
     is_wanted = {feature.value: feature in conversation.tools for feature in BUILT_IN} | {
         Feature.MCP: False,  # Old conversations only declare the connector.
         Feature.URL_FETCH: Feature.WEB_FETCH in conversation.tools,
+        Feature.SKILLS: "skills" in before | inputs.reply.context
+        and inputs.model.has(Feature.CODE_EXECUTION),
         Feature.EFFORT: bool(conversation.effort),
         Feature.FALLBACKS: inputs.options.fallbacks,
         **{f"effort:{level}": level == conversation.effort for level in EFFORTS},
@@ -247,6 +251,21 @@ def _follow_tools(inputs: ReplyInputs, before: Context) -> ReplyInputs:
         inputs = _with_remedy(inputs, remedies.without_thinking(history), "tools_changed")
     if history.uploads and Feature.CODE_EXECUTION not in map(tool_key, wanted):
         inputs = _with_remedy(inputs, remedies.without_uploads(inputs.history()), "sandbox_off")
+    return inputs
+
+
+def _follow_skills(inputs: ReplyInputs, before: Context) -> ReplyInputs:
+    """Skills come with code execution where no thinking is at stake, and go only if refused."""
+    has_skills = inputs.model.has(Feature.SKILLS)
+    if "skills" in before:
+        is_refused = inputs.model.has(Feature.CODE_EXECUTION) and not has_skills
+        return (
+            inputs.with_context({"skills": {}}, []) if is_refused and before["skills"] else inputs
+        )
+    if runs_code(inputs.reply.context.get("tools", [])):
+        history = inputs.history()
+        if runs_code(history.tools) and not history.thinking_counts():
+            return inputs.with_context({"skills": DOCUMENT_SKILLS if has_skills else {}}, [])
     return inputs
 
 

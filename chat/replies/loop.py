@@ -149,6 +149,7 @@ class ReplyLoop:
                             case Waiting():
                                 self._drop_empty_response()
                         broadcast.show_step(step)
+            await self.source.pin_skills(partial.response.skills)
         except Failure as failure:
             raise await self._card(failure) from None
         except Stopped:

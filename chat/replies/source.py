@@ -9,7 +9,8 @@ from chat.claude.estimates import history_tokens
 from chat.claude.exchange import Draft
 from chat.claude.recovery.changes import Changes
 from chat.claude.request import Request
-from chat.claude.turns import Kind, Remedy
+from chat.claude.skills import pinned
+from chat.claude.turns import Kind, Remedy, current_context
 from chat.conversations import tree
 from chat.conversations.notices import Notice, is_routine
 from chat.database import in_thread
@@ -83,6 +84,14 @@ class ReplySource:
             terms = {"context": reply.context, "notices": self.notices}
             await in_thread(store.record, self._job, remedies, **terms)
         self.update(remedies=[*reply.remedies, *remedies])
+
+    async def pin_skills(self, loaded: object) -> None:
+        """Store the versions that a response reports, for all later requests to ask for."""
+        assert self.inputs
+        asked = current_context(self.inputs.turns).get("skills", {}) if loaded else {}
+        if (skills := pinned(asked, loaded)) != asked:
+            self.update(context=self.inputs.reply.context | {"skills": skills})
+            await self.record()
 
     def _read(self, unsupported: tuple[str, ...]) -> ReplyInputs | None:
         """Returns None if the API's models, or an MCP server's tools, must be listed first."""

@@ -90,6 +90,7 @@ class Switches:
     allow_empty_content: bool = False
     allow_older_edits: bool = False
     no_models_api: bool = False
+    no_skills: bool = False
     refuse_attachment: Callable[[bytes], bool] | Collection[str] = field(default_factory=set)
     # These two expire what exists at the next request, and then turn themselves off.
     expire_containers: bool = False

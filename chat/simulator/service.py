@@ -16,6 +16,7 @@ from .request import Request
 from .schema import BINDING_BETA, check_schema
 from .scripting import Script, Switches
 from .signing import Signer
+from .skills import check_skills, loaded_skills
 from .storage import Storage
 from .thinking import Chain, check_thinking, sign_thinking
 from .tool_demos import ToolUse
@@ -66,6 +67,7 @@ class Service:
         check_parameters(request)
         waiting = check_history(request, switches, self._pauses)
         tools = check_tools(request)
+        check_skills(body, body.get("tools") or (), is_enabled=not switches.no_skills)
         self.storage.check_container(account, _container_id(body))
         attachments = check_media(request, self.storage, switches)
         check_encrypted(request, self.signer)
@@ -97,6 +99,7 @@ class Service:
         container = None
         if any("code_execution" in block["type"] + block.get("name", "") for block in content):
             container = self.storage.open_container(request.account, _container_id(request.body))
+            container |= {"skills": skills} if (skills := loaded_skills(request.body)) else {}
         message = {
             "id": new_id("msg"),
             "type": "message",

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from .demos import mentions
 from .request import Request
+from .skills import XLSX, asked_skills, spreadsheet
 from .storage import Storage
 from .tools import Tools, filters_dynamically, lists_mcp_tools
 from .wire import Json, new_id, text_block, thinking_block, timestamp
@@ -18,6 +19,7 @@ _PAGES = (
 _REPAIRS = {"Mon": 3, "Tue": 5, "Wed": 4, "Thu": 8, "Fri": 6}
 _NOT_RUN = "Simulated output: no code was run.\n"
 _COMMAND = "python plot_repairs.py --chart $OUTPUT_DIR/repairs.png --table $OUTPUT_DIR/repairs.csv"
+_SKILL_COMMAND = "cat /skills/xlsx/SKILL.md && python tabulate.py $OUTPUT_DIR/repairs.xlsx"
 _URL = re.compile(r"https?://[^\s<>\"')\]]+")
 
 
@@ -59,6 +61,11 @@ class ToolUse:
         calls = {name: _call(name, inputs[name][1]) for name in inputs if name in offered}
         if calls and mentions(prompt, "pause"):
             return [text_block("This takes more than one round. "), next(iter(calls.values()))]
+
+        has_skill = any(skill["skill_id"] == "xlsx" for skill in asked_skills(self.request.body))
+        if has_skill and "code_execution" in calls and mentions(prompt, "spreadsheet"):
+            call = _call("code_execution", {"command": _SKILL_COMMAND})
+            return [*self._round(call, nested=False), *self.finish()]
 
         self.failing = mentions(prompt, "fails?|failing")
         rounds = [
@@ -143,7 +150,12 @@ class ToolUse:
             "content": {"type": "document", "source": source, "title": "A simulated page"},
         }
 
-    def _run(self, _: Json) -> Json:
+    def _run(self, arguments: Json) -> Json:
+        if arguments.get("command") == _SKILL_COMMAND:
+            self._say("Here is a spreadsheet of made-up repairs.")
+            book = spreadsheet([("day", "repairs"), *_REPAIRS.items()])
+            file = self.storage.add_file(self.request.account, "repairs.xlsx", XLSX, book)
+            return _execution("bash_code_execution", [file])
         self._say("Here are a chart and a table of made-up repairs. Thursday was the busiest day.")
         account = self.request.account
         table = "day,repairs\n" + "".join(f"{day},{count}\n" for day, count in _REPAIRS.items())

@@ -1,6 +1,6 @@
 """Replies as Word documents and rich text, and their tables as Excel and CSV files."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from uuid import UUID
 
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBadRequest
@@ -34,12 +34,16 @@ def reply(request: HttpRequest, conversation_id: UUID, message_id: int, kind: st
     message = access.message(conversation, message_id)
     if message.role != Message.Role.ASSISTANT:
         raise Http404
-    return converted(request, message.blocks, conversation.title or "Reply", kind)
+    return converted(
+        request, message.blocks, conversation.title or "Reply", kind, conversation.owner_id
+    )
 
 
-def converted(request: HttpRequest, blocks: Sequence[Block], title: str, kind: str) -> HttpResponse:
+def converted(
+    request: HttpRequest, blocks: Sequence[Block], title: str, kind: str, owner: Hashable
+) -> HttpResponse:
     """Answers with the text of `blocks` as a file. `?table=2` names the second of its tables."""
-    owner, table = user_id(request), request.GET.get("table", "1")
+    table = request.GET.get("table", "1")
     name = slugify(title, allow_unicode=True)[:60] or "document"
     content: bytes | str
     try:

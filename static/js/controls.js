@@ -64,8 +64,9 @@ async function fork(button) {
 const formatsOf = (button) => `${page.thread.url}replies/${messageId(button)}/as/`;
 
 async function offerDownloads(button) {
-  const body = button.closest("article").querySelector(".body");
-  (await needs(import("./downloads.js")))?.offerDownloads(button, formatsOf(button), body);
+  const [address, text] = [formatsOf(button), button.closest("article").querySelector(".body")];
+  showProblem();
+  (await needs(import("./downloads.js")))?.offerDownloads(button, { address, text, report: showProblem });
 }
 
 async function copyMessage(button) {

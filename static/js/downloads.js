@@ -1,13 +1,16 @@
 // The menu that downloads a reply or a document as Word, and its tables as Excel or CSV.
 
 import { saveFile } from "./code.js";
-import { make, onClick, toast, toggleMenu } from "./dom.js";
-import { showProblem } from "./page.js";
+import { make, onClick, toggleMenu } from "./dom.js";
 
 const menu = make("div", { className: "menu", popover: "auto" });
+document.body.append(menu);
+let opener, showProblem;
 
-// `address` takes a format after it. `text` is the element that shows what is to be downloaded.
-export function offerDownloads(button, address, text, ...others) {
+// `address` takes a format after it, and `text` is the element that shows what is to be downloaded.
+// `others` has the paths of more items by their labels. `report` shows a problem.
+export function offerDownloads(button, { address, text, others = {}, report }) {
+  [opener, showProblem] = [button, report];
   const item = (label, path, ariaLabel = null) => {
     const choice = make("button", { type: "button", value: address + path, ariaLabel }, label);
     choice.dataset.do = "save";
@@ -22,10 +25,8 @@ export function offerDownloads(button, address, text, ...others) {
       item("CSV", `csv/?table=${index + 1}`, `${name} as CSV`),
     ];
   });
-  menu.replaceChildren(item("Word document", "docx/"), ...others, ...tables);
-  // Outside an open dialog, nothing can be clicked.
-  const holder = button.closest("dialog") ?? document.body;
-  if (menu.parentNode !== holder) holder.append(menu);
+  const wholes = Object.entries({ "Word document": "docx/", ...others });
+  menu.replaceChildren(...wholes.map(([label, path]) => item(label, path)), ...tables);
   toggleMenu(menu, button);
 }
 
@@ -46,9 +47,8 @@ const shorten = (text) => (text.length > 36 ? `${text.slice(0, 35)}…` : text);
 
 // It is fetched first, so that a refusal is shown in words instead of as a failed download.
 async function save({ value: address }) {
-  showProblem();
-  let note;
-  const timer = setTimeout(() => (note = toast("Preparing the file…", null, 60)), 700);
+  const button = opener;
+  button.classList.replace("i-download", "i-hourglass");
   try {
     const response = await fetch(address);
     if (response.redirected) return showProblem("You were signed out. Reload the page to sign in.");
@@ -59,8 +59,7 @@ async function save({ value: address }) {
   } catch {
     showProblem("The server could not be reached.");
   } finally {
-    clearTimeout(timer);
-    note?.remove();
+    button.classList.replace("i-hourglass", "i-download");
   }
 }
 

@@ -31,9 +31,9 @@ def test_a_server_error_that_does_not_pass_offers_a_new_sandbox(app, tab, simula
     tab.say("Run some code", tools=["code_execution"])
     simulator.script(*[Fault(500)] * 6)
     assert tab.say("Again").buttons == ["Retry", "Retry in a new sandbox"]
-    assert "container" in app.sent[-1].body
+    assert "id" in app.sent[-1].body["container"]
     assert tab.click("Retry in a new sandbox").answer
-    assert "container" not in app.sent[-1].body
+    assert "id" not in app.sent[-1].body["container"]
     assert "earlier sandbox is gone" in tab.notes[-1]
 
 

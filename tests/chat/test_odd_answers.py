@@ -56,7 +56,7 @@ def test_a_sandbox_that_is_refused_in_unknown_words_is_replaced(app, tab, simula
     container = tab.say("Run it", tools=["code_execution"]).last.container
     simulator.script(refusal(f"{container} was reclaimed"))
     assert tab.say("Next").answer
-    assert "container" not in app.sent[-1].body
+    assert "id" not in app.sent[-1].body["container"]
 
 
 @pytest.mark.parametrize(

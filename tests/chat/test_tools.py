@@ -87,7 +87,7 @@ def test_data_files_reach_the_sandbox_once_and_its_files_are_kept(app, tab):
     data = attachments.store(tab.user.pk, "rain.csv", b"day,mm\n1,4\n")
     tab.say("Plot it", tools=["code_execution"], files=[data.pk]).say("Plot it again")
     assert types_sent(app.sent[1]).count("container_upload") == 1
-    assert app.sent[1].body["container"] == tab.replies[0].container != ""
+    assert app.sent[1].body["container"]["id"] == tab.replies[0].container != ""
     (plot, _) = tab.find(".//article[contains(@class, 'reply')]//img/@src")
     assert tab.client.get(plot)["Content-Type"] == "image/png"
     assert "file_" not in "".join(tab.raw)
@@ -98,7 +98,7 @@ def test_a_sandbox_that_is_gone_is_replaced_with_a_note(app, tab, simulator):
     simulator.expire_containers = True
     assert "sandbox is gone" in tab.say("Run more").notes[0]
     tab.say("And more")
-    assert app.sent[-1].body["container"] == tab.replies[1].container
+    assert app.sent[-1].body["container"]["id"] == tab.replies[1].container
     assert [status == 200 for status in app.statuses] == [True, False, True, True]
 
 

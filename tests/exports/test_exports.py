@@ -176,7 +176,7 @@ def test_our_export_imports_again_with_nothing_lost(
     (request,) = app.sent[sent_before:]
     file_ids = [key for message in tree.branch(busy_chat) for key in message.generated]
     assert [file_id.encode() in request.raw for file_id in file_ids] == [False, False]
-    assert "container" not in request.body
+    assert "id" not in request.body.get("container", {})
 
 
 def test_our_export_adds_nothing_to_the_account_that_it_came_from(busy_chat, bring, download):

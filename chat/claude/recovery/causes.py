@@ -132,7 +132,10 @@ CERTAIN: Rules = [
     ),
     (Cause.PERMISSION, r"data policy"),
     (Cause.CONTENT_FILTER, r"content.(filter|policy)|guardrail"),
-    (Cause.CONTAINER, r"container\b.{0,80}(expired|not found|not exist|invalid)"),
+    (
+        Cause.CONTAINER,
+        r"container\b(?!.{0,80}(skill|string)).{0,80}(expired|not found|not exist|invalid)",
+    ),
     (
         Cause.SANDBOX_FILE,
         r"file_expired|container_upload|not_found_error.{0,40}\bfile\b"

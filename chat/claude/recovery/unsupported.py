@@ -7,6 +7,8 @@ from chat.claude.catalog import Feature
 # A narrower setting comes before the one that holds it, so that no more is given up than must be.
 NAMES = [
     (Feature.URL_FETCH, r"url_fetch_disabled"),
+    (Feature.SKILLS, r"\bskills\b|skill_id|\bskill (version|not found)"),
+    (Feature.SKILLS, r"\bcontainer\b.{0,60}(string|extra inputs)|(field|parameter)\W+container\b"),
     (Feature.BLOCK_BINDING, r"block_binding|thinking-binding-controls"),
     (Feature.TOOL_REFERENCES, r"mid-conversation-tool-changes"),
     (Feature.INLINE_TOOLS, r"inline-tools|tool_addition|tool_removal"),
@@ -71,6 +73,8 @@ def is_lasting(setting: str, message: str) -> bool:
     words, (name, _, limit) = message.lower(), setting.partition(":")
     if name == "max_tokens" and int(limit) < SMALLEST_LASTING_LIMIT:
         return False
+    if name == Feature.SKILLS and re.search(r"version|code.execution", words):
+        return False  # It is about what this one conversation holds.
     is_stated = name == "max_tokens" or re.search(LASTING, words)
     return setting == Feature.URL_FETCH or bool(
         setting and is_stated and not re.search(PASSING, words)

@@ -29,6 +29,7 @@ def table_rows(blocks: Sequence[Block], index: int) -> Rows:
 def workbook(rows: Rows) -> bytes:
     from openpyxl import Workbook
     from openpyxl.styles import Alignment, Font
+    from openpyxl.utils import get_column_letter
 
     book = Workbook()
     sheet = book.worksheets[0]
@@ -46,10 +47,9 @@ def workbook(rows: Rows) -> bytes:
             elif text:
                 cell.value = as_excel_text(text)
                 cell.data_type, cell.quotePrefix = "s", True  # Also after someone edits it.
-        head = sheet.cell(1, column)
-        head.font = Font(name="Calibri", size=11, bold=True)
+        sheet.cell(1, column).font = Font(name="Calibri", size=11, bold=True)
         longest = max(len(line) for text in texts for line in text.split("\n"))
-        sheet.column_dimensions[head.column_letter].width = min(longest + 3, WIDEST_COLUMN)
+        sheet.column_dimensions[get_column_letter(column)].width = min(longest + 3, WIDEST_COLUMN)
     for row, cells in enumerate(rows, 1):  # LibreOffice does not fit rows to their text by itself.
         if (lines := max(map(_line_count, cells))) > 1:
             sheet.row_dimensions[row].height = min(lines * LINE_HEIGHT, TALLEST_ROW)

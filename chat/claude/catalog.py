@@ -12,6 +12,14 @@ CLAUDE_ID = re.compile(r"claude-(opus|sonnet|haiku|fable|mythos)-(\d{1,2})(?:[-.
 # Asked for when a gateway names no limit. A server that allows less says so, and we remember.
 UNLISTED_CLAUDE_OUTPUT = 32_000
 UNLISTED_OUTPUT = 8192
+READERS = {
+    "opus 5.0": ("opus 5.5", "fable 5.0", "fable 5.1", "fable 5.2"),
+    "haiku 5.5": ("sonnet 5.5", "opus 5.5", "fable 5.2"),
+    "sonnet 5.5": ("opus 5.5", "fable 5.2"),
+    "opus 5.5": ("fable 5.1", "fable 5.2"),
+    "fable 5.0": ("fable 5.1", "fable 5.2"),
+    "fable 5.1": ("fable 5.2",),
+}
 
 
 class Feature(StrEnum):
@@ -178,6 +186,18 @@ def read_model(entry: dict[str, Any]) -> Model:
         features=frozenset(features),
         checks_prefix=not claude or version > (5, 0),
     )
+
+
+def is_sure_to_read(reader_id: str, maker_id: str) -> bool:
+    """Whether Anthropic documents that one model reads another's thinking."""
+    reader, maker = _generation(reader_id), _generation(maker_id)
+    is_unbound = version_of(maker_id) < (5, 0) or maker == "sonnet 5.0"
+    return is_unbound or reader == maker or reader in READERS.get(maker, ())
+
+
+def _generation(model_id: str) -> str:
+    claude = CLAUDE_ID.search(model_id.replace("mythos", "fable"))  # They are twins.
+    return "{} {}.{}".format(claude[1] if claude else "", *version_of(model_id))
 
 
 def version_of(model_id: str) -> tuple[int, int]:

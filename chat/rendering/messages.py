@@ -3,10 +3,13 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from django.template.loader import get_template
+from django.utils import timezone
 from django.utils.safestring import SafeString
+from django.utils.timesince import timeuntil
 
 from chat import usage
 from chat.claude.blocks import attachments_of, is_thinking, storable, text_of
@@ -127,6 +130,10 @@ def _ending(message: Message, *, is_last: bool) -> Ending | None:
 
     if failure := message.failure:
         title, explanation = wording.CARDS.get(failure["cause"], wording.CARDS["internal"])
+        if seconds := (failure["diagnosis"] or {}).get("retry_after"):
+            now = timezone.now()
+            wait = timeuntil(now + timedelta(seconds=min(seconds, 10**8) + 59), now)
+            explanation = f"It asked for a wait of {wait}. Retry after that."
         sentences = [failure["detail"] or wording.reason(failure), explanation]
         if "model" in failure["offers"]:  # The detail is then about the button.
             sentences.reverse()

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from chat import connections
 from chat.claude.blocks import Block, text_of
+from chat.claude.catalog import is_sure_to_read
 from chat.claude.estimates import history_tokens, sent_bytes
 from chat.claude.history import History
 from chat.claude.tools import tool_key
@@ -106,6 +107,15 @@ class Preview:
                 f"Reply {numbers[position]}: {notices.worded(notices.notice(o))}"
                 for o in sorted(omissions)
             ]
+        counts, model = self.history.thinking_counts(), self.inputs.model
+        makers = branch.filter(role="assistant").values_list("position", "model")
+        if count := sum(
+            counts.get(at, 0) for at, by in makers if not is_sure_to_read(model.id, by)
+        ):
+            reasons.append(
+                f"{model.name} may not be able to read {notices.thinking_blocks(count)} that "
+                "another model made. The API then leaves that out, until you switch back."
+            )
         latest = branch.filter(position=replies[-2]) if len(replies) > 1 else branch.none()
         given = latest.values_list("notices", flat=True).first() or []
         return reasons + [notices.worded(n) for n in given if n["kind"] == "thinking_dropped"]

@@ -224,3 +224,20 @@ def test_a_busy_server_batches_frames_and_loses_no_word(app, tab, simulator, mon
     assert tab.do("stop").answer == words
     assert len([frame for frame in tab.frames if frame.get("ops")]) < 40
     assert tab.say("Next").answer
+
+
+@pytest.mark.parametrize(("seconds", "words"), [("600", "10 minutes"), ("7200", "2 hours")])
+def test_a_long_wait_is_named_on_the_card(tab, simulator, seconds, words):
+    simulator.script(Fault(429, headers={"retry-after": seconds}))
+    assert f"It asked for a wait of {words}." in tab.say("Hello").card
+    assert "a minute or two" not in tab.card
+
+
+def test_what_claude_sees_says_what_a_change_of_model_may_cost(tab):
+    def seen(model):
+        tab.ask("choose", model=model)
+        return tab.client.get(f"/c/{tab.id}/seen/").text
+
+    tab.chat(2, model="claude-sonnet-5-5")
+    assert "may not be able to read 2 thinking blocks" in seen("claude-haiku-5-5")
+    assert "may not be able" not in seen("claude-opus-5-5")

@@ -50,6 +50,7 @@ class Diagnosis:
     file_kind: str = ""  # "image" or "pdf", when the error says which.
     token_limit: int | None = None
     output_room: int | None = None  # Tokens left for the answer, when only `max_tokens` is over.
+    retry_after: float | None = None  # The seconds that the server asked us to wait.
 
     def __post_init__(self) -> None:
         # Members see the message, and a proxy's refusal quotes its address with the password.
@@ -66,6 +67,7 @@ def diagnose(error: ApiError) -> Diagnosis:
     cause, setting = _read(status, words, names_block=any(b is not None for _, b in paths))
     request_id = storable(error.request_id or body.request_id)[:100]
     found = Diagnosis(cause, body.message, error.status, request_id, paths, setting)
+    found = replace(found, retry_after=error.retry_after)
     if cause is Cause.ATTACHMENT:
         kinds = [kind for kind in ("image", "pdf") if kind in words]
         return replace(found, file_kind=kinds[0] if len(kinds) == 1 else "")

@@ -15,6 +15,7 @@ from django.utils import timezone
 from bench import texts
 from bench.upstream.script import DAMAGED_SIGNATURE, MODEL
 from chat import access, search
+from chat.claude.as_text import readable
 from chat.claude.blocks import text_block
 from chat.models import Charge, Conversation, Erasure, Message
 from chat.usage import ledger
@@ -110,6 +111,13 @@ def newest_conversation():
 
 def leaf_of(chat):
     return Conversation.objects.get(pk=chat).leaf_id
+
+
+def reply_in(chat):
+    """The usage of a conversation's last reply, and the text of each tool result in it."""
+    reply = Conversation.objects.get(pk=chat).leaf
+    results = [block for block in reply.blocks if block["type"] == "tool_result"]
+    return reply.usage, [readable(result["content"]) for result in results]
 
 
 def message_count(owner_id):

@@ -6,7 +6,7 @@ Someone else's object looks exactly like a missing one, to administrators too.
 from collections.abc import Sequence
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
@@ -44,11 +44,27 @@ def message(conversation: Conversation, message_id: int) -> Message:
 
 
 def projects(user_id: int) -> QuerySet[Project]:
-    return Project.objects.filter(owner_id=user_id)
+    """Those that the person may use: their own, and those that are shared with them."""
+    named = Project.members.through.objects.filter(user_id=user_id).values("project")
+    shared = Q(is_for_everyone=True) | Q(pk__in=named)
+    return Project.objects.filter(Q(owner_id=user_id) | (shared & Q(owner__is_active=True)))
 
 
 def project(user_id: int, project_id: UUID) -> Project:
-    return get_object_or_404(Project, owner_id=user_id, pk=project_id)
+    return get_object_or_404(projects(user_id), pk=project_id)
+
+
+def own_project(user_id: int, project_id: UUID, *, lock: bool = False) -> Project:
+    """With `lock`, other changes to the project wait for the caller's transaction."""
+    owned = Project.objects.filter(owner_id=user_id)
+    return get_object_or_404(owned.select_for_update(no_key=True) if lock else owned, pk=project_id)
+
+
+def project_of(conversation: Conversation) -> Project | None:
+    """The conversation's project, for as long as its owner may use that."""
+    if conversation.project_id is None:
+        return None
+    return projects(conversation.owner_id).filter(pk=conversation.project_id).first()
 
 
 def saved_prompts(user_id: int) -> QuerySet[SavedPrompt]:
@@ -74,6 +90,12 @@ def memory_change(user_id: int, change_id: int) -> MemoryChange:
 
 def attachment(user_id: int, attachment_id: UUID) -> Attachment:
     return get_object_or_404(Attachment, owner_id=user_id, pk=attachment_id)
+
+
+def readable_attachment(user_id: int, attachment_id: UUID) -> Attachment:
+    """The person's own file, or one in a project that they may use."""
+    in_project = Exists(projects(user_id).filter(files=OuterRef("pk")))
+    return get_object_or_404(Attachment, Q(owner_id=user_id) | in_project, pk=attachment_id)
 
 
 def attachments(user_id: int, attachment_ids: Sequence[UUID]) -> list[Attachment]:

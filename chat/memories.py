@@ -18,6 +18,7 @@ LONGEST = 2000
 # For the general memories together, and for each project's. Every conversation pays for them.
 MOST_CHARACTERS = 50_000
 MOST_MEMORIES = 500
+PERSONAL_TOOLS = ("search_chats", "read_chat", "update_memory")
 YOU, CLAUDE = "you", "Claude"
 
 
@@ -25,7 +26,16 @@ def is_personal(conversation: Conversation) -> bool:
     """Whether memories and past chats may reach it. Others' instructions could draw them out."""
     project = conversation.project
     is_foreign = project is not None and project.owner_id != conversation.owner_id
-    return not (conversation.is_temporary or is_foreign)
+    return not (conversation.is_temporary or is_foreign or conversation.has_others_text)
+
+
+def has_reached(conversation: Conversation) -> bool:
+    """Whether it was ever given memories or passages of past chats, on any branch."""
+    replies = conversation.messages.filter(role="assistant", is_imported=False)
+    return any(
+        context.get("memories") or any(block.get("name") in PERSONAL_TOOLS for block in blocks)
+        for context, blocks in replies.values_list("context", "blocks").iterator()
+    )
 
 
 def of(conversation: Conversation) -> QuerySet[Memory]:

@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import F
 
-from chat import access, connections, events, search
+from chat import access, connections, events, memories, search
 from chat.claude.blocks import storable
 from chat.claude.catalog import EFFORTS
 from chat.claude.recovery import remedies
@@ -103,7 +103,13 @@ def shelve(user_id: int, conversation_id: UUID, *, pinned: bool, archived: bool)
 @transaction.atomic
 def move_to_project(user_id: int, conversation_id: UUID, project_id: UUID | None) -> None:
     project = access.project(user_id, project_id) if project_id else None
-    _update(access.conversation(user_id, conversation_id), project=project)
+    conversation = access.conversation(user_id, conversation_id)
+    if project and project.owner_id != user_id and memories.has_reached(conversation):
+        raise Refusal(
+            "This conversation holds your memories or past chats, which someone else’s "
+            "instructions could draw out. Start a new chat in that project instead."
+        )
+    _update(conversation, project=project)
 
 
 def switch(user_id: int, conversation_id: UUID, message_id: int) -> int:

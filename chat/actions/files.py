@@ -22,6 +22,19 @@ def upload(user_id: int, files: list[UploadedFile]) -> Attachment:
         return uploads.store(user_id, files[0].name or "", content)
 
 
+def upload_from_folder(user_id: int, files: list[UploadedFile], path: str) -> Attachment:
+    """Stores one file of a folder, named by its path. Nobody picked it, so it may be a secret."""
+    from chat.attachments.conversion.folders import PRIVATE_KEY  # It loads a library.
+
+    with _received(user_id, files) as content:
+        if PRIVATE_KEY.search(content):
+            raise Refusal("A file that holds a private key is taken only when added by itself.")
+        file = uploads.store(user_id, path, content)
+    file.name = uploads.clean_path(path)
+    file.save(update_fields=["name"])
+    return file
+
+
 def upload_folder(user_id: int, files: list[UploadedFile]) -> Attachment:
     with _received(user_id, files) as bundle:
         return uploads.store_folder(user_id, files[0].name or "folder", bundle)

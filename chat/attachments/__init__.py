@@ -1,5 +1,6 @@
 """People's files: checked by content, converted once, and kept under their hash."""
 
+from chat.attachments.copies import copy
 from chat.attachments.disk import NoRoom
 from chat.attachments.storage import exists, open_checked, opener, read, read_preview
 from chat.attachments.sweep import release, remove_all_of, sweep
@@ -8,6 +9,7 @@ from chat.attachments.uploads import UPLOAD_LIMIT, store, store_generated
 __all__ = [
     "UPLOAD_LIMIT",
     "NoRoom",
+    "copy",
     "exists",
     "open_checked",
     "opener",

@@ -115,6 +115,13 @@ def keep(owner_id: int, name: str, converted: Converted) -> Attachment:
     return file
 
 
+def clean_path(path: str) -> str:
+    """Return a file's name with its folders, of which the outer ones give way if it is too long."""
+    parts = UNPRINTABLE.sub("", path).split("/")
+    joined = "/".join(_clean(part) for part in parts if part.strip(". ")) or "file"
+    return joined if len(joined) <= NAME_LENGTH else f"…{joined[1 - NAME_LENGTH :]}"
+
+
 def _clean(name: str) -> str:
     name = re.split(r"[/\\]", UNPRINTABLE.sub("", well_formed(name)))[-1].strip() or "file"
     if len(name) <= NAME_LENGTH:

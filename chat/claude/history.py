@@ -31,7 +31,7 @@ from chat.claude.replay import (
 )
 from chat.claude.rounds import Round, answered_part
 from chat.claude.tools import MCP_PREFIX, is_deferred, tool_changes, tool_key
-from chat.claude.turns import Kind, Remedy, Turn, covered, current_context
+from chat.claude.turns import Context, Kind, Remedy, Turn, covered, current_context
 
 NO_PROMPT = "(No message.)"
 SUMMARY = "This conversation began earlier. A summary of it so far:\n\n<summary>\n{}\n</summary>"
@@ -73,6 +73,7 @@ class History:
     entries: list[Entry] = field(default_factory=list)
     shared_blocks: int = 0  # How many blocks of the first message a whole project has in common.
     project_files: list[Block] = field(default_factory=list)  # As they are at the end.
+    files_note: str = ""  # What Claude was last told of a large project.
     # Files of which only the name is sent, each with its prompt's position, or None in a project.
     sandbox_files: list[tuple[int | None, Block]] = field(default_factory=list)
     memories: dict[str, str] = field(default_factory=dict)  # As they are at the end.
@@ -195,7 +196,10 @@ class _Builder:
         history.tools = history.active_tools = frozen.get("tools", [])
         self._note_findable(history.tools)
         history.project_files = opening.get("files", [])
+        history.files_note = opening.get("files_note", "")
         content = [self._file(file, None) for file in history.project_files]
+        if history.files_note:
+            content.append(text_block(history.files_note))
         history.shared_blocks = len(content)
         history.memories = opening.get("memories", {})
         content += memory_blocks({}, history.memories)
@@ -303,7 +307,10 @@ class _Builder:
         context, history = turn.context, self.history
         announced: list[Block] = []
         if "files" in context:
-            prompt.content += self._changed_files(context["files"], context.get("renewed", []))
+            prompt.content += self._changed_files(context)
+        if "files_note" in context:
+            history.files_note = context["files_note"]
+            prompt.content.append(text_block(history.files_note))
         if "memories" in context:
             known = history.memories | dict.fromkeys(context.get("overruled_memories", []), "")
             prompt.content += memory_blocks(known, context["memories"])
@@ -329,12 +336,16 @@ class _Builder:
         if announced:
             history.entries.append(Entry(turn.position, "system", announced))
 
-    def _changed_files(self, files: list[Block], renewed: list[str]) -> list[Block]:
+    def _changed_files(self, context: Context) -> list[Block]:
+        files, renewed = context["files"], context.get("renewed", [])
         before, self.history.project_files = self.history.project_files, files
         blocks = [self._file(f, None) for f in files if f not in before or f["name"] in renewed]
         if renewed:
             blocks.insert(0, text_block(FILES_RENEWED.format(", ".join(renewed))))
-        if withdrawn := [f["name"] for f in before if f not in files and f["name"] not in renewed]:
+        gone = (
+            f for f in before if f not in files and f["id"] not in context.get("still_held", [])
+        )
+        if withdrawn := [f["name"] for f in gone if f["name"] not in renewed]:
             blocks.insert(0, text_block(FILES_WITHDRAWN.format(", ".join(withdrawn))))
         return blocks
 

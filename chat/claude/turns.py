@@ -65,6 +65,14 @@ class Remedy:
         return cls(**fields)
 
 
+class FileCounts(TypedDict):
+    """How the files of its project reached a reply."""
+
+    total: int
+    whole: list[str]  # Ids.
+    unsent_pins: list[str]  # Names.
+
+
 class Context(TypedDict, total=False):
     """What changed around the conversation just before a reply. Absent means unchanged.
 
@@ -75,8 +83,12 @@ class Context(TypedDict, total=False):
     instructions: str
     in_prompt: bool  # They were first sent where no system message was taken, and must stay there.
     date: str
-    files: list[Block]  # The project's files: all of them, as they now are.
+    files: list[Block]  # The project's files that are sent whole, as they now are.
     renewed: list[str]  # The names of files that went while another of that name came or stayed.
+    still_held: list[str]  # The ids of those that left `files` only because the project grew large.
+    files_note: str  # What Claude is told of a project that is, or was, too large to send whole.
+    in_others_project: bool  # Someone else wrote part of the instructions. Never sent.
+    file_counts: FileCounts  # On every reply in a project that has files. Never sent.
     memories: dict[str, str]  # By id: all of them, as they now are.
     overruled_memories: list[str]  # The last reply changed these, and they have changed again.
     tools: list[Block]  # Tool definitions: all of them, as they now are.

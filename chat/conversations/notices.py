@@ -10,6 +10,7 @@ from chat.claude.catalog import Feature
 from chat.claude.recovery.causes import Cause
 from chat.claude.recovery.diagnosis import Diagnosis
 from chat.claude.replay import Omission
+from chat.phrases import counted
 
 Notice = dict[str, Any]
 
@@ -50,6 +51,10 @@ WORDING: dict[str, str | Callable[..., str]] = {
     ),
     "project_files_changed": lambda names: (
         f"The project’s files changed. From here on they are: {', '.join(names) or 'none'}."
+    ),
+    "project_is_large": lambda count, names: (
+        f"The project is now too large to send whole, so Claude searches its "
+        f"{counted(count, 'file')}. Pinned and sent whole: {', '.join(names) or 'none'}."
     ),
     "tool_withdrawn": (
         "{label} is no longer available: the administrator withdrew it, or this model lacks it."

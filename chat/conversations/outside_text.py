@@ -11,9 +11,10 @@ HARMLESS = ("update_memory", artifacts.CREATE, artifacts.EDIT, artifacts.READ)
 
 
 def holds_outside_text(turns: Sequence[Turn]) -> bool:
-    """That is a page, a file, a tool's result or an imported turn."""
+    """That is a page, a file, a tool's result, someone else's project or an imported turn."""
     blocks = [block for turn in turns for block in turn.blocks]
-    if any(turn.imported or turn.context.get("files") for turn in turns):
+    given = (turn.context.get("files") or turn.context.get("in_others_project") for turn in turns)
+    if any(given) or any(turn.imported for turn in turns):
         return True
     own_calls = (block for block in blocks if block.get("type") == "tool_use")
     harmless = {str(block.get("id")) for block in own_calls if block.get("name") in HARMLESS}

@@ -5,11 +5,13 @@ from datetime import date, datetime
 from itertools import groupby
 from typing import Any
 
+from django.db.models import Max
 from django.utils import timezone
 
 from chat import access
 
 FIRST_PAGE = 40
+PROJECTS_LISTED = 5
 RECENT_GROUPS = ((0, "Today"), (1, "Yesterday"), (7, "Previous 7 days"), (30, "Previous 30 days"))
 
 
@@ -30,6 +32,18 @@ def listing(user_id: int, count: int = FIRST_PAGE, *, archived: bool = False) ->
     )
     more = count * 2 if len(rows) > count else None
     return Listing([(name, list(group)) for name, group in groups], count, more)
+
+
+def projects(user_id: int) -> list[Any]:
+    """The projects last worked in. Others' appear once used, so that nobody can fill the list."""
+    usable = list(access.projects(user_id).values("pk", "name", "owner", "created_at"))
+    if not usable:
+        return []
+    listed = access.conversations(user_id).filter(is_temporary=False, project__isnull=False)
+    used = dict(listed.order_by().values_list("project").annotate(Max("updated_at")))
+    known = [row for row in usable if row["owner"] == user_id or row["pk"] in used]
+    known.sort(key=lambda row: used.get(row["pk"], row["created_at"]), reverse=True)
+    return known[:PROJECTS_LISTED]
 
 
 def _group(moment: datetime, today: date) -> str:

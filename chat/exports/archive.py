@@ -138,9 +138,11 @@ def _records(user_id: int) -> Iterator[Json]:
         ],
     }
     project_keys: dict[Any, str] = {}
-    for project in Project.objects.filter(owner_id=user_id).prefetch_related("files"):
+    for project in Project.objects.filter(owner_id=user_id):
         project_keys[project.pk] = identity_of(project)
-        files = [_pick(file, FILE) for file in project.files.all()]
+        pinned = set(project.pinned_files.values_list("pk", flat=True))
+        in_order = project.files.order_by("created_at", "pk")
+        files = [_pick(file, FILE) | {"is_pinned": file.pk in pinned} for file in in_order]
         fields = _pick(project, ("name", "instructions", "created_at"))
         yield {"type": "project", "key": identity_of(project), **fields, "files": files}
     kept = _kept(user_id).order_by("created_at")
@@ -157,11 +159,11 @@ def _conversation(conversation: Conversation) -> Json:
     repairs = defaultdict(list)
     for repair in Repair.objects.filter(message__conversation=conversation):
         repairs[repair.message_id].append(_pick(repair, REPAIR))
-    project = conversation.project
-    current = set(project.files.values_list("sha256", flat=True)) if project else set()
-    seen: dict[
-        int | None, set[str]
-    ] = {}  # The project files that each message has no need to name.
+    # Someone else's project is not in the export, so what it sent goes with the conversation.
+    owned = Attachment.objects.filter(owner_id=conversation.owner_id)
+    held = owned.filter(projects=conversation.project_id).values_list("sha256", flat=True)
+    current = set(held) if conversation.project_id else set()
+    seen: dict[int | None, set[str]] = {}  # The project files that a message need not name.
     messages = []
     for row in sorted(rows, key=lambda row: row["pk"]):
         keys[row["pk"]] = Stamp.of_row(row["pk"], row["created_at"], row["import_key"]).identity

@@ -43,6 +43,7 @@ class File:
     sha256: str = ""  # What our own repairs call it.
     note: str = ""  # What converting it cost, when it was first uploaded here.
     is_extracted: bool = False  # The text of a document, and not the document.
+    is_pinned: bool = False  # In its project.
 
     @classmethod
     def of_text(cls, name: str, content: str) -> Self:

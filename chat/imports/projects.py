@@ -6,14 +6,16 @@ from django.utils import timezone
 from chat import search
 from chat.actions.conversations import LONGEST_INSTRUCTIONS
 from chat.attachments.storage import digest
+from chat.attachments.uploads import clean_path
 from chat.claude.blocks import storable
 from chat.claude.tools import BUILT_IN
 from chat.imports.files import FileKeeper
 from chat.imports.identity import by_identity
-from chat.imports.parsed import ParsedProject, ParsedSettings, fingerprint
+from chat.imports.parsed import File, ParsedProject, ParsedSettings, fingerprint
 from chat.imports.report import Report
 from chat.json_fields import items, text
-from chat.models import Preferences, Project, SavedPrompt
+from chat.models import Attachment, Preferences, Project, SavedPrompt
+from chat.projects import MOST_FILES, MOST_WHOLE_FILES
 from chat.tools import artifacts
 
 
@@ -24,7 +26,10 @@ def add_project(parsed: ParsedProject, keeper: FileKeeper) -> Project:
     held = project.files.values_list("name", "sha256", "original_sha256") if project else ()
     marks = {mark for file in held for mark in file}
     new = [f for f in parsed.files if (digest(f.content) if f.content else f.name) not in marks]
-    files = list(filter(None, (keeper.keep(file, []) for file in new)))
+    room = max(MOST_FILES - len(held), 0)
+    for file in new[room:]:
+        report.leave_out(f"Files past the {MOST_FILES:,} that a project holds", file.name)
+    files = {kept: file for file in new[:room] if (kept := _keep(file, keeper))}
     instructions = kept_instructions(parsed.instructions, parsed.name, report)
     with transaction.atomic():
         if project is None:
@@ -41,8 +46,22 @@ def add_project(parsed: ParsedProject, keeper: FileKeeper) -> Project:
         elif instructions not in ("", project.instructions):
             report.leave_out("Instructions of projects that have others here", parsed.name)
         project.files.add(*files)
+        pinned = [kept for kept, file in files.items() if file.is_pinned]
+        room = max(MOST_WHOLE_FILES - project.pinned_files.count(), 0)
+        project.pinned_files.add(*pinned[:room])
+        for kept in pinned[room:]:
+            report.leave_out(f"Pins past the {MOST_WHOLE_FILES} that a project holds", kept.name)
         search.index_files(project.files.all())
     return project
+
+
+def _keep(file: File, keeper: FileKeeper) -> Attachment | None:
+    """Stores a file. In a project, its name keeps the folders that it came in."""
+    kept = keeper.keep(file, [])
+    if kept and "/" in file.name:
+        kept.name = clean_path(f"{file.name.rpartition('/')[0]}/{kept.name}")
+        kept.save(update_fields=["name"])
+    return kept
 
 
 def add_settings(settings: ParsedSettings, owner_id: int, report: Report) -> None:

@@ -43,6 +43,8 @@ class Conversation(models.Model):
     is_pinned = models.BooleanField(default=False)
     is_archived = models.BooleanField(default=False)
     is_temporary = models.BooleanField(default=False)
+    # It has been in someone else's project, whose instructions and files stay in its history.
+    has_others_text = models.BooleanField(default=False, db_default=False)
     deleted_at = models.DateTimeField(null=True, blank=True)  # While deleting can be undone.
     imported_from = models.CharField(max_length=40, blank=True)  # The other tool's name.
     import_key = models.CharField(max_length=64, blank=True)

@@ -12,6 +12,13 @@ class Project(models.Model):
     name = models.CharField(max_length=200)
     instructions = models.TextField(blank=True)
     files = models.ManyToManyField("chat.Attachment", blank=True, related_name="projects")
+    # Those of `files` that are sent whole even when the project is too large for all to be.
+    pinned_files = models.ManyToManyField("chat.Attachment", blank=True, related_name="pinned_in")
+    # Who may use it besides its owner, who alone may change it.
+    members = models.ManyToManyField(
+        settings.AUTH_USER_MODEL, blank=True, related_name="shared_projects"
+    )
+    is_for_everyone = models.BooleanField(default=False)
     import_key = models.CharField(max_length=64, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 

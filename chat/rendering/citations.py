@@ -20,6 +20,7 @@ MAX_QUOTE = 600
 MAX_PER_BLOCK = 50
 MOST_UNFOLDED = 10  # Of the sources that nothing cites.
 
+_PASSAGE = re.compile("/files/[0-9a-f-]{36}/passages/[0-9]{1,9}/#found")
 _CLOSING_FENCE = re.compile(r"[ \t>]*(?:```+|~~~+)")
 
 
@@ -28,6 +29,13 @@ class Source:
     title: str
     address: str
     document: int | None  # Two attachments may have the same title.
+    passage: str = ""  # The address, on this site, of a passage of a project's file.
+
+    @property
+    def link(self) -> str:
+        if self.passage:
+            return f'<a href="{self.passage}" target="_blank" dir="auto">{escape(self.title)}</a>'
+        return titled_link(self.title, self.address)
 
 
 class Citations:
@@ -75,7 +83,7 @@ class Citations:
     def source_list(self) -> str:
         if not self.sources:
             return ""
-        items = [f"<li>{titled_link(s.title, s.address)}</li>" for s in self.sources]
+        items = [f"<li>{source.link}</li>" for source in self.sources]
         shown = self._cited + MOST_UNFOLDED
         html = f"<ol>{''.join(items[:shown])}</ol>"
         if more := items[shown:]:
@@ -106,13 +114,15 @@ def _source(citation: Block) -> Source:
     document = index if isinstance(index, int) and 0 <= index < 10_000 else None
     names = (as_text(citation.get(key)) for key in ("title", "document_title", "source", "url"))
     title = shorten(next(filter(None, names), ""), 200)
-    return Source(title or f"Document {(document or 0) + 1}", address, document)
+    passage = _PASSAGE.fullmatch(as_text(citation.get("source")))
+    title = title or f"Document {(document or 0) + 1}"
+    return Source(title, address, document, passage[0] if passage else "")
 
 
 def _button(number: int, citations: list[Block], position: int) -> str:
     source = _source(citations[0])
     quotes = "".join(dict.fromkeys(map(_quote, citations)))
-    card = f'<span class="cite-source">{titled_link(source.title, source.address)}</span>{quotes}'
+    card = f'<span class="cite-source">{source.link}</span>{quotes}'
     # Cards that share an id on a page also say the same.
     card_id = "cite-" + blake2s(f"{position}{card}".encode(), digest_size=5).hexdigest()
     return (

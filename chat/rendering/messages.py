@@ -19,6 +19,7 @@ from chat.conversations.in_view import Place, View
 from chat.conversations.notices import is_routine, worded
 from chat.models import Conversation, Message, Repair
 from chat.rendering import wording
+from chat.rendering.files_read import files_read
 from chat.rendering.pending import PLACEHOLDER, PendingBody, pending_body
 from chat.tools import memory
 
@@ -90,6 +91,7 @@ def _render(
             "body": SafeString(
                 message.html if message.blocks and message.state != State.RUNNING else ""
             ),
+            "files_read": files_read(message),
             "approvals": _approvals(message) if place.is_last else [],
             "memory_changes": memory.is_used_in(message.blocks) and message.memory_changes.all(),
             "has_text": bool(text_of(message.blocks).strip()),

@@ -50,7 +50,14 @@ _PRIVATE_KEY = re.compile(
     r"signature|^encrypted|^data$|^container$|(?:file|container)_?ids?$", re.I
 )
 # Their input is private too, also in a call that failed or never ran.
-_PRIVATE_TOOLS = ("search_chats", "read_chat", "update_memory")
+_PRIVATE_TOOLS = (
+    "search_chats",
+    "read_chat",
+    "update_memory",
+    "search_files",
+    "read_file",
+    "list_files",
+)
 _OWN_ADDRESS = re.compile(r"/\w[\w/?=&#%+.-]{0,2000}")
 _PRIVATE_ID = re.compile(r"\b(?:file|container)_(?=[a-z]*[0-9A-Z])[0-9A-Za-z]{16,}")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
-from chat import accounts, attachments, memories
+from chat import access, accounts, attachments, memories
 from chat.claude.blocks import ATTACHMENT, Block
 from chat.claude.catalog import EFFORTS, Feature, Model
 from chat.claude.estimates import sent_bytes
@@ -18,11 +18,11 @@ from chat.claude.tools import BUILT_IN, is_client_tool, is_deferred, tool_key
 from chat.claude.turns import Asker, Context, Remedy, Turn, current_context
 from chat.connections import Connection
 from chat.conversations.notices import Notice, notice, refused
-from chat.models import Conversation, MemoryChange, Preferences
-from chat.replies import moving
+from chat.models import Conversation, MemoryChange, Preferences, Project
+from chat.replies import moving, project_files
 from chat.tools import memory, registry, server
 from chat.tools.mcp.servers import connector_servers
-from chat.tools.tool import Scope
+from chat.tools.tool import Scope, Toolset
 
 NEEDED_FOR = {"image": Feature.IMAGES, "pdf": Feature.PDFS}
 MOST_BYTES_HELD = 2_000_000  # A request's further files are read from the disk as it goes out.
@@ -44,6 +44,10 @@ class ReplyInputs:
     @property
     def reply(self) -> Turn:
         return self.turns[-1]
+
+    @property
+    def is_first(self) -> bool:
+        return not any(turn.role == "assistant" and not turn.imported for turn in self.turns[:-1])
 
     def with_reply(self, reply: Turn) -> Self:
         return replace(self, turns=[*self.turns[:-1], reply])
@@ -115,12 +119,15 @@ def read_inputs(
         return inputs
     inputs = inputs.with_reply(replace(inputs.reply, context=Context()))
     before = current_context(inputs.turns)
-    inputs = _follow_instructions(_follow_connection(inputs), before, preferences)
+    project = access.project_of(conversation)
+    inputs = _follow_instructions(_follow_connection(inputs), before, preferences, project)
+    inputs = inputs.with_context(
+        *project_files.follow(project, inputs.model, conversation.owner_id, turns, before)
+    )
     inputs = _follow_tools(_follow_memories(inputs, before, preferences), before)
     inputs = _follow_skills(inputs, before)
     # At the start there is nothing to have changed from.
-    is_first = not any(turn.role == "assistant" and not turn.imported for turn in turns[:-1])
-    return _follow_refusals(replace(inputs, notices=()) if is_first else inputs, before)
+    return _follow_refusals(replace(inputs, notices=()) if inputs.is_first else inputs, before)
 
 
 def next_exchange(position: int) -> list[Turn]:
@@ -166,9 +173,9 @@ def _follow_refusals(inputs: ReplyInputs, before: Context) -> ReplyInputs:
 
 
 def _follow_instructions(
-    inputs: ReplyInputs, before: Context, preferences: Preferences
+    inputs: ReplyInputs, before: Context, preferences: Preferences, project: Project | None
 ) -> ReplyInputs:
-    conversation, project = inputs.conversation, inputs.conversation.project
+    conversation = inputs.conversation
     context, notices = Context(), []
     today, told = preferences.today().isoformat(), before.get("date", "")
     if not told.startswith(today):
@@ -181,14 +188,6 @@ def _follow_instructions(
         if not inputs.model.has(Feature.SYSTEM_MESSAGES):
             context["in_prompt"] = True
         notices.append(notice("instructions_changed"))
-    owned = project.files.order_by("created_at", "pk") if project else []
-    files, old_files = [attachment.as_block() for attachment in owned], before.get("files", [])
-    if files != old_files:
-        context["files"] = files
-        names = [file["name"] for file in files]
-        if renewed := [f["name"] for f in old_files if f not in files and f["name"] in names]:
-            context["renewed"] = renewed
-        notices.append(notice("project_files_changed", names=names))
     return inputs.with_context(context, notices)
 
 
@@ -219,10 +218,15 @@ def _follow_tools(inputs: ReplyInputs, before: Context) -> ReplyInputs:
     conversation, model = inputs.conversation, inputs.model
     scope = Scope(inputs.connection.site, model, conversation.owner_id, conversation)
     toolsets, had = registry.offered(scope), before.get("tools", [])
-    wanted = [t.definition for t in registry.switched_on(toolsets, conversation.tools).values()]
+    is_frozen = model.checks_prefix and not model.has(Feature.INLINE_TOOLS)
+    needed = [
+        each
+        for each in toolsets
+        if not each.is_spare or (is_frozen and _is_free(each, inputs, had))
+    ]
+    wanted = [t.definition for t in registry.switched_on(needed, conversation.tools).values()]
     if not (wanted or "tools" in before):
         return inputs
-    is_frozen = model.checks_prefix and not model.has(Feature.INLINE_TOOLS)
     if model.changes_tools_by_name:
         wanted, is_frozen = _by_name(inputs.history(), wanted)
     elif is_frozen and _still_serves(had, wanted):
@@ -267,6 +271,11 @@ def _follow_skills(inputs: ReplyInputs, before: Context) -> ReplyInputs:
         if runs_code(history.tools) and not history.thinking_counts():
             return inputs.with_context({"skills": DOCUMENT_SKILLS if has_skills else {}}, [])
     return inputs
+
+
+def _is_free(toolset: Toolset, inputs: ReplyInputs, declared: list[Block]) -> bool:
+    """Whether listing a toolset costs no thinking: it is listed already, or there is none yet."""
+    return inputs.is_first or tool_key(toolset.tools[0].definition) in map(tool_key, declared)
 
 
 def _still_serves(declared: list[Block], wanted: list[Block]) -> bool:

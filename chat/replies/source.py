@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from chat import connections
+from chat import connections, projects
 from chat.claude.estimates import history_tokens
 from chat.claude.exchange import Draft
 from chat.claude.recovery.changes import Changes
@@ -127,6 +127,7 @@ class ReplySource:
             unmoved.update(connection=connection.id)
         terms = {"context": inputs.reply.context, "notices": [*inputs.notices, *self._notices]}
         asked = {"model": inputs.model.id, "connection_id": connection.id}
+        projects.hand_over(conversation, inputs.reply.context.get("files", []))
         store.record(self._job, inputs.new_remedies, **asked, **terms)
         return inputs
 

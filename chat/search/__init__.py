@@ -1,6 +1,6 @@
 """Ranked full-text search of a person's titles, messages and files."""
 
-from chat.search.backlog import catch_up, keep_indexing, rebuild
+from chat.search.backlog import catch_up, keep_indexing, rebuild, waiting_files
 from chat.search.excerpts import read_chat, search_chats
 from chat.search.files import passages_of, search_files, unindexed
 from chat.search.index import index_files, index_messages, index_title, index_titles
@@ -26,4 +26,5 @@ __all__ = [
     "search_chats",
     "search_files",
     "unindexed",
+    "waiting_files",
 ]

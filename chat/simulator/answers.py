@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from . import client_calls, demos
+from . import client_calls, demos, search_results
 from .artifact_demos import artifact_call
 from .media import Attachment
 from .request import Request, Turn
@@ -46,6 +46,8 @@ def default_draft(request: Request, attachments: list[Attachment], use: ToolUse)
         f"The message begins “{start}”. I am only the simulator, so I will say so, "
         "and show what a reply of this kind looks like."
     )
+    if cited := search_results.cite_first(request.body):
+        return Draft([thinking_block("The passages are in, so I can cite one."), *cited])
     if step := client_calls.next_step(request, use.tools, asked, prompt):
         return Draft(step, "tool_use" if step[-1]["type"] == "tool_use" else "end_turn")
     if request.turns[-1] is not asked:
@@ -57,6 +59,8 @@ def default_draft(request: Request, attachments: list[Attachment], use: ToolUse)
     if steps := use.demonstrate(prompt, start):
         paused = steps[-1]["type"] == "server_tool_use"
         return Draft([thought, *steps], "pause_turn" if paused else "end_turn")
+    if call := search_results.search_call(request.body, use.tools.offered, prompt):
+        return Draft([thought, call], "tool_use")
     opening = f"> {start}\n\n"
     if cited := _cite(request, attachments):
         return Draft([thought, text_block(f"{opening}The document says: "), *cited])

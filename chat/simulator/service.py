@@ -15,6 +15,7 @@ from .parameters import check_parameters
 from .request import Request
 from .schema import BINDING_BETA, check_schema
 from .scripting import Script, Switches
+from .search_results import check_search_results
 from .signing import Signer
 from .skills import check_skills, loaded_skills
 from .storage import Storage
@@ -70,6 +71,7 @@ class Service:
         check_skills(body, body.get("tools") or (), is_enabled=not switches.no_skills)
         self.storage.check_container(account, _container_id(body))
         attachments = check_media(request, self.storage, switches)
+        check_search_results(body)
         check_encrypted(request, self.signer)
         chain = check_thinking(request, self.signer, switches)
         pieces = lay_out(request, chain.dropped, attachments)

@@ -7,5 +7,5 @@ register = template.Library()
 
 
 @register.inclusion_tag("sidebar/list.html")
-def recent_conversations(user: User) -> dict[str, sidebar.Listing]:
-    return {"listing": sidebar.listing(user.pk)}
+def recent_conversations(user: User) -> dict[str, object]:
+    return {"listing": sidebar.listing(user.pk), "listed_projects": sidebar.projects(user.pk)}

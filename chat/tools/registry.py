@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from chat.claude.tools import tool_key
-from chat.tools import artifacts, chats, memory, server
+from chat.tools import artifacts, chats, files, memory, server
 from chat.tools.mcp import toolsets as mcp
 from chat.tools.tool import Scope, Tool, Toolset
 
@@ -13,6 +13,7 @@ SOURCES: list[Callable[[Scope], Iterable[Toolset]]] = [
     mcp.toolsets,
     chats.toolsets,
     memory.toolsets,
+    files.toolsets,
 ]
 
 

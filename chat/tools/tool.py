@@ -79,6 +79,7 @@ class Shown(TypedDict, total=False):
     links: list[Link]
     files: list[str]  # The ids of attachments.
     artifact: dict[str, Any]  # The call made a version of one. See `claude.artifacts`.
+    read: list[str]  # The ids of the project files that it holds a part of.
     private: bool  # A share leaves out the call's input and its result.
     left_out: int  # How many characters of the result Claude did not get.
 
@@ -117,3 +118,5 @@ class Toolset:
     hint: str
     tools: Sequence[Tool]
     has_switch: bool = True  # Without one it is not in the menu, and is on wherever it is offered.
+    # Not needed yet. It is listed only for a model that would lose thinking if it were added later.
+    is_spare: bool = False

@@ -49,14 +49,14 @@ def new_chat(request: HttpRequest) -> HttpResponse:
             project = access.project(user_id(request), UUID(project_id))
         except ValueError:
             raise Http404 from None
-    return _page(request, None, project, is_temporary="temporary" in request.GET)
+    return chat_page(request, None, project, is_temporary="temporary" in request.GET)
 
 
 @require_safe
 @never_cache
 def conversation(request: HttpRequest, conversation_id: UUID) -> HttpResponse:
     found = access.conversation(user_id(request), conversation_id)
-    return _page(request, found, found.project, is_temporary=found.is_temporary)
+    return chat_page(request, found, access.project_of(found), is_temporary=found.is_temporary)
 
 
 @require_safe
@@ -71,7 +71,7 @@ def what_claude_sees(request: HttpRequest, conversation_id: UUID) -> HttpRespons
 def conversation_settings(request: HttpRequest, conversation_id: UUID) -> HttpResponse:
     context = {
         "conversation": access.conversation(user_id(request), conversation_id),
-        "projects": Project.objects.filter(owner_id=user_id(request)).only("name"),
+        "projects": access.projects(user_id(request)).select_related("owner"),
     }
     return render(request, "chat/instructions.html", context)
 
@@ -92,8 +92,14 @@ def open_sample(request: HttpRequest) -> HttpResponse:
         return redirect("new_chat")
 
 
-def _page(
-    request: HttpRequest, shown: Conversation | None, project: Project | None, *, is_temporary: bool
+def chat_page(
+    request: HttpRequest,
+    shown: Conversation | None,
+    project: Project | None,
+    *,
+    is_temporary: bool = False,
+    template: str = "chat/chat.html",
+    extra: dict[str, object] | None = None,
 ) -> HttpResponse:
     available = connections.available()
     current = available[0] if available else connections.current()
@@ -128,7 +134,7 @@ def _page(
             "thread": thread | {"warning": usage.warning(user_id(request), current.site)},
         },
     }
-    return render(request, "chat/chat.html", context)
+    return render(request, template, context | (extra or {}))
 
 
 def _is_moving(shown: Conversation) -> bool:

@@ -92,7 +92,7 @@ def discard(request: HttpRequest, attachment_id: UUID) -> HttpResponse:
 @require_safe
 @never_cache
 def panel(request: HttpRequest, attachment_id: UUID) -> HttpResponse:
-    file = access.attachment(user_id(request), attachment_id)
+    file = access.readable_attachment(user_id(request), attachment_id)
     text, is_lost = "", not attachments.exists(file.owner_id, file.sha256)
     try:
         if file.kind == Attachment.Kind.TEXT:
@@ -109,7 +109,7 @@ def panel(request: HttpRequest, attachment_id: UUID) -> HttpResponse:
 @require_safe
 def download(request: HttpRequest, attachment_id: UUID) -> HttpResponseBase:
     """The file as it was uploaded, or with `?sent` as Claude gets it, or its `?preview`."""
-    file = access.attachment(user_id(request), attachment_id)
+    file = access.readable_attachment(user_id(request), attachment_id)
     if not attachments.exists(file.owner_id, file.sha256):
         raise Http404
     etag = f'"{file.sha256}"'

@@ -1,24 +1,28 @@
+"""The list of projects, and a project's page: a new chat, with the project under its box."""
+
 from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count, Q
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from chat import access
 from chat.actions import projects
 from chat.actions.conversations import LONGEST_INSTRUCTIONS
-from chat.claude.estimates import block_tokens
-from chat.models import Project
+from chat.claude.blocks import storable
 from chat.refusal import Refusal
-from chat.views.requests import user_id
+from chat.views import project_files
+from chat.views.chat import chat_page
+from chat.views.requests import refused, user_id
 
-CONVERSATIONS_PER_PAGE = 50
+CONVERSATIONS_PER_PAGE = 10
 
 
 class NewProjectForm(forms.Form):
@@ -51,43 +55,76 @@ class ProjectForm(forms.Form):
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def project_list(request: HttpRequest) -> HttpResponse:
-    form = NewProjectForm(request.POST if request.method == "POST" else None)
+    me, form = user_id(request), NewProjectForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
-        return redirect(projects.create(user_id(request), form.cleaned_data["name"]))
-    listed = Q(conversations__deleted_at=None, conversations__is_temporary=False)
-    owned = access.projects(user_id(request)).annotate(chats=Count("conversations", filter=listed))
-    return render(request, "projects/list.html", {"form": form, "projects": owned.order_by("name")})
+        return redirect(projects.create(me, form.cleaned_data["name"]))
+    listed = access.conversations(me).filter(is_temporary=False).order_by()
+    chats = dict(listed.values_list("project").annotate(Count("pk")))
+    usable = access.projects(me).select_related("owner")
+    tiles = [(project, chats.get(project.pk, 0)) for project in usable]
+    context = {
+        "form": form,
+        "own": [tile for tile in tiles if tile[0].owner_id == me],
+        "shared": [tile for tile in tiles if tile[0].owner_id != me],
+    }
+    return render(request, "projects/list.html", context)
+
+
+@require_safe
+@never_cache
+def project_choices(request: HttpRequest) -> HttpResponse:
+    """The form that moves a conversation."""
+    usable = access.projects(user_id(request)).select_related("owner").defer("instructions")
+    return render(request, "projects/move.html", {"projects": usable})
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
 def project_page(request: HttpRequest, project_id: UUID) -> HttpResponse:
-    project = access.project(user_id(request), project_id)
-    form = ProjectForm(request.POST if request.method == "POST" else None, initial=vars(project))
+    me, is_saving = user_id(request), request.method == "POST"
+    project = (access.own_project if is_saving else access.project)(me, project_id)
+    form = ProjectForm(request.POST if is_saving else None, initial=vars(project))
     if form.is_valid():
-        projects.change(project.owner_id, project.pk, **form.cleaned_data)
+        projects.change(me, project.pk, **form.cleaned_data)
         messages.success(request, "Project saved.")
         return redirect(project)
     conversations = (
-        access.conversations(project.owner_id)
+        access.conversations(me)
         .filter(project=project, is_temporary=False)
         .order_by("-updated_at")
         .values("pk", "title", "updated_at", "is_archived")
     )
     page = Paginator(conversations, CONVERSATIONS_PER_PAGE).get_page(request.GET.get("page"))
-    context = {"form": form, "project_conversations": page, **_files(project)}
-    return render(request, "projects/project.html", context)
+    context = {"form": form, "project_conversations": page} | project_files.shown(me, project)
+    return chat_page(request, None, project, template="projects/project.html", extra=context)
 
 
 @require_POST
 def change_project(request: HttpRequest, project_id: UUID) -> HttpResponse:
-    """Saves only the fields that are posted. For script: a refusal comes as plain text."""
-    project = access.project(user_id(request), project_id)
+    """Saves only the fields that are posted."""
+    project = access.own_project(user_id(request), project_id)
     form = ProjectForm(vars(project) | request.POST.dict())
     if not form.is_valid():
-        reason = " ".join(f"{field.label}: {error}" for field in form for error in field.errors)
-        return HttpResponse(reason, status=400, content_type="text/plain; charset=utf-8")
+        return refused(" ".join(f"{f.label}: {error}" for f in form for error in f.errors))
     projects.change(user_id(request), project.pk, **form.cleaned_data)
     return HttpResponse(status=204)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+def share_project(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    """Makes one change, so that an older tab undoes no other. Answers with who may use it now."""
+    me, posted = user_id(request), request.POST
+    try:
+        if "add" in posted:
+            projects.share_with(me, project_id, storable(posted["add"]).strip()[:200])
+        elif "remove" in posted:
+            projects.stop_sharing_with(me, project_id, storable(posted["remove"]))
+        elif "everyone" in posted:
+            projects.share_with_everyone(me, project_id, is_shared=posted["everyone"] == "true")
+    except Refusal as refusal:
+        return refused(refusal)
+    return render(request, "projects/people.html", {"project": access.own_project(me, project_id)})
 
 
 @require_POST
@@ -97,29 +134,12 @@ def delete_project(request: HttpRequest, project_id: UUID) -> HttpResponse:
     return redirect("projects")
 
 
-@require_http_methods(["POST", "DELETE"])
-def project_file(request: HttpRequest, project_id: UUID, attachment_id: UUID) -> HttpResponse:
-    """Answers with the new list of files."""
-    action = projects.add_file if request.method == "POST" else projects.remove_file
-    try:
-        action(user_id(request), project_id, attachment_id)
-    except Refusal as refusal:
-        return JsonResponse({"error": str(refusal)}, status=400)
-    project = access.project(user_id(request), project_id)
-    return render(request, "projects/files.html", _files(project))
-
-
-def _files(project: Project) -> dict[str, object]:
-    files = [file.as_block() for file in project.files.order_by("created_at")]
-    return {"project": project, "files": files, "tokens": int(float(f"{block_tokens(files):.2g}"))}
-
-
 urlpatterns = [
     path("projects/", project_list, name="projects"),
+    path("projects/choices/", project_choices, name="project_choices"),
     path("projects/<uuid:project_id>/", project_page, name="project"),
     path("projects/<uuid:project_id>/change/", change_project, name="change_project"),
+    path("projects/<uuid:project_id>/share/", share_project, name="share_project"),
     path("projects/<uuid:project_id>/delete/", delete_project, name="delete_project"),
-    path(
-        "projects/<uuid:project_id>/files/<uuid:attachment_id>/", project_file, name="project_file"
-    ),
+    *project_files.urlpatterns,
 ]

@@ -63,7 +63,7 @@ def search_page(request: HttpRequest) -> HttpResponse:
 @require_safe
 def passage_page(request: HttpRequest, file_id: UUID, number: int) -> HttpResponse:
     owner_id = user_id(request)
-    file = access.attachment(owner_id, file_id)
+    file = access.readable_attachment(owner_id, file_id)
     query = Query.parse(request.GET.get("q", ""), is_being_typed=True)
     first, last = number - PASSAGES_AROUND, number + PASSAGES_AROUND
     passages = list(search.passages_of(file).filter(number__range=(first, last + 1)))

@@ -14,14 +14,15 @@ from chat import access, memories
 from chat.actions import conversations, deletion
 from chat.conversations import sidebar
 from chat.refusal import Refusal
-from chat.views.requests import user_id
+from chat.views.requests import refused, user_id
 
 
 @require_safe
 @never_cache
 def recent(request: HttpRequest) -> HttpResponse:
     shown = sidebar.listing(user_id(request), _count(request))
-    return render(request, "sidebar/list.html", {"listing": shown})
+    context = {"listing": shown, "listed_projects": sidebar.projects(user_id(request))}
+    return render(request, "sidebar/list.html", context)
 
 
 @require_safe
@@ -35,7 +36,7 @@ def archived(request: HttpRequest) -> HttpResponse:
 @never_cache
 def selection(request: HttpRequest) -> HttpResponse:
     """The bar that acts on several conversations."""
-    projects = access.projects(user_id(request)).order_by("name")
+    projects = access.projects(user_id(request)).select_related("owner")
     return render(request, "sidebar/selection.html", {"projects": projects})
 
 
@@ -48,7 +49,7 @@ def change(view: Callable[[HttpRequest, UUID], str | None]) -> Callable[..., Htt
         try:
             remarks = view(request, conversation_id)
         except Refusal as refusal:
-            return HttpResponse(str(refusal), status=400, content_type="text/plain; charset=utf-8")
+            return refused(refusal)
         if remarks:
             return HttpResponse(remarks, content_type="text/plain; charset=utf-8")
         return HttpResponse(status=204)

@@ -6,7 +6,7 @@ const UPLOAD_LIMIT = 50 * 1024 * 1024;
 const LONG_PASTE = 5000;
 const PASTE_NAME = "Pasted text.txt";
 const AT_ONCE = 3;
-const MOST_FILES = 50; // Of one message. A project takes its files one by one, and counts them itself.
+const MOST_FILES = 50;
 const TOO_MANY = `One message can carry at most ${MOST_FILES} files. Attach them as a folder or a zip, which counts as one.`;
 const TOO_LARGE = "This is larger than the limit of 50 MB.";
 
@@ -40,7 +40,7 @@ document.addEventListener("click", async (event) => {
   }
 });
 
-function dropped({ items }) {
+export function dropped({ items }) {
   return [...items]
     .filter((item) => item.kind === "file")
     .map((item) => {
@@ -72,7 +72,7 @@ export class Tray {
       if (folder.length) this.#addAll([{ name: folder[0].webkitRelativePath.split("/")[0], folder }]);
       target.value = "";
     });
-    textarea?.addEventListener("paste", (event) => this.#paste(event));
+    textarea.addEventListener("paste", (event) => this.#paste(event));
     this.#takeDrops(dropZone);
   }
 
@@ -163,7 +163,7 @@ export class Tray {
   }
 
   get #isFull() {
-    return this.#textarea && this.#items.filter((item) => !item.refusal).length >= MOST_FILES;
+    return this.#items.filter((item) => !item.refusal).length >= MOST_FILES;
   }
 
   // A source is a file, or a `folder` with its name.
@@ -256,7 +256,7 @@ export class Tray {
     const detail = item.source
       ? make("progress", { value: 0, ariaLabel: `Uploading ${name}` })
       : make("span", { className: "file-detail" }, refusal ?? describe(file));
-    const isPaste = this.#textarea && (item.text || (file && name === PASTE_NAME));
+    const isPaste = item.text || (file && name === PASTE_NAME);
     const putBack = { type: "button", className: "file-as-text", onclick: () => this.#putBack(item) };
     const text = make(
       "span",
@@ -270,7 +270,7 @@ export class Tray {
 
     const onclick = () => {
       this.#discard(item);
-      this.#textarea?.focus();
+      this.#textarea.focus();
     };
     const ariaLabel = `Remove ${name}`;
     const remove = make("button", { type: "button", className: "quiet icon", ariaLabel, onclick }, "×");

@@ -16,7 +16,7 @@
     input: hold,
     change: hold,
     click(event) {
-      const button = event.target.closest?.("button[type=button], #send, #project-chat");
+      const button = event.target.closest?.("button[type=button], #send");
       if (button) hold(event, button);
     },
     keydown(event) {

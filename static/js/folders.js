@@ -7,14 +7,19 @@ const MOST_ENTRIES = 200_000;
 
 // `folder` is a dropped directory, or the files of a picked one.
 export async function bundleOf(name, folder) {
+  const { found, wanted } = await filesOf(name, folder);
+  return bundle(name, found, (path) => wanted.has(path) || path.endsWith("/.gitignore"));
+}
+
+// Every file in the folder, and the paths of those that are wanted.
+export async function filesOf(name, folder) {
   const found = Array.isArray(folder) ? folder.map(picked) : await walk(folder, []);
   const body = new FormData();
   body.append("file", await bundle(name, found, (path) => path.endsWith("/.gitignore")));
   const request = { method: "POST", body, headers: { "X-CSRFToken": csrfToken() }, redirect: "error" };
   const answer = await (await fetch("/files/folder/listing/", request)).json();
   if (answer.error) throw new RangeError(answer.error);
-  const wanted = new Set(answer.wanted);
-  return bundle(name, found, (path) => wanted.has(path) || path.endsWith("/.gitignore"));
+  return { found, wanted: new Set(answer.wanted) };
 }
 
 const picked = (file) => ({ path: file.webkitRelativePath, open: () => file });

@@ -166,6 +166,7 @@ onClick({
     import("./selecting.js")
       .then(({ startSelecting }) => startSelecting(subject, { archive, change, deleteAll }))
       .catch(failedToLoad),
+  move: () => import("./moving.js").then(({ offerMove }) => offerMove(subjectIds()[0], change)).catch(failedToLoad),
   rename() {
     const { title } = byId("renaming").querySelector("form").elements;
     title.value = subject.dataset.title ?? subject.textContent;

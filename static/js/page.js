@@ -15,7 +15,7 @@ export const emit = (name, detail) => events.dispatchEvent(new CustomEvent(name,
 export const socket = new Socket(emit);
 
 export function storageKey(kind) {
-  const newChat = page.temporary ? "temporary" : page.project;
+  const newChat = page.temporary ? ["temporary", page.project].filter(Boolean).join("-") : page.project;
   return `${kind}:${page.user}:${page.thread.id ?? newChat}`;
 }
 

@@ -1,19 +1,18 @@
-// A project's page. Everything is saved in place, so that no change cuts another short.
+// A project's page, for its owner. Everything is saved in place, so that no change cuts another short.
 
-import { Tray } from "./attachments.js";
-import { ask, byId, csrfToken, make, warnBeforeLeaving } from "./dom.js";
+import { ask, byId, make, onClick } from "./dom.js";
 import { KeptForm } from "./forms.js";
+import { refreshList } from "./frame.js";
+import { morph } from "./morph.js";
+import { page, showProblem } from "./page.js";
+import { alarm, refresh } from "./project_files.js";
+import { isUploading, settled } from "./project_uploads.js";
 
 const form = byId("project");
 const outcome = byId("project-outcome");
 const kept = new KeptForm(form, form.dataset.draft);
-const section = byId("project-files");
-const input = section.querySelector("input");
-const problems = section.querySelector("[data-problems]");
-const taken = new Set();
-let queue = Promise.resolve(); // One change at a time, so that the last list to arrive is the latest.
-
-const alarm = (text) => make("p", { className: "flash error", role: "alert" }, text);
+const sharing = byId("sharing");
+let isPreparing = false;
 
 // Only what was changed is sent, so an older tab does not undo the rest. Resolves to whether it worked.
 async function save() {
@@ -25,48 +24,15 @@ async function save() {
     return false;
   }
   kept.markSaved(changes);
-  if (changes.name) document.title = `${(byId("project-name").textContent = changes.name)} · Threadmend`;
-  const text = tray.busy ? "Name and instructions saved. Files are still uploading." : "Project saved.";
-  outcome.replaceChildren(make("p", { className: "flash" }, text));
+  if (changes.name) {
+    for (const place of document.querySelectorAll("#project-name, .bar .heading a")) place.textContent = changes.name;
+    document.title = `${changes.name} · Threadmend`;
+    refreshList();
+  }
+  outcome.replaceChildren(make("p", { className: "flash" }, "Project saved."));
+  refresh(); // The instructions count towards a first question.
   return true;
 }
-
-async function changeFile(method, { id, name }) {
-  const request = { method, headers: { "X-CSRFToken": csrfToken() }, redirect: "error" };
-  const response = await fetch(`${section.dataset.url}${id}/`, request).catch(() => null);
-  if (response?.ok) {
-    section.querySelector("[data-kept]").innerHTML = await response.text();
-  } else {
-    const refusal = response?.status === 400 && (await response.json()).error;
-    const failure = name ? `${name} was not added.` : "The file was not removed.";
-    problems.append(alarm(`${failure} ${refusal || "Reload the page and try again."}`));
-  }
-}
-
-const tray = new Tray({
-  list: section.querySelector("[data-uploads]"),
-  input,
-  dropZone: section.closest("main"),
-  onChange() {
-    for (const file of tray.files.filter(({ id }) => !taken.has(id))) {
-      taken.add(file.id);
-      queue = queue.then(() => changeFile("POST", file)).then(() => {
-        tray.remove(file.id);
-        taken.delete(file.id);
-        if (!tray.busy && !taken.size) outcome.querySelector(":not(.error)")?.replaceChildren("Project saved.");
-      });
-    }
-  },
-});
-warnBeforeLeaving(() => tray.busy || taken.size);
-
-input.addEventListener("change", () => problems.replaceChildren());
-section.addEventListener("click", ({ target }) => {
-  const id = target.dataset.remove;
-  if (!id) return;
-  problems.replaceChildren();
-  queue = queue.then(() => changeFile("DELETE", { id })).then(() => input.focus());
-});
 
 form.addEventListener("input", () => outcome.replaceChildren());
 form.addEventListener("submit", (event) => {
@@ -74,13 +40,44 @@ form.addEventListener("submit", (event) => {
   save();
 });
 
-// The chat is to start with what the page shows, so that is saved first.
-byId("project-chat").addEventListener("click", async (event) => {
-  if (!kept.changes && !tray.busy && !taken.size) return;
-  const isInThisTab = !(event.ctrlKey || event.metaKey || event.shiftKey);
-  if (isInThisTab) event.preventDefault();
-  const known = problems.childElementCount;
-  if (!form.reportValidity() || !(await save()) || !(await tray.settled())) return;
-  await queue;
-  if (isInThisTab && problems.childElementCount <= known) location.assign(event.target.href);
+// The chat is to start with what the page shows, so the first prompt waits for that to be stored.
+async function holdFirstPrompt(event) {
+  if (event.target.id !== "composer" || page.thread.id || !(isPreparing || kept.changes || isUploading())) return;
+  event.preventDefault();
+  event.stopPropagation();
+  if (isPreparing) return;
+  isPreparing = true;
+  const note = make("p", { className: "flash", role: "status" }, "Your message is sent once the project is saved and its files are in.");
+  byId("problem").replaceChildren(note);
+  const isReady = (await Promise.all([!kept.changes || save(), settled()])).every(Boolean);
+  isPreparing = false;
+  if (isReady) event.target.requestSubmit();
+  else showProblem("Your message was not sent, because a change to the project failed. See below.");
+}
+addEventListener("submit", holdFirstPrompt, { capture: true });
+
+// Without fields, it only looks. Resolves to whether it worked.
+async function share(fields) {
+  let problem = "";
+  try {
+    morph(byId("people"), await ask(sharing.dataset.url, fields));
+  } catch (error) {
+    problem = error.message;
+  }
+  byId("sharing-problem").replaceChildren(problem && make("p", { className: "flash error" }, problem));
+  byId("everyone").checked = byId("everyone").defaultChecked;
+  return !problem;
+}
+
+sharing.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  if (await share({ add: event.target.elements.add.value })) event.target.reset();
+});
+sharing.addEventListener("change", ({ target }) => target.id === "everyone" && share({ everyone: target.checked }));
+onClick({
+  "share-project"() {
+    sharing.showModal();
+    share();
+  },
+  withdraw: ({ value }) => share({ remove: value }).then(() => sharing.querySelector("input").focus()),
 });

@@ -49,7 +49,7 @@ def test_a_project_takes_a_folder_and_shows_it_in_the_panel(page, server, tmp_pa
     (tmp_path / "notes" / "rent.txt").write_text("Due in May")
     page.goto(f"/projects/{project}/")
     page.get_by_label("Add a folder").set_input_files(tmp_path / "notes")
-    page.locator(".project-files").get_by_role("link", name="notes.zip").click()
+    page.locator(".project-files").get_by_role("link", name="notes/rent.txt").click()
     expect(panel(page)).to_contain_text("Due in May")
 
 

@@ -1,7 +1,6 @@
 """Typed text and chosen files neither vanish, nor come back, nor go out twice."""
 
 import json
-import re
 from uuid import uuid4
 
 from playwright.sync_api import expect
@@ -204,18 +203,18 @@ def test_instructions_outlive_escape_but_not_cancel(page, server):
 def test_a_new_chat_in_a_project_starts_with_what_its_page_showed(page, server, simulator):
     page.goto(new_project(server, page.user))
     uploads = []
-    page.route("**/files/", lambda route: uploads.append(route))
+    page.route("**/files/project/*/", lambda route: uploads.append(route))
     page.get_by_label("Instructions").fill("Mind the seams.")
     page.reload()
     expect(page.get_by_text("not saved yet")).to_be_visible()
     page.get_by_label("Add files").set_input_files(NOTES)
     page.get_by_role("button", name="Save", exact=True).click()
-    expect(page.get_by_text("Files are still uploading")).to_be_visible()
+    expect(page.get_by_text("Project saved.")).to_be_visible()
     page.get_by_label("Instructions").fill("Mind the hems.")
-    page.get_by_role("link", name="New chat in project").click()
+    ChatPage(page, None).send("Hello")
+    expect(page.get_by_text("Your message is sent once")).to_be_visible()
     uploads[0].continue_()
-    expect(page).to_have_url(re.compile(r"\?project="))
-    ChatPage(page, None).ask("Hello")
+    expect(page.get_by_text("1 sent whole")).to_be_visible()
     request = json.dumps(sent(simulator)[0].body)
     assert "Mind the hems." in request
     assert "Some notes" in request
@@ -231,7 +230,7 @@ def test_renaming_a_project_in_an_older_tab_leaves_its_new_instructions(page, se
         tab.get_by_role("button", name="Save", exact=True).click()
         expect(tab.get_by_text("Project saved.")).to_be_visible()
     page.reload()
-    expect(page.get_by_role("heading", level=1)).to_have_text("Blanket")
+    expect(page.get_by_role("heading", name="Blanket")).to_be_visible()
     expect(page.get_by_label("Instructions")).to_have_value("New")
 
 

@@ -241,7 +241,6 @@ def test_a_project_shares_its_instructions_and_files_and_edits_break_nothing(pag
     expect(page.get_by_text("Project saved.")).to_be_visible()
     assert_accessible(page)
     project_url = page.url
-    page.get_by_role("link", name="New chat in project").click()
     first = say(page, "How many beds?")
     assert sources(first) == ["Three beds"]
     assert b"Use metres." in first.raw

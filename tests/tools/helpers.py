@@ -4,7 +4,7 @@ from chat.simulator import Script
 from tests.support.tabs import blocks_sent
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return {"type": "tool_use", "id": f"toolu_{uuid4().hex}", "name": name, "input": arguments}
 
 

@@ -24,6 +24,7 @@ SIGNED_IN = {
     "upload_folder", "folder_listing", "selection",
     "new_chat", "sample", "recent", "archived", "settings", "upload", "search", "projects",
     "memories", "delete_memories", "shared_artifact", "shared_artifact_part",
+    "project_choices",
     "prompts", "prompt_menu", "import", "export_all", "shared", "delete_account",
     "account_reauthenticate", "account_change_password", "account_set_password", "mfa_index",
     "mfa_reauthenticate", "mfa_activate_totp", "mfa_deactivate_totp", "mfa_view_recovery_codes",
@@ -36,8 +37,9 @@ OWNER = {
     "artifact", "artifact_part", "save_artifact", "fenced_artifact", "fenced_artifact_part",
     "share", "revoke_share", "export", "file",
     "memory", "delete_memory", "undo_memory_change",
-    "passage", "project", "delete_project", "project_file", "prompt", "delete_prompt",
     "reply_download",
+    "passage", "project", "delete_project", "prompt", "delete_prompt",
+    "share_project", "project_files", "change_project_files", "upload_to_project",
 }  # fmt: skip
 ADMINISTRATOR = {"connect", "metrics"} | {
     n for n in route_names() if n.startswith("admin:")

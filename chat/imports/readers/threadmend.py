@@ -144,13 +144,14 @@ def _file(fields: Json, made_as: str = "") -> File:
     sha256 = text(fields.get("sha256"))
     asset = text(fields.get("original_sha256")) or sha256
     name, note = text(fields.get("name")) or "file", text(fields.get("note"))
-    return File(name, asset=asset, made_as=made_as, sha256=sha256, note=note)
+    is_pinned = fields.get("is_pinned") is True
+    return File(name, asset=asset, made_as=made_as, sha256=sha256, note=note, is_pinned=is_pinned)
 
 
 def _former_file(fields: Json) -> File:
     """Reads a file that its project no longer has, and names it so that Claude can tell."""
     file = _file(fields)
-    file.name = f"(former project file) {file.name}"
+    file.name = f"(former project file) {file.name.replace('/', ' › ')}"
     return file
 
 

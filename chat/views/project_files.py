@@ -1,0 +1,118 @@
+"""The files on a project's page, and what the page says about how they reach Claude."""
+
+from typing import Any
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from chat import access, connections, projects, search, usage
+from chat.actions import projects as actions
+from chat.claude.blocks import storable
+from chat.claude.estimates import block_tokens, text_tokens
+from chat.models import Attachment, Passage, Project
+from chat.refusal import Refusal
+from chat.tools.files import USUAL_LOOKUP_TOKENS
+from chat.usage import prices
+from chat.views.files import STATUS
+from chat.views.requests import refused, user_id
+
+FILES_PER_PAGE = 20
+CHANGES = {"remove": actions.remove_files, "pin": actions.pin_files, "unpin": actions.unpin_files}
+
+
+def shown(me: int, project: Project, name: str = "", page: str = "") -> dict[str, Any]:
+    """The context of `projects/files.html`."""
+    listed = _matching(project, name).annotate(
+        is_pinned=Exists(project.pinned_files.filter(pk=OuterRef("pk"))),
+        has_text=Exists(Passage.objects.filter(holder=OuterRef("pk"))),
+        is_waiting=Exists(search.waiting_files().filter(file=OuterRef("pk"))),
+    )
+    files = Paginator(listed.order_by("-is_pinned", "name", "pk"), FILES_PER_PAGE).get_page(page)
+    return {"project": project, "is_owner": project.owner_id == me, "files": files} | _summary(
+        me, project
+    )
+
+
+def _matching(project: Project, name: str) -> QuerySet[Attachment]:
+    return project.files.filter(name__icontains=storable(name).strip()[:200])
+
+
+def _summary(me: int, project: Project) -> dict[str, Any]:
+    connection = connections.current()
+    model = connection.default_model()
+    chosen = projects.select(project, model, me)
+    sent = [file.as_block() for file in chosen.whole if file.kind != Attachment.Kind.OTHER]
+    tokens = text_tokens(connection.site.system_prompt + project.instructions) + block_tokens(sent)
+    tokens += USUAL_LOOKUP_TOKENS * chosen.is_large
+    price = prices.prices_of([model.id]).get(model.id)
+    waiting = search.unindexed(project.files.all()).filter(problem="").count()
+    return {
+        "selection": chosen,
+        "model_name": model.name,
+        "tokens": int(float(f"{tokens:.2g}")),
+        # All of it is new to the cache.
+        "first_cost": price
+        and usage.cents({"cost": str(prices.write_rates(price)[0] * tokens / 10**6)}),
+        "waiting": waiting,
+        "indexed": chosen.total - waiting,
+    }
+
+
+@require_safe
+@never_cache
+def listing(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    me, asked = user_id(request), request.GET
+    context = shown(
+        me, access.project(me, project_id), asked.get("name", ""), asked.get("page", "")
+    )
+    return render(request, "projects/files.html", context)
+
+
+@require_POST
+def upload(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    sent, folder_path = request.FILES.getlist("file"), request.POST.get("path", "")
+    try:
+        actions.upload(user_id(request), project_id, sent, folder_path)
+    except Refusal as refusal:
+        return refused(refusal, STATUS.get(type(refusal), 400))
+    return HttpResponse(status=204)
+
+
+@require_POST
+def change(request: HttpRequest, project_id: UUID) -> HttpResponse:
+    """Acts on `ids`, or on the `count` files whose names contain `name`."""
+    project, posted = access.own_project(user_id(request), project_id), request.POST
+    try:
+        if "count" in posted:
+            ids = list(_matching(project, posted.get("name", "")).values_list("pk", flat=True))
+            if str(len(ids)) != posted["count"]:
+                raise Refusal("The files have changed since you selected them. Select them again.")
+        else:
+            ids = _ids(posted.get("ids", ""))
+        if posted.get("change") not in CHANGES:
+            raise Refusal("Say whether to remove, pin or unpin the files.")
+        CHANGES[posted["change"]](project.owner_id, project.pk, ids)
+    except Refusal as refusal:
+        return refused(refusal)
+    return HttpResponse(status=204)
+
+
+def _ids(text: str) -> list[UUID]:
+    try:
+        return [UUID(each) for each in text.split()[: projects.MOST_FILES]]
+    except ValueError:
+        raise Http404 from None
+
+
+urlpatterns = [
+    path("projects/<uuid:project_id>/files/", listing, name="project_files"),
+    path("projects/<uuid:project_id>/files/change/", change, name="change_project_files"),
+    # Only addresses under /files/ may take a large body.
+    path("files/project/<uuid:project_id>/", upload, name="upload_to_project"),
+]

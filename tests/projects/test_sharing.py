@@ -1,0 +1,142 @@
+"""A project's owner lets others use it, and stops again."""
+
+import io
+import json
+import zipfile
+
+import pytest
+from django.utils import timezone
+
+from chat import attachments
+from chat.actions import deletion, projects
+from chat.actions.accounts import set_preferences
+from chat.claude.as_text import readable
+from chat.conversations import tree
+from chat.conversations.outside_text import holds_outside_text
+from chat.exports.archive import zip_chunks
+from chat.models import Attachment
+from chat.simulator import Script
+from tests.imports.helpers import run_import
+from tests.support.tabs import Refused, thinking_sent
+from tests.tools.helpers import call, calling
+
+
+@pytest.fixture
+def guest(app, owner, stranger, project):
+    projects.change(owner.pk, project.pk, "Garden", "Use metres.")
+    projects.share_with(owner.pk, project.pk, "Stranger")
+    return app.open(stranger)
+
+
+def withdraw(project):
+    projects.stop_sharing_with(project.owner_id, project.pk, "stranger")
+
+
+def test_a_guest_reads_everything_and_changes_nothing(guest, project, add):
+    file, url = add("beds.txt", "Three beds."), project.get_absolute_url()
+    page = guest.client.get(url).text
+    assert "Use metres." in page
+    assert "Remove beds.txt" not in page
+    readable_at = [f"/files/{file.pk}/{end}" for end in ("", "panel/", "passages/0/")]
+    assert all("Three beds." in guest.client.get(address).text for address in readable_at)
+    changes = [f"{url}{end}" for end in ("", "change/", "share/", "delete/", "files/change/")]
+    for address in [*changes, f"/files/project/{project.pk}/", f"/files/{file.pk}/discard/"]:
+        assert guest.client.post(address, {"name": "Mine"}).status_code == 404
+    with pytest.raises(Refused):
+        guest.say("Keep this", files=[file.pk])
+    withdraw(project)
+    for address in [url, f"{url}files/", *readable_at]:
+        assert guest.client.get(address).status_code == 404
+
+
+def test_everyone_can_be_let_in_while_the_owner_is_active(tab, client, stranger, project):
+    url = project.get_absolute_url()
+    client.force_login(stranger)
+    assert "Nobody here" in tab.client.post(f"{url}share/", {"add": "nobody\0"}).text
+    for everyone, status in [("true", 200), ("false", 404), ("true", 200)]:
+        tab.client.post(f"{url}share/", {"everyone": everyone})
+        assert client.get(url).status_code == status
+    assert "Garden" in client.get("/projects/").text
+    assert "Garden" not in client.get("/conversations/").text
+    tab.user.is_active = False
+    tab.user.save()
+    assert client.get(url).status_code == 404
+
+
+def test_conversations_stay_private(tab, guest, project):
+    guest.say("Hedgehogs", project=project.pk)
+    assert "Hedgehogs" not in tab.client.get(project.get_absolute_url()).text
+    assert "No conversations" in tab.client.get("/projects/").text
+    assert "Garden" in guest.client.get("/conversations/").text
+
+
+@pytest.mark.parametrize("end", ["withdrawn", "project deleted", "owner deleted"])
+def test_what_was_sent_stays_with_the_guest(app, guest, owner, project, add, end):
+    add("beds.txt", "Three beds.")
+    guest.say("How many?", project=project.pk).say("Sure?")
+    assert "changed" not in guest.text
+    add("later.txt", "Never sent.")
+    if end == "withdrawn":
+        withdraw(project)
+    elif end == "project deleted":
+        projects.delete(owner.pk, project.pk)
+    else:
+        deletion.erase_user(owner)
+    Attachment.objects.update(review_at=timezone.now())
+    attachments.sweep()
+
+    guest.say("And now?")
+    assert set(app.statuses) == {200}
+    assert len(thinking_sent(app.sent[-1])) == 2
+    assert b"Three beds." in app.sent[-1].raw
+    assert b"Never sent." not in app.sent[-1].raw
+    assert "Garden" not in guest.client.get(f"/c/{guest.id}/").text
+
+
+def test_a_guests_export_holds_what_was_sent(guest, administrator, project, add, tmp_path):
+    add("beds.txt", "Three beds.")
+    guest.say("How many?", project=project.pk)
+    add("later.txt", "Never sent.")
+    export = b"".join(zip_chunks(guest.user.pk))
+    archive = zipfile.ZipFile(io.BytesIO(export))
+    assert [archive.read(name) for name in archive.namelist()[1:]] == [b"Three beds."]
+    (tmp_path / "export.zip").write_bytes(export)
+    imported = run_import(administrator, tmp_path / "export.zip").one
+    assert "beds.txt" in json.dumps(imported.messages.get(position=0).blocks)
+
+
+def test_withdrawing_stops_the_tools_in_mid_reply(app, guest, simulator, project, grow, use):
+    grow()
+    assert "Rain" in readable(use(guest, "search_files", query="rain")["content"])
+    simulator.script(
+        calling(call("read_file", file="almanac.txt"), thought="Waiting", hold_after="before_stop"),
+        Script(text="Done."),
+    )
+    guest.send("Read on")
+    guest.wait_for("Waiting")
+    withdraw(project)
+    simulator.release()
+    guest.settle()
+    (result,) = [block for block in guest.last.blocks if block["type"] == "tool_result"]
+    assert result["is_error"]
+
+
+def test_a_guest_without_room_for_copies_searches_instead(app, guest, project, add):
+    add("beds.txt", "Three beds.")
+    set_preferences(guest.user.pk, storage_quota=0)
+    guest.say("How many beds?", project=project.pk)
+    assert "1 looked up" in guest.text
+    assert not guest.user.attachments.exists()
+
+
+def test_memories_and_past_chats_never_meet_someone_elses_instructions(app, guest, project):
+    set_preferences(guest.user.pk, memory=True, search_past_chats=True)
+    guest.user.memories.create(text="I keep bees.")
+    guest.say("Hello", project=project.pk).do("move", project=None)
+    guest.say("Again")
+    assert holds_outside_text(tree.turns(guest.conversation))
+    assert not [r for r in app.sent if b"bees" in r.raw or b"search_chats" in r.raw]
+
+    personal = app.open(guest.user).say("Hello")
+    with pytest.raises(Refused, match="holds your memories"):
+        personal.do("move", project=project.pk)

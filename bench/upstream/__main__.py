@@ -17,6 +17,7 @@ from chat.simulator import catalog
 from chat.simulator.scripting import Switches
 
 DIALECTS = {"/v1/messages": dialects.anthropic, "/v1/chat/completions": dialects.openai}
+PIECE = 2**18
 TITLE_REQUEST = b"You write titles"
 REFUSAL = "messages.1.content.0: Invalid `signature` in `thinking` block"
 # The body ends when the connection does, so events need no framing and a stamp may be any length.
@@ -57,7 +58,7 @@ async def serve(reader, writer):
     with contextlib.closing(writer), gone:
         head = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1")
         length = re.search(r"(?im)^content-length: *(\d+)", head)
-        body = await reader.readexactly(int(length[1]) if length else 0)
+        body = await read_body(reader, int(length[1]) if length else 0)
         path = head.split()[1].partition("?")[0]
         if path == "/v1/models":
             send_json(writer, 200, models(head))
@@ -72,6 +73,16 @@ async def serve(reader, writer):
             if script.kind.startswith(ARTIFACT) and b'"tool_result"' in body:
                 script = Script(deltas=10, stamps=False)
             await send_stream(writer, reply(DIALECTS[path], script), script.rate)
+
+
+async def read_body(reader, length):
+    """Drops the inside of large files. Searching it would hold up other replies, here."""
+    kept = []
+    for start in range(0, length, PIECE):
+        piece = await reader.readexactly(min(PIECE, length - start))
+        if b'"' in piece or b" " in piece:
+            kept.append(piece)
+    return b"".join(kept)
 
 
 def send_json(writer, status, body):

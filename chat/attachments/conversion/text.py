@@ -15,8 +15,8 @@ TOO_LONG = (
 )
 SAVE_AS_UTF8 = "Save the file as UTF-8 (in Excel, “CSV UTF-8”) and attach it again."
 BINARY = re.compile(rb"[\0-\x06]")
-# A few accents fit several code pages about as well, and this one is by far the commonest.
-ODDS: dict[str | None, float] = {"Windows-1252": 1.5}
+# A few accents fit several code pages about as well, so the commoner ones are favoured.
+ODDS: dict[str | None, float] = {"Windows-1252": 1.5, "Windows-1254": 1.3}
 NOT_ASCII = re.compile(r"[^\0-\x7f].{0,35}")
 
 

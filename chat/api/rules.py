@@ -62,7 +62,8 @@ def _check_mcp_servers(servers: list[Json], tools: list[Json]) -> None:
     """The site's tokens for these servers are never lent: a client brings its own."""
     if not servers:
         return
-    listed = {server.url: server.allowed_tools for server in McpServer.objects.all()}
+    # Anthropic asks nobody before a call, so only the tools that need no approval count.
+    listed = {server.url: [*server.allowed_tools] for server in McpServer.objects.exclude(url="")}
     for server in servers:
         if not (allowed := listed.get(text(server.get("url")))):
             raise refusal(403, "This site allows only the MCP servers that it lists itself.")

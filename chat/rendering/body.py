@@ -59,6 +59,23 @@ def render_body(
     return wait_for(worker.submit(owner, best_html, blocks, files, key, thinking, interactive))
 
 
+def render_copies(
+    replies: Mapping[str, Sequence[Block]], *, thinking: bool, owner: Hashable
+) -> dict[str, str]:
+    """Renders several replies, by their keys, without buttons and in one trip to the worker."""
+    try:
+        return wait_for(worker.submit(owner, worker.run, _copies, replies, thinking))
+    except worker.Failed:
+        return {
+            key: render_body(blocks, thinking=thinking, interactive=False, key=key, owner=owner)
+            for key, blocks in replies.items()
+        }
+
+
+def _copies(replies: Mapping[str, Sequence[Block]], thinking: bool) -> dict[str, str]:
+    return {key: _html(EVERYTHING, each, {}, key, thinking, False) for key, each in replies.items()}
+
+
 def best_html(
     blocks: Sequence[Block],
     files: Mapping[str, FileLink],

@@ -54,6 +54,20 @@ def share(mine, conversation):
     return share
 
 
+def test_a_reply_that_cannot_be_formatted_costs_the_others_nothing(share, conversation, reader):
+    say(conversation, "user", "Plan it")
+    gantt = "gantt\ndateFormat X\nexcludes weekends\nBuild : 1700000000000, 1702592000000"
+    say(conversation, "assistant", f"```mermaid\n{gantt}\n```")
+    page = reader.get(share()).text
+    assert "<strong>gravity</strong>" in page
+    assert "excludes weekends" in page
+
+
+def test_a_conversation_past_the_limit_is_refused(share, monkeypatch):
+    monkeypatch.setattr("chat.actions.sharing.LARGEST", 100)
+    assert "too long to share" in share()
+
+
 def test_a_link_shows_the_branch_to_signed_in_people_only(share, reader, client):
     link = share()
     response = reader.get(link)

@@ -150,6 +150,12 @@ def test_an_email_gives_its_headers_its_body_and_its_attachments(accepted):
     assert file.note == "Left out: map.png."
 
 
+def test_an_email_keeps_its_quotation_apart_and_its_windows_characters(accepted):
+    head = "Subject: Re\nContent-Type: text/html; charset=ISO-8859-1\n\n"
+    body = "<h1>Offer</h1>“5 €”<blockquote>Make it 4</blockquote><pre>a\n  b</pre>"
+    assert body in accepted("offer.eml", (head + body).encode("cp1252"))[1].decode()
+
+
 @pytest.mark.parametrize("text", ["BMW,Audi\n", "A PDF starts with %PDF-1.7\n", "\x1b[31mred\n"])
 def test_text_that_resembles_something_else_is_text(accepted, text):
     assert accepted("notes", text.encode())[1].decode() == text

@@ -12,6 +12,9 @@ from chat.refusal import Refusal
 from . import Converted, formats, text
 
 MEANINGFUL_TAGS = {"a", "p", "br", "div", "li", "table", "tr", "td", "th", "sup", "sub", "s", "del"}
+MEANINGFUL_TAGS |= {"blockquote", "ol", "ul", "pre", "strike", "h1", "h2", "h3", "h4", "h5", "h6"}
+# Mail programs write Windows' quotes and euro sign under these names, as web pages do.
+MEANT = {"iso-8859-1": "cp1252", "latin1": "cp1252", "iso-8859-9": "cp1254"}
 
 
 def convert(content: bytes) -> Converted:
@@ -58,13 +61,14 @@ def _payload(part: EmailMessage) -> bytes:
 
 
 def _body(part: EmailMessage, notes: list[str]) -> str:
+    charset = part.get_content_charset("utf-8")
     try:
-        body = _payload(part).decode(part.get_content_charset("utf-8"))
+        body = _payload(part).decode(MEANT.get(charset, charset))
     except (LookupError, UnicodeDecodeError):  # Mail programs often name the wrong encoding.
         converted = text.convert(_payload(part))
         body = converted.content.decode()
         notes += filter(None, [converted.note])
     if part.get_content_subtype() == "html":
         body = nh3.clean(body, MEANINGFUL_TAGS, attributes={"a": {"href"}}, link_rel=None)
-        body = " ".join(body.split())
+        body = body if "<pre>" in body else " ".join(body.split())
     return body.strip()

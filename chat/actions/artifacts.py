@@ -17,13 +17,13 @@ from chat.replies import store
 from chat.replies.artifacts import find
 
 OUTDATED = (
-    "This artifact has a newer version than the one you are editing, so nothing was saved. Copy "
-    "your changes, and make them there."
+    "This artifact has a newer version than any you have seen here, so nothing was saved. Your "
+    "text is kept as a draft. To replace the newer version with it, open this one again and save."
 )
 
 
 def edit(user_id: int, conversation_id: UUID, key: str, text: str) -> str:
-    """Save `text` as the successor of the version `key`. Returns the key of the one it is."""
+    """Save `text` as a new version, and return its key. `key` is the newest that the page knew."""
     conversation = idle(access.conversation(user_id, conversation_id))
     found = find(conversation, key)
     version = found.version
@@ -33,9 +33,11 @@ def edit(user_id: int, conversation_id: UUID, key: str, text: str) -> str:
     if len(text) > artifacts.LONGEST:
         raise Refusal(f"An artifact can be at most {artifacts.LONGEST:,} characters long.")
     if not found.is_newest:
-        if find(conversation, found.versions[-1].key).version.text == text:
-            return found.versions[-1].key  # The same request again.
+        if find(conversation, found.newest.key).version.text == text:
+            return found.newest.key  # The same request again.
         raise Refusal(OUTDATED)
+    if version.number >= artifacts.MOST_VERSIONS:
+        raise Refusal(f"An artifact can have at most {artifacts.MOST_VERSIONS:,} versions.")
     if text == version.text:
         return key
     splices = list(map(list, diffs.splices(version.text, text, user_id)))

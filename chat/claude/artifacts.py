@@ -24,6 +24,7 @@ KINDS = {
 }
 LONGEST = 1_000_000  # Characters.
 LONGEST_NAME = 200
+MOST_VERSIONS = 1000  # Each is derived from the one before, at the cost of copying its text.
 
 Splice = tuple[int, str, str]  # Where in the earlier text a passage starts, it, and what it became.
 
@@ -129,6 +130,8 @@ def newest_versions(blocks: Iterable[Block]) -> dict[str, Version]:
 
 
 def applied(change: Change, before: Version | None) -> Version:
+    if before and before.number >= MOST_VERSIONS:
+        raise DoesNotApply("This artifact has too many versions. Write it again under another id.")
     if change.kind:
         before = Version(
             "", change.id, change.kind, change.title, "", change.language,

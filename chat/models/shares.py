@@ -17,7 +17,7 @@ class Share(models.Model):
     """A snapshot of one branch.
 
     It holds what its page shows and nothing else, so no later change and no signature can reach a
-    reader, and a visit renders no Markdown.
+    reader, and only opening an artifact renders any Markdown.
     """
 
     token = models.CharField(max_length=32, unique=True, default=_token, editable=False)

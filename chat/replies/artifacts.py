@@ -23,6 +23,10 @@ class Found:
     holds_scripts: bool  # Whether they wait for a click.
 
     @property
+    def newest(self) -> Version:
+        return self.versions[-1]
+
+    @property
     def is_newest(self) -> bool:
         return self.version.number == len(self.versions)
 

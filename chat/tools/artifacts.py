@@ -74,7 +74,7 @@ def _create(call: Call) -> Result:
         raise ToolError(f"`kind` must be one of {', '.join(KINDS)}.")
     if not (call.text("id") and call.text("content")):
         raise ToolError("Neither `id` nor `content` may be empty.")
-    return _change(call, CREATE, None)
+    return _change(call, CREATE, _newest(call).get(call.text("id")))
 
 
 def _edit(call: Call) -> Result:
@@ -99,8 +99,12 @@ def _read(call: Call) -> Result:
     return Result(version.text[start:end] + more, {"label": "Read", "subject": version.title})
 
 
+def _newest(call: Call) -> dict[str, Version]:
+    return artifacts.newest_versions(block for turn in call.turns for block in turn.blocks)
+
+
 def _current(call: Call) -> Version:
-    newest = artifacts.newest_versions(block for turn in call.turns for block in turn.blocks)
+    newest = _newest(call)
     if found := newest.get(call.text("id")[: artifacts.LONGEST_NAME]):
         return found
     raise ToolError(

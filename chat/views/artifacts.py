@@ -120,8 +120,9 @@ def shared(request: HttpRequest, token: str, key: str, part: str = "") -> HttpRe
     changes = (Change(**change) for turn in share.turns for change in turn.get("changes", []))
     found = find_among(changes, key, holds_scripts=True)
     base = f"{share.get_absolute_url()}artifacts/"
-    # Readers queue by the link, so that they cannot hold up the person who shared it.
-    response = _part(request, Opened(found, base, token, is_own=False), part)
+    # All readers of one person's links share a queue, and so hold up neither them nor others.
+    readers = ("readers", share.conversation.owner_id)
+    response = _part(request, Opened(found, base, readers, is_own=False), part)
     response["X-Robots-Tag"] = "noindex, nofollow"
     return response
 

@@ -21,9 +21,9 @@ async function follow(card) {
   // On a small screen the panel would cover what is being typed.
   if (!work.isOpen() && byId("prompt").value && matchMedia("(width <= 68rem)").matches) return;
   clearTimeout(timer);
-  if ("writing" in card.dataset) await work.showDraft(card, drafts.get(card));
-  else timer = setTimeout(() => work.showVersion(card.dataset.version), SETTLE_MS);
-  hasOpened ||= work.isOpen();
+  const noteOpened = () => (hasOpened ||= isAwaited && work.isOpen());
+  if ("writing" in card.dataset) await work.showDraft(card, drafts.get(card)).then(noteOpened);
+  else timer = setTimeout(() => work.showVersion(card.dataset.version).then(noteOpened), SETTLE_MS);
 }
 
 // From live.js, whenever a card of the running reply changes.

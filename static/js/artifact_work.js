@@ -25,11 +25,8 @@ const subject = () => (shown().id ? `the artifact “${title()}” (${shown().id
 export async function showVersion(path, from) {
   const address = `${page.thread.url}artifacts/${path}/`;
   if (!from && address === shown()?.address) return;
-  const place = panel.querySelector("[data-view]:not([hidden])")?.scrollTop;
-  const id = shown()?.id;
   try {
-    if (!(await openArtifact(address, { from, view: from ? null : chosenView() }))) return;
-    if (!from && shown()?.id === id) panel.querySelector("[data-view]:not([hidden])").scrollTop = place;
+    await openArtifact(address, { from, keepsView: !from });
   } catch (error) {
     closePanel();
     if (from) showProblem(error.message);
@@ -79,14 +76,17 @@ function draftFrame(pane) {
 }
 
 // Editing by hand. What is typed is kept as a draft until it is saved.
+let kept;
 views.editor = async (form) => {
-  const { address, key } = shown();
+  const { address, key, newest } = shown();
   const text = (await ask(`${address}download/`)).replaceAll("\r\n", "\n");
   const box = make("textarea", { name: "text", ariaLabel: "Text", defaultValue: text, spellcheck: false, dir: "auto" });
+  const warning = key !== newest && make("span", { className: "muted" }, "This will become the newest version.");
   const cancel = make("button", { type: "button" }, "Cancel");
   const save = make("button", { className: "primary" }, "Save");
-  form.replaceChildren(box, make("div", { className: "row" }, save, cancel));
-  const kept = new KeptForm(form, `${storageKey("artifact")}:${key}`);
+  form.replaceChildren(box, make("div", { className: "row" }, save, cancel, warning));
+  kept?.close();
+  kept = new KeptForm(form, `${storageKey("artifact")}:${key}`);
   cancel.onclick = () => {
     kept.discard();
     panel.querySelector(".views button").click();
@@ -96,9 +96,8 @@ views.editor = async (form) => {
     event.preventDefault();
     save.disabled = true;
     try {
-      const saved = await ask(`${address}save/`, { text: box.value });
+      const saved = await ask(`${address.replace(key, newest)}save/`, { text: box.value });
       kept.markSaved({ text: box.value });
-      kept.close();
       await openArtifact(address.replace(key, saved));
     } catch (error) {
       showFailure(error);

@@ -13,36 +13,42 @@ export const views = { source: fetchView, changes: fetchView };
 export const shown = () => panel.querySelector("[data-address]")?.dataset;
 export const chosenView = () => panel.querySelector(".views [aria-pressed=true]")?.value;
 export const errors = () => [...panel.querySelectorAll(".artifact-errors li")].map((item) => item.textContent);
+const chosenPane = () => panel.querySelector("[data-view]:not([hidden])");
 const frame = () => panel.querySelector("iframe[data-libraries]");
 
 // Resolves to whether it is showing. With `from`, the focus moves in, and returns there later.
-export async function openArtifact(address, { from, view } = {}) {
+// Another version of the same artifact opens as the last was left, if it `keepsView`.
+export async function openArtifact(address, { from, keepsView } = {}) {
   const hadFocus = panel.contains(document.activeElement);
-  if (!(await showInPanel(address, { label: "Artifact", from, adjust: holdBack }))) return false;
+  const [id, view, place] = [shown()?.id, chosenView(), chosenPane()?.scrollTop];
+  let adding;
+  const adjust = (content) => (adding = addInPieces(content.querySelector(".artifact-document > .prose")));
+  if (!(await showInPanel(address, { label: "Artifact", from, adjust }))) return false;
   const buttons = [...panel.querySelectorAll(".views button")];
-  const button = buttons.find(({ value }) => value === view) ?? buttons[0];
+  const kept = keepsView && id === shown().id && buttons.find(({ value }) => value === view);
+  const button = kept || buttons[0];
   panel.querySelector("[data-do=full-screen]").ariaPressed = panel.classList.contains("is-full");
   if (from || hadFocus) button.focus();
-  await chooseView(button.value);
+  await Promise.all([chooseView(button.value), adding]);
+  if (kept && chosenPane()) chosenPane().scrollTop = place;
   return true;
 }
 
 // Laying out a long document at once would freeze the page, so it joins in pieces.
-function holdBack(content) {
-  const prose = content.querySelector(".artifact-document > .prose");
-  if (!prose) return;
-  const waiting = [...prose.children].reverse();
-  const addSome = () => {
+async function addInPieces(prose) {
+  const waiting = [...(prose?.children ?? [])].reverse();
+  prose?.replaceChildren();
+  while (waiting.length) {
     for (let size = 0; waiting.length && size < ADDED_AT_ONCE; size += prose.lastChild.textContent.length) {
       prose.append(waiting.pop());
     }
-    if (waiting.length) setTimeout(() => prose.isConnected && addSome());
-  };
-  prose.replaceChildren();
-  addSome();
+    if (waiting.length) await new Promise((resolve) => setTimeout(resolve));
+    if (waiting.length && !prose.isConnected) return;
+  }
 }
 
 async function chooseView(view) {
+  panel.dispatchEvent(new CustomEvent("selected", { detail: "" }));
   for (const button of panel.querySelectorAll(".views button")) button.ariaPressed = button.value === view;
   for (const pane of panel.querySelectorAll("[data-view]")) pane.hidden = pane.dataset.view !== view;
   const pane = panel.querySelector(`[data-view=${view}]`);
@@ -128,6 +134,6 @@ onClick({
 
 panel.addEventListener("change", async ({ target }) => {
   if (!target.matches(".artifact-bar select")) return;
-  const isShown = await openArtifact(target.value, { view: chosenView() }).catch(showFailure);
+  const isShown = await openArtifact(target.value, { keepsView: true }).catch(showFailure);
   if (isShown) panel.querySelector("select")?.focus();
 });

@@ -5,6 +5,8 @@ import random
 from itertools import pairwise
 
 import pytest
+from django.contrib.auth.models import User
+from django.core.management import call_command
 from django.test import Client
 
 from chat.actions import forking, sharing
@@ -23,6 +25,7 @@ from tests.artifacts.helpers import (
     text_of,
     write,
 )
+from tests.imports.helpers import run_import
 from tests.support.waiting import wait_until
 from tests.tools.helpers import call, calling, results_sent
 
@@ -195,3 +198,16 @@ def test_exports_and_search_hold_the_text(tab):
         exported = tab.client.get(f"/c/{tab.id}/export.{form}")
         assert b"First embroider." in b"".join(exported)
     assert tab.id in tab.client.get("/search/?q=embroider").text
+
+
+def test_versions_come_through_our_own_export(app, tab, tmp_path):
+    write(tab, create(), edit("darn", "sew"))
+    save(tab, "Mine")
+    archive = tmp_path / "export.zip"
+    call_command("export_chats", str(archive), user=tab.user.username)
+    reader = User.objects.create_user("reader")
+    (copy,) = run_import(reader, archive).conversations
+    imported = app.open(reader, copy.pk)
+    assert [text_of(imported, card) for card in (0, 2)] == [PLAN, "Mine"]
+    imported.do("choose", **ON)
+    assert text_of(write(imported, edit("Mine", "Ours"))) == "Ours"

@@ -35,6 +35,13 @@ def test_a_document_is_written_changed_edited_and_asked_about(chat, simulator):
     panel.get_by_role("button", name="Ask Claude to change this").click()
     assert "> Bring biscuits." in chat.box.input_value()
 
+    panel.get_by_label("Version").select_option(index=0)
+    expect(panel.get_by_role("heading", name="What to bring")).to_be_visible()
+    panel.get_by_role("button", name="Edit").click()
+    panel.get_by_role("button", name="Save").click()
+    expect(panel.get_by_label("Version")).to_contain_text("4 / 4")
+    expect(panel.get_by_text("Ask for a change", exact=False)).to_be_visible()
+
 
 def test_the_panel_fills_as_claude_writes_and_stays_closed_once_closed(chat, simulator):
     text = "".join(f"Line {number}\n" for number in range(200))

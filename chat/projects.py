@@ -17,7 +17,7 @@ from chat.models import Attachment, Conversation, Project
 
 MOST_FILES = 5000
 # What may be sent whole. It also leaves half of the model's window to the conversation.
-MOST_WHOLE_TOKENS = 100_000
+MOST_WHOLE_TOKENS = 100_000  # Every conversation pays for them. Pinned files may take more.
 MOST_WHOLE_FILES = 100
 MOST_WHOLE_BYTES = 16_000_000
 # For a server that does not say how much its models take.
@@ -46,11 +46,12 @@ def select(project: Project | None, model: Model, user_id: int) -> Selection:
     if project is None:
         return Selection()
     total, order = project.files.count(), ("created_at", "pk")
-    tokens = min(MOST_WHOLE_TOKENS, window_of(model) // 2 - text_tokens(project.instructions))
+    tokens = window_of(model) // 2 - text_tokens(project.instructions)
     size = min(MOST_WHOLE_BYTES, model.largest_request // 2)
     if total <= MOST_WHOLE_FILES:
         files = list(project.files.order_by(*order))
-        if _fitting(files, tokens, size) == files and _can_keep(user_id, files):
+        is_small = _fitting(files, min(tokens, MOST_WHOLE_TOKENS), size) == files
+        if is_small and _can_keep(user_id, files):
             return Selection(len(files), files)
     pinned = list(project.pinned_files.order_by(*order))
     whole = _fitting(pinned, tokens, size)

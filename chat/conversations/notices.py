@@ -53,7 +53,7 @@ WORDING: dict[str, str | Callable[..., str]] = {
         f"The project’s files changed. From here on they are: {', '.join(names) or 'none'}."
     ),
     "project_is_large": lambda count, names: (
-        f"The project is now too large to send whole, so Claude searches its "
+        f"The project’s files changed. There is no room to send them all, so Claude searches its "
         f"{counted(count, 'file')}. Pinned and sent whole: {', '.join(names) or 'none'}."
     ),
     "tool_withdrawn": (

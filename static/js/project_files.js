@@ -4,6 +4,7 @@ import { ask, byId, make, onClick } from "./dom.js";
 import { morph, parse } from "./morph.js";
 
 const POLL_MS = 1500;
+const RETRY_MS = 10_000;
 const TYPING_MS = 150;
 const { url } = byId("project-files").dataset;
 const [filter, list, all] = ["files-filter", "files-list", "all-files"].map(byId);
@@ -15,12 +16,15 @@ let timer;
 let failure;
 
 export const alarm = (text) => make("p", { className: "flash error", role: "alert" }, text);
+const outOfDate = alarm("The list of files could not be loaded, so it may be out of date.");
 
 export async function refresh() {
   const [number, asked] = [++requests, wanted];
   clearTimeout(timer);
   const html = await ask(`${url}?${new URLSearchParams(asked)}`).catch(() => null);
   if (number !== requests) return; // A later answer is on its way.
+  if (html) outOfDate.remove();
+  else if (!outOfDate.isConnected) byId("files-problems").append(outOfDate);
   if (html) {
     const [parts, count] = [parse(html), list.dataset.count];
     for (const part of [byId("files-summary"), list]) {
@@ -38,8 +42,8 @@ export async function refresh() {
 }
 
 function followIndexing(hasFailed) {
-  const isInView = byId("main").matches(".is-new");
-  if (isInView && (hasFailed || byId("files-summary").dataset.waiting !== "0")) timer = setTimeout(refresh, POLL_MS);
+  if (!byId("main").matches(".is-new")) return;
+  if (hasFailed || byId("files-summary").dataset.waiting !== "0") timer = setTimeout(refresh, hasFailed ? RETRY_MS : POLL_MS);
 }
 followIndexing();
 

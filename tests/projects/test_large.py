@@ -107,12 +107,12 @@ def test_a_server_without_citations_gets_plain_text(tab, grow, use):
 
 
 def test_a_pinned_file_is_sent_and_one_that_does_not_fit_is_named(app, tab, project, add, grow):
-    pinned = [grow().pk, add("rules.txt", "No digging.").pk]
+    pinned = [grow().pk, add("atlas.pdf", samples.pdf(200)).pk]
     add("other.txt", "Other")
     projects.pin_files(project.owner_id, project.pk, pinned)
     tab.say("Hello", project=project.pk)
-    assert documents(app.sent[0]) == ["rules.txt"]
-    assert "no room to send these pinned files whole: almanac.txt" in tab.text
+    assert documents(app.sent[0]) == ["almanac.txt"]
+    assert "no room to send these pinned files whole: atlas.pdf" in tab.text
     assert "no room to send these pinned" in tab.client.get(project.get_absolute_url()).text
 
 
@@ -144,7 +144,7 @@ def test_growing_large_in_mid_conversation_keeps_the_thinking(
     tab.say("How many?", project=project.pk, model=model)
     almanac = grow()
     tab.say("And the beds?")
-    assert "The project is now too large" in tab.text
+    assert "so Claude searches its 2 files" in tab.text
     assert tab.find(".//*[@class='sources']//a")
     assert len(thinking_sent(app.sent[1])) == 1
     assert documents(app.sent[1]) == ["beds.txt"]
@@ -154,3 +154,17 @@ def test_growing_large_in_mid_conversation_keeps_the_thinking(
     tab.say("Thanks")
     assert set(app.statuses) == {200}
     assert not any(reply.repairs.exists() for reply in tab.replies)
+
+
+def test_after_a_summary_a_grown_project_is_still_searched_and_no_longer_sent(
+    app, tab, project, add, grow
+):
+    add("beds.txt", "Three beds.")
+    tab.say("How many?", project=project.pk)
+    grow()
+    tab.chat(3).do("compact")
+    tab.say("And the beds?")
+    assert set(app.statuses) == {200}
+    assert documents(app.sent[-1]) == []
+    assert app.sent[-1].raw.count(b"[This project has 2 files") == 1
+    assert tab.find(".//*[@class='sources']//a", last_only=True)

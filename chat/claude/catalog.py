@@ -50,6 +50,9 @@ class Feature(StrEnum):
     # No model has these two. They name groups in `NEEDS`, for a server that refuses a whole group.
     THINKING = "thinking"
     URL_FETCH = "url_fetch"
+    # Every model is taken to have these two, until its server refuses them.
+    TOOLS = "tools"
+    EAGER_INPUT = "eager_input"  # A call's input streams as it is written.
 
 
 THINKING_MODES = {Feature.ADAPTIVE_THINKING, Feature.THINKING_BUDGET}
@@ -91,6 +94,8 @@ class Model:
     efforts: tuple[str, ...] = ()
     features: frozenset[Feature] = frozenset()
     checks_prefix: bool = True  # Whether it refuses thinking after anything before it changed.
+    takes_tools: bool = True
+    has_eager_input: bool = True
     largest_request: int = 128_000_000  # Bytes.
     # For a model on a cloud.
     anthropic_id: str = ""
@@ -136,6 +141,8 @@ class Model:
             features=frozenset(feature for feature in self.features | newer if feature not in gone),
             efforts=tuple(level for level in efforts if f"effort:{level}" not in gone),
             max_output=min([self.max_output, *limits]),
+            takes_tools=self.takes_tools and Feature.TOOLS not in gone,
+            has_eager_input=self.has_eager_input and Feature.EAGER_INPUT not in gone,
         )
 
 

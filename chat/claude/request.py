@@ -147,8 +147,12 @@ def build_request(
     if history.system:
         body["system"] = history.system
     deferred = [definition | {"defer_loading": True} for definition in history.deferred_tools]
-    if history.tools or deferred:
-        body["tools"] = history.tools + deferred
+    if (history.tools or deferred) and model.takes_tools:
+        refused = () if model.has_eager_input else ("eager_input_streaming",)
+        body["tools"] = [
+            {name: value for name, value in definition.items() if name not in refused}
+            for definition in history.tools + deferred
+        ]
     body["messages"] = messages
     if options.thinking and (thinking := _thinking(model, max_tokens, history)):
         body["thinking"] = thinking

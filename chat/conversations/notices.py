@@ -21,6 +21,7 @@ COSTS: dict[str, str] = {
     Feature.CODE_EXECUTION: "code execution",
     Feature.SKILLS: "the use of Skills for making documents",
     Feature.MCP: "MCP",
+    Feature.TOOLS: "tools, such as those for artifacts",
     Feature.URL_FETCH: "web fetch and MCP",
     Feature.THINKING: "thinking",
     Feature.THINKING_DISPLAY: "a summary of the thinking",

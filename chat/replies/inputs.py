@@ -157,6 +157,7 @@ def _follow_refusals(inputs: ReplyInputs, before: Context) -> ReplyInputs:
         Feature.URL_FETCH: Feature.WEB_FETCH in conversation.tools,
         Feature.SKILLS: "skills" in before | inputs.reply.context
         and inputs.model.has(Feature.CODE_EXECUTION),
+        Feature.TOOLS: bool(conversation.tools),
         Feature.EFFORT: bool(conversation.effort),
         Feature.FALLBACKS: inputs.options.fallbacks,
         **{f"effort:{level}": level == conversation.effort for level in EFFORTS},

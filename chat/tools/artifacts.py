@@ -10,7 +10,6 @@ from chat.tools import libraries
 from chat.tools.tool import Call, Result, Scope, Tool, ToolError, Toolset
 
 KEY = "artifacts"
-LABEL = "Artifacts"
 READ_AT_ONCE = 40_000  # Characters.
 
 CREATING = (
@@ -50,7 +49,7 @@ def toolsets(scope: Scope) -> Iterator[Toolset]:
         Tool(edit | eager, lambda call: in_thread(_edit, call), runs_in_order=True),
         Tool(read, lambda call: in_thread(_read, call), runs_in_order=True),
     ]
-    yield Toolset(KEY, LABEL, "Claude writes documents and apps beside the chat.", tools)
+    yield Toolset(KEY, "Artifacts", "Claude writes documents and apps beside the chat.", tools)
 
 
 def _definition(name: str, description: str, inputs: Block, optional: str = "") -> Block:

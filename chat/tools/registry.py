@@ -18,6 +18,8 @@ SOURCES: list[Callable[[Scope], Iterable[Toolset]]] = [
 
 
 def offered(scope: Scope) -> list[Toolset]:
+    if not scope.model.takes_tools:
+        return []
     return [toolset for source in SOURCES for toolset in source(scope)]
 
 

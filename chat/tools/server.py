@@ -20,4 +20,6 @@ def toolsets(scope: Scope) -> Iterator[Toolset]:
 
 
 def label(key: str) -> str:
-    return LABELS[key][0] if key in LABELS else key.removeprefix(MCP_PREFIX)
+    if key in LABELS:
+        return LABELS[key][0]
+    return key.removeprefix(MCP_PREFIX) if key.startswith(MCP_PREFIX) else key.capitalize()

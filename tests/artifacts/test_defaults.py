@@ -3,8 +3,12 @@
 import json
 
 import lxml.html
+import pytest
 
 from chat.models import SiteSettings
+from chat.simulator import Fault
+from tests.artifacts.helpers import ON
+from tests.support.tabs import error_body
 
 
 def starting(tab):
@@ -31,3 +35,18 @@ def test_an_old_conversation_gets_no_default_and_switches_none_off(app, tab):
     assert "tools" not in app.sent[1].body
     tab.ask("choose", tools=["web_fetch"])
     assert starting(tab) == ["artifacts", "web_fetch"]
+
+
+@pytest.mark.parametrize(
+    ("words", "gone"),
+    [
+        ("registry.ollama.ai/library/gemma does not support tools", b'"tools"'),
+        ("tools param requires --jinja flag", b'"tools"'),
+        ("tools.0.custom.eager_input_streaming: Extra inputs are not permitted", b"eager_input"),
+    ],
+)
+def test_a_server_that_refuses_the_default_tools_still_answers(app, tab, simulator, words, gone):
+    simulator.script(Fault(400, error_body(words)))
+    assert tab.say("Hello", **ON).answer
+    assert gone in app.sent[0].raw
+    assert gone not in app.sent[1].raw

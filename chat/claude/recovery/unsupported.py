@@ -9,6 +9,7 @@ NAMES = [
     (Feature.URL_FETCH, r"url_fetch_disabled"),
     (Feature.SKILLS, r"\bskills\b|skill_id|\bskill (version|not found)"),
     (Feature.SKILLS, r"\bcontainer\b.{0,60}(string|extra inputs)|(field|parameter)\W+container\b"),
+    (Feature.EAGER_INPUT, r"eager_input_streaming"),
     (Feature.BLOCK_BINDING, r"block_binding|thinking-binding-controls"),
     (Feature.TOOL_REFERENCES, r"mid-conversation-tool-changes"),
     (Feature.INLINE_TOOLS, r"inline-tools|tool_addition|tool_removal"),
@@ -35,6 +36,8 @@ NAMES = [
     (Feature.WEB_SEARCH, r"web_search_\d|web search"),
     (Feature.WEB_FETCH, r"web_fetch_\d|web fetch"),
     (Feature.CODE_EXECUTION, r"code_execution_\d|code execution (tool )?is"),
+    (Feature.TOOLS, r"not support (tools|tool use|(tool|function) calling)(?! [a-z])"),
+    (Feature.TOOLS, r"tools param requires|enable-auto-tool-choice|that support tool use"),
 ]
 # An error that names a block in the history is about that block, unless we added one of these.
 IN_BLOCKS = (Feature.CACHING, Feature.CITATIONS, Feature.INLINE_TOOLS)

@@ -44,7 +44,7 @@ def search_chats(
     """The best of those conversations first, in at most `room` characters together."""
     query = Query.parse(text)
     matches = rank(Kind.MESSAGE, owner_id, query, conversations, is_narrow=is_narrow)
-    titles = rank(Kind.TITLE, owner_id, query, conversations, is_narrow=is_narrow)
+    titles = rank(Kind.TITLE, owner_id, query, conversations, is_narrow=False)
     ranked = _with_neighbours(matches, {title.holder: title.score for title in titles})
     chats = Conversation.objects.only("title").in_bulk({each.holder for each in ranked})
     chosen: dict[UUID, list[Passage]] = {}

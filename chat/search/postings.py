@@ -1,103 +1,136 @@
 """Asking the database's full-text index which passages hold some terms: FTS5, or GIN."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import BooleanField, Max, QuerySet
+from django.db.models.expressions import RawSQL
 
 from chat.models import Passage
 from chat.search.words import Term
 
-MOST_COUNTED = 10_000
-
 
 class Dialect(NamedTuple):
-    select: str
-    key: str
-    listed: str  # The condition that the key is in a JSON list.
-    order: str
+    lists: str  # For each expression, a JSON list of the ids of some passages that match it.
+    lists_among: str  # The same, for a few passages that are given.
+    ids: str  # The rows of a JSON list.
     whole: str
     whole_or_begun: str
     both: str
+    either: str
 
 
+SQLITE_LISTS = """
+    SELECT (SELECT json_group_array(rowid) FROM (
+        SELECT rowid FROM chat_passage_index WHERE chat_passage_index MATCH asked.value {}
+        ORDER BY rowid DESC LIMIT %(limit)s
+    )) FROM json_each(%(expressions)s) asked ORDER BY asked.key
+"""
+# The planner cannot see the terms here. It would scan the whole table for a common one.
+POSTGRESQL_LISTS = """
+    SELECT array_to_json(ARRAY(
+        SELECT id FROM {} WHERE terms @@ asked.value LIMIT %(limit)s
+    ))::text
+    FROM unnest(ARRAY(SELECT json_array_elements_text(%(expressions)s)::tsquery))
+    WITH ORDINALITY asked (value, key) ORDER BY asked.key
+"""
 DIALECTS = {
-    # The plus keeps SQLite from asking the index once for each id.
     "sqlite": Dialect(
-        select="SELECT rowid FROM chat_passage_index hit WHERE chat_passage_index MATCH %s",
-        key="hit.rowid",
-        listed="+hit.rowid IN (SELECT value FROM json_each(%s))",
-        order="ORDER BY rowid DESC",
+        lists=SQLITE_LISTS.format(""),
+        # The plus keeps SQLite from asking the index once for each id.
+        lists_among=SQLITE_LISTS.format(
+            "AND rowid BETWEEN %(first)s AND %(last)s "
+            "AND +rowid IN (SELECT value FROM json_each(%(ids)s))"
+        ),
+        ids="SELECT value FROM json_each(%s)",
         whole='"{}"',
         whole_or_begun='("{}" OR "{}"*)',
         both=" AND ",
+        either=" OR ",
     ),
-    # GIN has no order, and sorting a common term's passages would mean reading them all. The
-    # subquery hides the term from the planner, which would scan the table for a common one.
     "postgresql": Dialect(
-        select="SELECT id FROM chat_passage hit WHERE terms @@ (SELECT %s::tsquery)",
-        key="hit.id",
-        listed="hit.id = ANY(translate(%s, '[]', '{}')::bigint[])",
-        order="",
+        lists=POSTGRESQL_LISTS.format("chat_passage"),
+        # GIN reads all of a term's passages, however few are asked for. Testing a few is quicker.
+        lists_among="""
+            WITH given AS MATERIALIZED (
+                SELECT id, strip(terms) AS terms FROM chat_passage
+                WHERE id = ANY(translate(%(ids)s, '[]', '{}')::bigint[]) ORDER BY id DESC
+            )
+        """
+        + POSTGRESQL_LISTS.format("given"),
+        ids="SELECT unnest(translate(%s, '[]', '{}')::bigint[])",
         whole="'{}'",
         whole_or_begun="('{}' | '{}':*)",
         both=" & ",
+        either=" | ",
     ),
 }
 
-BACKWARDS = DIALECTS["postgresql"]._replace(
-    select="SELECT id FROM chat_passage hit WHERE terms @@ %s::tsquery", order="ORDER BY id DESC"
-)
+
+def with_ids(passages: QuerySet[Passage], ids: list[int]) -> QuerySet[Passage]:
+    """As `pk__in`, but with one parameter, because thousands cost more than the query itself."""
+    return passages.filter(pk__in=RawSQL(DIALECTS[connection.vendor].ids, [json.dumps(ids)]))
 
 
 @dataclass(frozen=True)
 class Postings:
-    """The part of the index that one search reads."""
+    """The part of the index that one search reads: a scope, or a few of its passages."""
 
     scope: str
-    total: int  # Its passages, counted up to `MOST_COUNTED`.
-    condition: str = ""
-    parameters: tuple[Any, ...] = ()
+    among: list[int] | None = None
 
-    @classmethod
-    def of(cls, scope: str) -> "Postings":
-        return cls(scope, Passage.objects.filter(scope=scope)[:MOST_COUNTED].count())
-
-    @classmethod
-    def within(cls, scope: str, listed: QuerySet[Passage], tested: QuerySet[Passage]) -> "Postings":
-        """Two forms of one set: a small one is listed once, and a large one tested at each hit."""
+    def lists(self, groups: Iterable[list[Term]], limit: int) -> list[list[int]]:
+        """For each group, the ids of some passages that hold all its terms, in one query."""
         dialect = DIALECTS[connection.vendor]
-        ids = list(listed.values_list("pk", flat=True)[:MOST_COUNTED])
-        if len(ids) < MOST_COUNTED:
-            condition = f"AND {dialect.key} BETWEEN %s AND %s AND {dialect.listed}"
-            bounds = min(ids, default=0), max(ids, default=0)
-            return cls(scope, len(ids), condition, (*bounds, json.dumps(ids)))
-        sql, parameters = tested.values("id").query.sql_with_params()
-        condition = f"AND EXISTS (SELECT 1 FROM ({sql}) kept WHERE kept.id = {dialect.key})"
-        return cls(scope, len(ids), condition, tuple(parameters))
+        expressions = [self._expression(terms, dialect.both) for terms in groups]
+        if not expressions:
+            return []
+        values: dict[str, Any] = {"expressions": json.dumps(expressions), "limit": limit}
+        if ids := self.among:
+            values |= {"ids": json.dumps(ids), "first": min(ids), "last": max(ids)}
+        with connection.cursor() as cursor:
+            cursor.execute(dialect.lists_among if ids else dialect.lists, values)
+            return [json.loads(found) for (found,) in cursor.fetchall()]
 
-    def holding(self, terms: list[Term], limit: int, dialect: Dialect | None = None) -> list[int]:
-        """The ids of some passages that hold all these terms."""
-        dialect = dialect or DIALECTS[connection.vendor]
+    def newest(
+        self,
+        terms: list[Term],
+        held: QuerySet[Passage],
+        period: dict[str, Any],
+        limit: int,
+        *,
+        needs_all: bool,
+    ) -> list[int]:
+        """The newest of these passages that hold the terms. It is quick where many do."""
+        dialect, wanted = DIALECTS[connection.vendor], held.filter(**period)
+        expression = self._expression(terms, dialect.both if needs_all else dialect.either)
+        if connection.vendor == "postgresql":
+            holds = RawSQL("terms @@ %s::tsquery", [expression], BooleanField())
+            found = wanted.filter(holds, scope=self.scope).order_by("-written_at")
+            return list(found.values_list("pk", flat=True)[:limit])
+        last = 2**62
+        if "written_at__lt" in period:  # Otherwise every later match would be tested first.
+            in_period = Passage.objects.filter(scope=self.scope, **period)
+            last = in_period.aggregate(last=Max("pk", default=0))["last"]
+        sql, parameters = wanted.values("id").query.sql_with_params()
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT rowid FROM chat_passage_index hit WHERE chat_passage_index MATCH %s "
+                f"AND EXISTS (SELECT 1 FROM ({sql}) kept WHERE kept.id = hit.rowid) "
+                "AND rowid <= %s ORDER BY rowid DESC LIMIT %s",
+                [expression, *parameters, last, limit],
+            )
+            return [pk for (pk,) in cursor.fetchall()]
+
+    def _expression(self, terms: list[Term], operator: str) -> str:
         # Folding leaves no ASCII punctuation in a term, so no term can close its quotes.
-        expression = dialect.both.join(
+        dialect = DIALECTS[connection.vendor]
+        return operator.join(
             (dialect.whole_or_begun if prefix else dialect.whole).format(
                 self.scope + stem, self.scope + prefix
             )
             for stem, prefix in terms
         )
-        with connection.cursor() as cursor:
-            cursor.execute(
-                f"{dialect.select} {self.condition} {dialect.order} LIMIT {limit}",
-                [expression, *self.parameters],
-            )
-            return [pk for (pk,) in cursor.fetchall()]
-
-    def newest(self, terms: list[Term], limit: int) -> list[int]:
-        ids = self.holding(terms, limit)
-        if len(ids) == limit and connection.vendor == "postgresql":
-            # Now that they are known to be many, walking back from the newest soon finds enough.
-            return self.holding(terms, limit, BACKWARDS)
-        return ids

@@ -5,7 +5,6 @@ for any term. The passages with the most and the rarest terms become candidates,
 scored. So a search costs about the same however much a person has written.
 """
 
-import heapq
 import math
 from collections import defaultdict
 from datetime import datetime
@@ -16,12 +15,14 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from chat.models import Passage
 from chat.search.passages import LONGEST, Kind
-from chat.search.postings import Postings
+from chat.search.postings import Postings, with_ids
 from chat.search.words import UNSPACED_RUN, Query, Term, fold
 
 CANDIDATES = 200
-ENOUGH = 150  # Of those that turn out to be wanted.
 MOST_PER_TERM = 2000  # A term in more passages than this is simply common.
+MOST_IN_ALL = 10_000  # The terms of a long query share these.
+MOST_COUNTED = 10_000
+FEW = 2500  # Passages. Filters that leave no more are applied first, and others last.
 SATURATION, LENGTH_WEIGHT = 1.2, 0.5  # BM25's k1 and b.
 USUAL_LENGTH = LONGEST / 2
 PHRASE_BONUS = 1.5
@@ -51,53 +52,97 @@ def rank(
 ) -> list[Match]:
     """The best passages of those conversations or files, the best first.
 
-    `is_narrow` says that they may be a small part of what the owner has. If not, the index is asked
-    without regard to them, which is quicker, and again only if others' passages crowded them out.
+    `is_narrow` says that they may be a small part of what the owner has.
     """
     if not query.terms:
         return []
-    scope, is_held = kind.scope(owner_id), Exists(holders.filter(pk=OuterRef("holder")))
-    in_period = Passage.objects.filter(scope=scope, **period or {})
-    if is_narrow:
-        # Without the scope, the database starts from the holders.
-        held = Passage.objects.filter(holder__in=holders.values("pk"), **period or {})
-        held = held if kind == Kind.MESSAGE else held.filter(position=0, message_id=0)
-        postings = Postings.within(scope, held, in_period.filter(is_held))
-    elif period:
-        postings = Postings.within(scope, in_period.order_by("-written_at"), in_period)
+    scope, period = kind.scope(owner_id), period or {}
+    postings = Postings(scope, _few(kind, scope, holders if is_narrow else None, period))
+    if postings.among is None:
+        total = Passage.objects.filter(scope=scope)[:MOST_COUNTED].count()
     else:
-        postings = Postings.of(scope)
-    weights, candidates = _candidates(postings, query)
-    rows = Passage.objects.filter(is_held, pk__in=candidates, **period or {})
+        total = len(postings.among)
+    if not total:
+        return []
+    held = Passage.objects.filter(Exists(holders.filter(pk=OuterRef("holder"))))
+    limit = FEW + 1 if postings.among else min(MOST_PER_TERM, MOST_IN_ALL // len(query.terms))
+    lists = _lists(postings, query, limit)
+    weights = {
+        term: _weight(len(ids), limit, total)
+        for term, ids in zip(query.terms, lists.values(), strict=True)
+    }
+    candidates = _candidates(postings, lists, list(weights.values()), limit, held, period)
+    rows = with_ids(Passage.objects.all(), candidates).values_list("terms", *Match._fields[2:])
     matches = [
         Match(*_score(query, weights, f" {terms} ".replace(f" {scope}", " "), row[-1]), *row)
-        for terms, *row in rows.values_list("terms", *Match._fields[2:])
+        for terms, *row in rows
     ]
-    if len(candidates) == CANDIDATES and len(matches) < ENOUGH and not is_narrow:
-        return rank(kind, owner_id, query, holders, is_narrow=True, period=period)
     return sorted(matches, key=lambda m: (m.score, m.written_at, m.id), reverse=True)
 
 
-def _candidates(postings: Postings, query: Query) -> tuple[dict[Term, float], list[int]]:
-    """Each term's weight, and the passages whose terms weigh the most together."""
-    if not postings.total:
-        return {}, []
-    weights, present, has_common = {}, [], False
+def _few(
+    kind: Kind, scope: str, holders: QuerySet[Any] | None, period: dict[str, datetime]
+) -> list[int] | None:
+    """The ids of the passages that the filters leave, if those are few."""
+    if holders is not None:  # Without the scope, the database starts from the holders.
+        left = Passage.objects.filter(holder__in=holders.values("pk"), **period)
+        left = left.filter(message_id__gt=0) if kind == Kind.MESSAGE else left.filter(message_id=0)
+    elif period:
+        left = Passage.objects.filter(scope=scope, **period).order_by("written_at")
+    else:
+        return None
+    ids = list(left.values_list("pk", flat=True)[: FEW + 1])
+    return ids if len(ids) <= FEW else None
+
+
+def _lists(postings: Postings, query: Query, limit: int) -> dict[Term, list[int]]:
+    """Some passages for each term. A last word that is common as it stands counts as finished."""
+    whole = postings.lists(([Term(term.stem)] for term in query.terms), limit)
+    lists = {}
+    for term, ids in zip(query.terms, whole, strict=True):
+        if term.prefix and len(ids) < CANDIDATES:
+            lists[term] = postings.lists([[term]], limit)[0]
+        else:
+            lists[Term(term.stem)] = ids
+    return lists
+
+
+def _weight(found: int, limit: int, total: int) -> float:
+    count = min(total, found * (2 if found == limit else 1))
+    return math.log(1 + (total - count + 0.5) / (count + 0.5))
+
+
+def _candidates(
+    postings: Postings,
+    lists: dict[Term, list[int]],
+    weights: list[float],
+    limit: int,
+    held: QuerySet[Passage],
+    period: dict[str, datetime],
+) -> list[int]:
+    """The wanted passages whose terms weigh the most together."""
     sums: dict[int, float] = defaultdict(float)
-    for term in query.terms:
-        ids = postings.holding([term], MOST_PER_TERM)
-        is_common = len(ids) == MOST_PER_TERM
-        count = min(postings.total, len(ids) * (2 if is_common else 1))
-        weights[term] = weight = math.log(1 + (postings.total - count + 0.5) / (count + 0.5))
+    for ids, weight in zip(lists.values(), weights, strict=True):
         for pk in ids:
             sums[pk] += weight
-        present += [term] if ids else []
-        has_common |= is_common
-    if has_common:
-        # The lists were cut short, and may have missed the passages that hold everything.
-        sums |= dict.fromkeys(postings.newest(present, CANDIDATES), math.inf)
-    best = heapq.nlargest(CANDIDATES, zip(sums.values(), sums, strict=True))
-    return weights, [pk for _, pk in best]
+    present = [term for term, ids in lists.items() if ids]
+    common = [term for term, ids in lists.items() if len(ids) == limit]
+    best: list[int] = []
+    if common:  # Their lists were cut short, and may have missed the passages that hold everything.
+        complete = postings.lists([present], limit)[0] if present[1:] else lists[present[0]]
+        if len(complete) == limit:
+            best = postings.newest(present, held, period, CANDIDATES, needs_all=True)
+        sums |= dict.fromkeys(complete, math.inf)
+    ranked = sorted(sorted(sums, reverse=True), key=sums.__getitem__, reverse=True)
+    # The filters cost a look at each row, so they see no more than it takes.
+    start, end = 0, CANDIDATES
+    while len(best) < CANDIDATES and (step := ranked[start:end]):
+        kept = {*with_ids(held.filter(**period), step).values_list("pk", flat=True)} - {*best}
+        best += (pk for pk in step if pk in kept)
+        start, end = end, end * 3
+    if common and present[1:] and len(best) < CANDIDATES:
+        best += postings.newest(common, held, period, CANDIDATES, needs_all=False)
+    return list(dict.fromkeys(best))[:CANDIDATES]
 
 
 def _score(query: Query, weights: dict[Term, float], terms: str, text: str) -> tuple[float, bool]:

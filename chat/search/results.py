@@ -14,7 +14,7 @@ from chat import access
 from chat.models import Attachment, Conversation, Message, Project
 from chat.search import backlog
 from chat.search.passages import Kind
-from chat.search.ranking import ENOUGH, Match, rank
+from chat.search.ranking import CANDIDATES, Match, rank
 from chat.search.snippets import marked, snippet
 from chat.search.words import Query
 
@@ -72,7 +72,7 @@ def find(owner_id: int, text: str, page: int = 1, filters: Filters | None = None
     active = conversations.filter(**filters.period("created_at", "updated_at"))
     files = _files(owner_id, filters)
     narrow, written = bool(filters.project), filters.period("written_at")
-    titles = rank(Kind.TITLE, owner_id, query, active, is_narrow=bool(filters))
+    titles = rank(Kind.TITLE, owner_id, query, active, is_narrow=False)
     messages = rank(Kind.MESSAGE, owner_id, query, conversations, is_narrow=narrow, period=written)
     contents = rank(Kind.FILE, owner_id, query, files, is_narrow=bool(filters))
     ranked = sorted(
@@ -88,7 +88,7 @@ def find(owner_id: int, text: str, page: int = 1, filters: Filters | None = None
     return Results(
         _grouped(shown, text, query),
         has_more=len(ranked) > page * PER_PAGE,
-        is_cut_short=max(map(len, (titles, messages, contents))) >= ENOUGH,
+        is_cut_short=max(map(len, (titles, messages, contents))) == CANDIDATES,
     )
 
 

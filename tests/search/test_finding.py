@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from chat import attachments, search
 from chat.actions import deletion, projects
 from chat.models import Passage
-from chat.search import postings, ranking
+from chat.search import ranking
 from chat.search.snippets import snippet
 from chat.search.words import Query, terms_of
 from tests.library.samples import conversation
@@ -192,6 +192,21 @@ def test_an_old_message_with_every_word_is_found_among_many_that_hold_one(owner,
     assert titles(owner, "clay kiln")[0] == "both"
 
 
+@pytest.mark.parametrize("text", ["clay", "clay kiln", "clay glaze", "kiln absent", "kiln cla"])
+@pytest.mark.parametrize("few", [0, 100])
+def test_a_filter_finds_words_that_are_common_outside_it(owner, monkeypatch, text, few):
+    monkeypatch.setattr(ranking, "MOST_PER_TERM", 5)
+    monkeypatch.setattr(ranking, "FEW", few)
+    project, then = projects.create(owner.pk, "Pottery"), datetime(2020, 5, 4, tzinfo=UTC)
+    conversation(owner, *["clay kiln glaze"] * 8)
+    wanted = conversation(owner, "clay for the kiln", title="wanted", project=project)
+    wanted.messages.update(created_at=then)
+    conversation(owner, *["clay kiln glaze"] * 8)
+    search.rebuild()
+    for filters in (search.Filters(project.pk), search.Filters(before=then.replace(day=5))):
+        assert [f.title for f in search.find(owner.pk, text, 1, filters).found] == ["wanted"]
+
+
 def test_a_deleted_chat_does_not_crowd_out_the_others(owner, monkeypatch):
     monkeypatch.setattr(ranking, "CANDIDATES", 3)
     conversation(owner, "clay", title="kept")
@@ -219,13 +234,13 @@ def test_a_passage_that_starts_inside_code_is_still_read_as_code(owner):
     assert snippets(owner, "kiln")[0].endswith("__<mark>kiln</mark>__ Done")
 
 
-@pytest.mark.parametrize("most_counted", [1, 100])
-def test_the_page_filters_by_project_and_by_date(client, owner, monkeypatch, most_counted):
+@pytest.mark.parametrize("few", [0, 100])
+def test_the_page_filters_by_project_and_by_date(client, owner, monkeypatch, few):
     def shown(**filters):
         page = client.get("/search/", {"q": "clay", "only": "results"} | filters).text
         return [title for title in ("Lately", "Long ago") if title in page]
 
-    monkeypatch.setattr(postings, "MOST_COUNTED", most_counted)
+    monkeypatch.setattr(ranking, "FEW", few)
     client.force_login(owner)
     project = projects.create(owner.pk, "Pottery")
     conversation(owner, "clay", title="Lately", project=project)

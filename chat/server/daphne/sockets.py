@@ -9,7 +9,7 @@ from django.conf import settings
 from chat.replies.runner import runner
 from chat.server import metrics
 
-LONGEST_COMPRESSED = 1024 * 1024  # Compressing more at once would stall the loop.
+LONGEST_COMPRESSED = 256 * 1024  # This much holds the loop for about 8 ms.
 SHORTEST_COMPRESSED_UNDER_LOAD = 1024  # A busy server has more bandwidth than time.
 WINDOW_BITS = 12  # With `mem_level`, this keeps a socket's compressor to about 32 kB.
 

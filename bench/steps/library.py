@@ -1,12 +1,17 @@
 """Many conversations, and many files."""
 
+from datetime import date, timedelta
 from functools import partial
+from importlib import import_module
+from urllib.parse import urlencode
 
 from bench import inputs, load, texts
 from bench.pages import SHORT_REPLY, browser
 from bench.report import Figure
+from bench.steps import services
 from bench.steps.browsing import opening_ms
 from bench.timing import median_ms
+from tests.support.services import Postgres, create_database
 
 MESSAGES_PER_CHAT = 10
 
@@ -19,14 +24,14 @@ def fetch_ms(bench, client, path, expected=""):
     return median_ms(fetch, bench.repeats(5))
 
 
-def search_times(bench, product, messages, more_queries=(), **options):
+def search_times(bench, product, messages):
     account, count = product.new_account(), messages // MESSAGES_PER_CHAT
-    product.store_conversations(account, count, MESSAGES_PER_CHAT, **options)
+    product.store_conversations(account, count, MESSAGES_PER_CHAT)
     queries = {
         "a rare word": (texts.rare_word(count // 2), texts.title(count // 2)),
         "a common word": ("database", "Chat "),
         "an absent word": ("absentword", ""),
-    } | dict(more_queries)
+    }
     with product.http(account) as client:
         for kind, (word, expected) in queries.items():
             yield kind, fetch_ms(bench, client, product.search_path(word), expected)
@@ -41,10 +46,51 @@ def search(bench, product):
 
 def big_search(bench, site, scale):
     usual = bench.size(20_000)
+    yield from archive_searches(bench, site, usual * scale, f"{usual:,} messages")
+
+
+def big_search_on_postgresql(bench):
+    messages = bench.size(200_000)
+    services.require("postgres")
+    with Postgres() as postgres, bench.running(DATABASE_URL=create_database(postgres.url)) as site:
+        yield from archive_searches(bench, site, messages, f"{messages:,} messages on PostgreSQL")
+
+
+def archive_searches(bench, site, messages, job):
+    """Each kind of query by itself, and its slowest time under any filter."""
+    account, today = site.new_account(), date.today()
+    owner_id = account.id
+    large, small = site.server.call(
+        lambda: import_module("bench.archive").store(owner_id, messages)
+    )
+    days = messages // MESSAGES_PER_CHAT // 24  # It holds one chat for each hour.
+
+    def period(start, length):
+        since = today - timedelta(days=int(days * start))
+        return {"since": since, "until": since + timedelta(days=length)}
+
+    dates = [period(0.03, 30), period(0.5, 7), period(0.9, days // 2)]
+    projects = [{"project": small}, {"project": large}]
     question = "What did the {} {} say about the {} cache?".format(*texts.INVENTED[200:9000:3000])
-    more = {"a question": (question, "Chat ")}
-    for kind, ms in search_times(bench, site, usual * scale, more, answer_deltas=25):
-        yield Figure(f"{usual:,} messages: search for {kind}", ms, "ms", most=50)
+    queries = {
+        "a rare word": texts.rare_word(1),
+        "a common word": "database",
+        "half a word": "ser",
+        "a question": question,
+        "five common words": "request server client stream message",
+        "30 words": " ".join(texts.WORDS[20:620:20]),
+    }
+    with site.http(account) as client:
+
+        def search_ms(text, filters, expected=""):
+            path = f"/search/?{urlencode({'only': 'results', 'q': text} | filters)}"
+            return fetch_ms(bench, client, path, expected)
+
+        for kind, text in queries.items():
+            yield Figure(f"{job}: search for {kind}", search_ms(text, {}, "<mark>"), "ms", most=50)
+            for name, choices in {"dates": dates, "project": projects}.items():
+                slowest = max(search_ms(text, filters) for filters in choices)
+                yield Figure(f"{job}: search for {kind}, by {name}", slowest, "ms", most=50)
 
 
 def sidebar(bench, site, scale):

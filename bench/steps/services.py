@@ -11,11 +11,16 @@ class Skipped(Exception):
     """A step cannot run on this machine."""
 
 
-def streams(bench):
+def require(*names):
     try:
-        program("postgres"), program("redis-server")
+        for name in names:
+            program(name)
     except RuntimeError as missing:
         raise Skipped(missing) from None
+
+
+def streams(bench):
+    require("postgres", "redis-server")
     with ExitStack() as stack:
         postgres, redis = stack.enter_context(Postgres()), stack.enter_context(Redis())
         env = {"DATABASE_URL": create_database(postgres.url), "REDIS_URL": redis.url}

@@ -12,7 +12,7 @@ from django.http import Http404
 from chat.exports.documents import tables, tree, word
 from chat.refusal import Refusal
 from chat.rendering import worker
-from chat.rendering.body import release_database_unless_done
+from chat.rendering.body import wait_for
 from chat.rendering.untrusted import Block
 from chat.usage.spreadsheet import BYTE_ORDER_MARK, as_csv, as_text
 
@@ -59,8 +59,7 @@ def _rows(blocks: Sequence[Block], index: int, owner: Hashable) -> tables.Rows:
 
 def _run(owner: Hashable, work: Callable[..., T], *args: object, seconds: float = CPU_SECONDS) -> T:
     future = worker.submit(owner, lambda: worker.run(work, *args, seconds=seconds))
-    release_database_unless_done(future)
     try:
-        return future.result()
+        return wait_for(future)
     except worker.Failed:
         raise Refusal(TOO_LARGE) from None

@@ -22,6 +22,7 @@ from django.views.decorators.http import require_POST, require_safe
 from chat import access
 from chat.actions import artifacts as actions
 from chat.claude.artifacts import Change, Version
+from chat.claude.blocks import text_block
 from chat.conversations import tree
 from chat.conversations.outside_text import holds_outside_text
 from chat.models import Message, SiteSettings
@@ -31,6 +32,7 @@ from chat.rendering.body import artifacts as fenced_artifacts
 from chat.rendering.markdown import NO_DIAGRAM
 from chat.replies.artifacts import Found, find, find_among
 from chat.tools import libraries
+from chat.views.downloads import converted
 from chat.views.requests import user_id
 
 CONFINEMENT = {
@@ -168,6 +170,8 @@ def _part(request: HttpRequest, opened: Opened, part: str) -> HttpResponse:
             saved_as = content_disposition_header(True, artifact_views.file_name(version))
             headers = CONFINEMENT | {"Content-Disposition": saved_as}
             return HttpResponse(version.text, "application/octet-stream", headers=headers)
+        case _ if version.kind == "markdown":
+            return converted(request, [text_block(version.text)], version.title, part, owner)
     raise Http404
 
 

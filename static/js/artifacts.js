@@ -1,5 +1,6 @@
 // An artifact in the side panel, in a chat or a share. chat/views/artifacts.py confines its scripts.
 
+import { copy, showCopied } from "./clipboard.js";
 import { ask, make, onClick } from "./dom.js";
 import { panel, showInPanel } from "./panel.js";
 
@@ -121,7 +122,25 @@ async function reload() {
   }
 }
 
+async function copyDocument(button) {
+  const [text, html] = ["download/", "html/"].map((part) => ask(shown().address + part));
+  if (await copy(text, { html })) showCopied(button);
+  else throw new Error("The browser did not allow the copy.");
+}
+
+async function downloadDocument(button) {
+  const { offerDownloads } = await import("./downloads.js");
+  offerDownloads(button, {
+    address: shown().address,
+    text: panel.querySelector(".artifact-document"),
+    others: { Markdown: "download/" },
+    report: (message) => showFailure({ message }),
+  });
+}
+
 onClick({
+  "copy-document": (button) => copyDocument(button).catch(showFailure),
+  "download-document": (button) => downloadDocument(button).catch(showFailure),
   view: (button) => chooseView(button.value),
   "reload-artifact": reload,
   "run-artifact"() {

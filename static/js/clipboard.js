@@ -1,6 +1,6 @@
 // Copying, also on pages served over plain HTTP, which have no clipboard API.
 
-export const COPIED_MS = 1500;
+const COPIED_MS = 1500;
 
 // Resolves to whether it worked. Safari allows a copy only during the click, so `text` may be a
 // promise. Without the API it also wants a selection, which `select` makes if there can be one.
@@ -26,6 +26,11 @@ export async function copy(text, { select, html } = {}) {
 }
 
 const asHtml = (text) => Object.assign(document.createElement("pre"), { textContent: text }).outerHTML;
+
+export function showCopied(icon) {
+  icon.classList.replace("i-copy", "i-check");
+  setTimeout(() => icon.classList.replace("i-check", "i-copy"), COPIED_MS);
+}
 
 // The button says for a moment how it went, and then shows `label` again.
 export async function copyWith(button, { label, text, select }) {

@@ -1,6 +1,6 @@
 // What the buttons on a message, and the items of the conversation's menu, do.
 
-import { COPIED_MS, copy } from "./clipboard.js";
+import { copy, showCopied } from "./clipboard.js";
 import { composer } from "./composer.js";
 import { ask, byId, make, newId, onClick, toggleMenu } from "./dom.js";
 import { edit, editLastPrompt } from "./editor.js";
@@ -75,8 +75,7 @@ async function copyMessage(button) {
   const isCopied = await copy(answer.then(({ text }) => text), { html }).catch(() => false);
   if (!(await answer)) return; // The refusal is on the page.
   if (!isCopied) return showProblem("The browser did not allow the copy.");
-  button.classList.replace("i-copy", "i-check");
-  setTimeout(() => button.classList.replace("i-check", "i-copy"), COPIED_MS);
+  showCopied(button);
 }
 
 async function openPanel(name, setUp) {

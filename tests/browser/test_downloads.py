@@ -6,7 +6,11 @@ import docx
 from playwright.sync_api import expect
 
 from chat.simulator import Script
+from tests.artifacts.helpers import DONE, create
+from tests.browser.test_artifacts import panel_of
+from tests.tools.helpers import calling
 
+PLAN = "# Plan\n\n| Day | Task |\n|---|---|\n| Mon | Darn |\n"
 ROW = "| in | pieces |\n"
 REPLY = f"""\
 # Stock
@@ -60,3 +64,30 @@ def test_a_copied_reply_pastes_as_rich_text_also_without_the_clipboard_api(chat,
         page.evaluate(
             "navigator.clipboard.writeText('').then(() => delete Clipboard.prototype.write)"
         )
+
+
+def test_a_document_downloads_and_copies_from_its_panel_also_in_a_share(chat, simulator):
+    page, panel = chat.page, panel_of(chat)
+    page.context.grant_permissions(["clipboard-read"])
+    simulator.script(calling(create(PLAN)), DONE)
+    chat.ask("Write")
+    panel.get_by_role("button", name="Copy").click()
+    expect(panel.get_by_role("button", name="Copy")).to_have_class(re.compile("i-check"))
+    assert page.evaluate("navigator.clipboard.readText()") == PLAN
+    assert "text/html" in page.evaluate("navigator.clipboard.read().then(([item]) => item.types)")
+
+    def saved(item):
+        panel.get_by_role("button", name="Download").click()
+        with page.expect_download() as download:
+            chat.button(item).click()
+        return download.value
+
+    assert saved("Markdown").path().read_text() == PLAN
+    page.goto(f"{page.url}share/")
+    page.get_by_role("button", name="link").first.click()
+    page.goto(page.locator("input[value*='/s/']").input_value())
+    page.locator("summary", has_text="The plan").click()
+    word = saved("Word document")
+    assert word.suggested_filename == "the-plan.docx"
+    assert docx.Document(str(word.path())).paragraphs[0].style.name == "Heading 1"
+    assert saved("Table 1 as Excel").suggested_filename == "the-plan-table-1.xlsx"

@@ -139,6 +139,7 @@ def test_only_the_tools_that_a_platform_has_are_sent(app, tab, simulator, platfo
     tab.say("Search the web", tools=["web_search", "web_fetch", "code_execution"]).say("Thanks")
     hosted = [tool["name"] for tool in app.sent[-1].body.get("tools", []) if "type" in tool]
     assert (hosted, app.statuses) == (tools, [200, 200])
+    assert ("skills" in app.sent[0].body.get("container", {})) == ("code_execution" in tools)
     assert any(b["type"] == "server_tool_use" for b in blocks_sent(app.sent[-1])) == bool(tools)
 
 

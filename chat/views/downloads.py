@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from uuid import UUID
 
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import path
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
@@ -15,15 +15,14 @@ from chat.claude.blocks import Block
 from chat.exports import downloads
 from chat.models import Message
 from chat.refusal import Refusal
-from chat.views.requests import user_id
+from chat.views.requests import refused, user_id
 
 OFFICE = "application/vnd.openxmlformats-officedocument"
-TEXT = "text/plain; charset=utf-8"
 TYPES = {
     "docx": f"{OFFICE}.wordprocessingml.document",
     "xlsx": f"{OFFICE}.spreadsheetml.sheet",
     "csv": "text/csv; charset=utf-8",
-    "html": TEXT,  # It is for the clipboard, and never a page of this site.
+    "html": "text/plain; charset=utf-8",  # It is for the clipboard, and never a page of this site.
 }
 
 
@@ -57,7 +56,7 @@ def converted(
         else:
             raise Http404
     except Refusal as refusal:
-        return HttpResponseBadRequest(str(refusal), content_type=TEXT)
+        return refused(str(refusal))
     headers = {"Content-Disposition": content_disposition_header(True, f"{name}.{kind}")}
     return HttpResponse(content, content_type=TYPES[kind], headers=headers)
 

@@ -24,6 +24,7 @@ from PIL import Image
 from chat import attachments
 from chat.claude.blocks import is_thinking
 from chat.claude.rounds import as_sent
+from chat.conversations.in_view import FEWEST_SHOWN
 from chat.models import Message, Preferences, Project, SiteSettings
 from chat.replies.runner import runner
 from chat.simulator import KEY, Script
@@ -318,7 +319,7 @@ class Conversations(RuleBasedStateMachine):
     def watching_and_reloading_give_the_same_page(self):
         watched = self.tab.settle().articles
         reloaded = self.tab.client.get(f"/c/{self.tab.id}/").text
-        assert self.tab.thread["newer"] or all(html in reloaded for html in watched[-30:])
+        assert self.tab.thread["newer"] or all(html in reloaded for html in watched[-FEWEST_SHOWN:])
 
 
 def test_the_promises_hold_after_any_sequence(app, monkeypatch, workshop):

@@ -1,4 +1,4 @@
-"""Requests: bodies are refused early or kept out of memory, and streams go out at once."""
+"""Request bodies: refused early when too large, and kept out of memory otherwise."""
 
 from io import BytesIO
 from tempfile import gettempdir
@@ -6,11 +6,9 @@ from typing import IO, Any
 
 from daphne.http_protocol import WebRequest
 from django.conf import settings
-from twisted.web.http import toChunk
 
 from chat import api
 from chat.attachments import disk
-from chat.server.daphne.sockets import unsent
 
 CHUNK = 256 * 1024
 ENDPOINT_CHUNK = 4 * 1024 * 1024  # It needs a body whole, and joining parts would copy them again.
@@ -85,19 +83,3 @@ class Request(WebRequest):  # type: ignore[misc]
         if not (chunk := self._spooled.read(size)):
             self._spooled.close()
         return chunk
-
-    @property
-    def takes_chunks(self) -> bool:
-        """Whether a chunked response is under way, and all of it so far has left."""
-        is_under_way = self.chunked and self.channel and not self.finished
-        return bool(is_under_way and self.transport.connected and not unsent(self.transport))
-
-    def write_chunk(self, data: bytes) -> None:
-        """Write straight to the socket. What does not fit, or fails, takes Twisted's usual way.
-
-        That is to ask the loop first whether there is room, which costs more than the write.
-        """
-        framed = b"".join(toChunk(data))
-        sent = self.transport.writeSomeData(framed)
-        if rest := framed[sent:] if isinstance(sent, int) else framed:
-            self.transport.write(rest)

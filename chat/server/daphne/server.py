@@ -115,10 +115,7 @@ class Server(server.Server):  # type: ignore[misc]
         """Daphne would take a whole download into memory, however slowly it is read."""
         while request.channel and unsent(request.transport) > DOWNLOAD_BACKLOG:  # noqa: ASYNC110
             await asyncio.sleep(0.01)
-        if message.get("more_body") and message.get("body") and request.takes_chunks:
-            request.write_chunk(message["body"])
-        else:
-            await self.handle_reply(request, message)
+        await self.handle_reply(request, message)
 
     def kill_all_applications(self) -> Deferred[None]:
         return _deferred(self._shut_down)

@@ -1,7 +1,7 @@
 """Everything that starts or stops a reply."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import UUID, uuid4
 
 from django.db import IntegrityError, transaction
@@ -16,7 +16,7 @@ from chat.claude.rounds import answered_part
 from chat.conversations import continuing, tree
 from chat.models import Attachment, Conversation, Message, QueuedPrompt, SiteSettings
 from chat.refusal import Refusal
-from chat.replies import leases, titles, turns
+from chat.replies import leases, moving, titles, turns
 from chat.replies.runner import runner
 
 LONGEST_PROMPT = 500_000  # Characters.
@@ -111,10 +111,12 @@ def retry(user_id: int, conversation_id: UUID, message_id: int, offer: Offer) ->
         raise Refusal("That is not one of the ways on from here.")
     if failure and offer is Offer.MODEL:
         apply_choices(conversation, Choices(model=failure.names[1]))
+    failure = _still_true(failure, conversation, reply)
     if reply.is_imported or not answered_part(reply.blocks):
         return _answer_again(conversation, reply, offer, failure)
     check_room(user_id)
-    if offer in (Offer.COMPACT, Offer.CUT):  # Only a turn that has ended can be summarised.
+    # Only a turn that has ended can be summarised, or taken to another connection.
+    if offer in (Offer.COMPACT, Offer.CUT) or moving.has_left(conversation, reply):
         go_on = [text_block(continuing.CONTINUE)]
         prompt = turns.add_prompt(conversation, reply, uuid4(), go_on, [])
         return runner.submit(turns.add_reply(conversation, prompt, offer=offer))
@@ -146,7 +148,7 @@ def compact(user_id: int, conversation_id: UUID) -> None:
     # After a failure the prompt still waits for its answer. After a Stop it does not.
     if is_unfinished_note or (last.state == Message.State.FAILED and not last.blocks):
         failure = Failure.from_json(last.failure) if last.failure else None
-        _answer_again(conversation, last, Offer.COMPACT, failure)
+        _answer_again(conversation, last, Offer.COMPACT, _still_true(failure, conversation, last))
     else:
         check_room(user_id)
         note = Message.Role.NOTE
@@ -165,6 +167,17 @@ def cancel(user_id: int, send_id: UUID) -> UUID | None:
         if conversation.queue.filter(send_id=send_id).delete()[0]:
             events.conversation_changed(conversation.pk)
     return _already_sent(user_id, send_id)
+
+
+def _still_true(
+    failure: Failure | None, conversation: Conversation, reply: Message
+) -> Failure | None:
+    """Drop a card's corrections after a change of model or connection.
+
+    The new one has refused nothing, and would otherwise be remembered as lacking those settings.
+    """
+    is_same = reply.model == conversation.model and not moving.has_left(conversation, reply)
+    return failure if is_same or not failure else replace(failure, corrections=[])
 
 
 def _answer_again(

@@ -1,6 +1,7 @@
 """Where requests go, and with which credentials."""
 
 import hashlib
+import os
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -34,6 +35,16 @@ LABELS = {
     Platform.FOUNDRY: "Microsoft Foundry",
     Platform.SIMULATOR: "Simulator",
 }
+
+
+def read_header_lines(lines: str) -> tuple[tuple[str, str], ...]:
+    pairs = (line.partition(":") for line in lines.splitlines() if ":" in line)
+    return tuple((name.strip(), value.strip()) for name, _, value in pairs)
+
+
+def environment_headers() -> tuple[tuple[str, str], ...]:
+    """Return the headers that the SDK adds to every client, whatever its address."""
+    return read_header_lines(os.environ.get("ANTHROPIC_CUSTOM_HEADERS", ""))
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from chat.claude.endpoint import Endpoint
+from chat.claude.errors import ApiError
 from chat.connections.endpoints import SIMULATOR
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def _pool() -> _Pool:
 
 
 async def client_for(endpoint: Endpoint) -> "MessagesProvider":
-    """One client for each server, so that replies share its open connections."""
+    """Return the endpoint's one client, so that replies share its open connections."""
     clients = _pool().clients
     if endpoint not in clients:
         client = await new_client(endpoint)
@@ -43,6 +44,8 @@ async def client_for(endpoint: Endpoint) -> "MessagesProvider":
 
 
 async def new_client(endpoint: Endpoint) -> "MessagesProvider":
+    if not (endpoint.key or endpoint.uses_chain):  # A client might look for the machine's own.
+        raise ApiError.of(401, "authentication_error", "No readable credentials are stored.")
     if endpoint == SIMULATOR:
         endpoint = Endpoint(await _simulator_url(), endpoint.key)
     # Loading the SDK takes a second, which would stall every socket if it ran on the loop.

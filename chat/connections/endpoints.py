@@ -6,7 +6,14 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from chat.claude.endpoint import ANTHROPIC_URL, WORKSPACE_HEADER, Endpoint, Platform
+from chat.claude.endpoint import (
+    ANTHROPIC_URL,
+    WORKSPACE_HEADER,
+    Endpoint,
+    Platform,
+    environment_headers,
+    read_header_lines,
+)
 from chat.models import ConnectionSettings
 
 # Its real address is known only once it runs, and differs from one process to the next.
@@ -26,7 +33,10 @@ VARIABLES = {
 
 
 def from_environment() -> Endpoint | None:
-    """While there is one, nothing stored is used: a stored key must not follow a new address."""
+    """Return the endpoint that the environment defines, if it defines one.
+
+    Nothing stored is used while it does, because a stored key must not follow a new address.
+    """
     provider = _variable("THREADMEND_PROVIDER").lower()
     if provider in VARIABLES:
         return _cloud_from_environment(Platform(provider))
@@ -39,7 +49,7 @@ def from_environment() -> Endpoint | None:
             raise ImproperlyConfigured("Set ANTHROPIC_API_KEY, or unset THREADMEND_PROVIDER.")
         return None
     workspace = _workspace_header(_variable("ANTHROPIC_WORKSPACE_ID"))
-    return Endpoint(base_url or ANTHROPIC_URL, key or "none", workspace)
+    return Endpoint(base_url or ANTHROPIC_URL, key or "none", environment_headers() + workspace)
 
 
 def models_from_environment() -> list[str]:
@@ -55,7 +65,9 @@ def _cloud_from_environment(platform: Platform) -> Endpoint:
     if platform is Platform.VERTEX and not project:
         raise ImproperlyConfigured("THREADMEND_PROVIDER=vertex needs ANTHROPIC_VERTEX_PROJECT_ID.")
     address = base_url or own_address(platform, place)
-    return Endpoint(address, key, (), platform, place, project, uses_chain=not key)
+    return Endpoint(
+        address, key, environment_headers(), platform, place, project, uses_chain=not key
+    )
 
 
 def endpoint_of(row: ConnectionSettings) -> Endpoint:
@@ -97,8 +109,7 @@ def own_address(platform: Platform, place: str) -> str:
 
 
 def stored_headers(row: ConnectionSettings) -> tuple[tuple[str, str], ...]:
-    pairs = (line.partition(":") for line in row.extra_headers.splitlines() if line.strip())
-    return tuple((name.strip(), value.strip()) for name, _, value in pairs)
+    return read_header_lines(row.extra_headers)
 
 
 def usual_name(endpoint: Endpoint) -> str:

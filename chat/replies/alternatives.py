@@ -5,7 +5,9 @@ from dataclasses import replace
 from chat import connections
 from chat.claude.recovery.causes import MODEL_CAUSES, PASSING_CAUSES, Cause
 from chat.claude.recovery.failure import Failure, Offer
+from chat.claude.turns import Turn
 from chat.connections import Connection
+from chat.conversations import tree
 from chat.database import in_thread
 from chat.models import Conversation
 from chat.replies import preview
@@ -33,7 +35,8 @@ def out_of_use(conversation: Conversation) -> Failure:
     failure = Failure("connection_gone" if usable else "not_set_up", [Offer.RETRY])
     for other in sorted(usable, key=lambda each: not each.equivalent(conversation.model)):
         model = other.equivalent(conversation.model) or other.default_model()
-        return _offering(replace(failure, offers=[]), conversation, other, model.id)
+        turns = tree.turns(conversation)
+        return _offering(replace(failure, offers=[]), conversation, turns, other, model.id)
     return failure
 
 
@@ -51,15 +54,20 @@ def _with_another_connection(failure: Failure, inputs: ReplyInputs) -> Failure:
     for other in sorted(connections.available(), key=lambda each: bool(each.known.test_failure)):
         is_real = other.is_set_up and not other.is_simulator and other.id != inputs.connection.id
         if is_real and (model := other.equivalent(inputs.model.priced_as)):
-            return _offering(failure, inputs.conversation, other, model.id)
+            turns = [*inputs.turns[:-1], replace(inputs.reply, connection=inputs.connection.id)]
+            return _offering(failure, inputs.conversation, turns, other, model.id)
     return failure
 
 
 def _offering(
-    failure: Failure, conversation: Conversation, other: Connection, model_id: str
+    failure: Failure,
+    conversation: Conversation,
+    turns: list[Turn],
+    other: Connection,
+    model_id: str,
 ) -> Failure:
     label = f"{other.model(model_id).name} on {other.name}"
-    losses = preview.losses_of_retrying(conversation, other, model_id)
+    losses = preview.losses_of_retrying(conversation, turns, other, model_id)
     return replace(
         failure,
         offers=[*failure.offers, Offer.MODEL],

@@ -7,6 +7,7 @@ from chat.claude.recovery import remedies
 from chat.claude.recovery.causes import Cause
 from chat.claude.recovery.diagnosis import Diagnosis
 from chat.claude.turns import Kind, Remedy, Turn
+from chat.models import Conversation, Message
 
 # Encrypted for one account, or refused by a platform that does not run such tools.
 HOSTED_CALLS = ("server_tool_use", "mcp_tool_use", "mcp_tool_listing", "fallback")
@@ -16,6 +17,11 @@ def origin(turns: Sequence[Turn]) -> int | None:
     """Return the connection that gave the last answer before the one being asked for."""
     answered = (turn for turn in reversed(turns[:-1]) if turn.connection and turn.blocks)
     return next((turn.connection for turn in answered), None)
+
+
+def has_left(conversation: Conversation, reply: Message) -> bool:
+    """Whether the conversation is now on another connection than the one this reply came from."""
+    return reply.connection_id not in (None, conversation.connection_id)
 
 
 def without_hosted_tools(history: History) -> Remedy | None:

@@ -138,10 +138,14 @@ def forewarning(conversation: Conversation) -> str:
     return " ".join([where, *coming.losses])
 
 
-def losses_of_retrying(conversation: Conversation, other: Connection, model_id: str) -> list[str]:
+def losses_of_retrying(
+    conversation: Conversation, turns: list[Turn], other: Connection, model_id: str
+) -> list[str]:
     """Say what the last reply would lose if it were asked for on another connection."""
-    turns = tree.turns(conversation)
-    turns[-1] = Turn(turns[-1].position, "assistant", [])
+    if turns[-1].blocks:  # Its rounds stay, and a new reply goes on from them.
+        turns = [*turns, *next_exchange(len(turns))]
+    else:
+        turns = [*turns[:-1], Turn(turns[-1].position, "assistant", [])]
     moved = copy(conversation)
     moved.model = model_id
     inputs = read_inputs(moved, other, turns)

@@ -15,7 +15,7 @@ from chat.conversations import tree
 from chat.conversations.notices import Notice, is_routine
 from chat.database import in_thread
 from chat.models import Conversation, Message
-from chat.replies import alternatives, sandbox, store
+from chat.replies import alternatives, moving, sandbox, store
 from chat.replies.broadcast import Broadcast
 from chat.replies.inputs import ReplyInputs, read_inputs
 from chat.replies.job import ReplyJob
@@ -104,6 +104,9 @@ class ReplySource:
         if self.inputs:  # A choice that is made while a reply runs is for the next one.
             conversation.connection_id = self.inputs.connection.id
             conversation.model = self.inputs.model.id
+        elif (own := self._job.resumed) and moving.has_left(conversation, own):
+            # So is a move that was chosen while the reply waited for approval.
+            conversation.connection_id, conversation.model = own.connection_id, own.model
         connection = connections.named(conversation.connection_id)
         if not (connection and connection.is_set_up):
             raise alternatives.out_of_use(conversation)

@@ -22,6 +22,7 @@ from chat.replies.job import ReplyJob
 
 logger = logging.getLogger(__name__)
 
+CAUSED_BY_CHOICES = ("moved", "tools_changed", "sandbox_off")
 DECLINED = "The person went on without approving this call, so it was not run."
 
 
@@ -78,7 +79,8 @@ def run_again(
         "context": {},
         "html_version": 0,
     }
-    reply.repairs.filter(cause="moved", is_carried_over=False).delete()  # It may have moved back.
+    # These follow from choices that may since have been undone, so they are worked out again.
+    reply.repairs.filter(cause__in=CAUSED_BY_CHOICES, is_carried_over=False).delete()
     Message.objects.filter(pk=reply.pk).update(
         revision=F("revision") + 1, **emptied, **_running(lease)
     )

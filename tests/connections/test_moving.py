@@ -6,8 +6,10 @@ from chat import attachments
 from chat.actions import connections as actions
 from chat.models import Message
 from chat.simulator import Fault
+from tests.chat.helpers import refusal
 from tests.connections.clouds import connect
 from tests.support.tabs import Refused, blocks_sent, thinking_sent
+from tests.tools.helpers import answer, call, calling
 
 OPUS = "global.anthropic.claude-opus-5-6"
 ELSEWHERE = "Retry with Claude Opus 5.6 on bedrock"
@@ -92,3 +94,44 @@ def test_a_removed_connection_moves_nothing_without_a_click(app, tab, home, bedr
         tab.ask("choose", model=f"claude-opus-5-6#{home.pk}")
     assert went_to_bedrock(app) == [False]
     assert tab.click(ELSEWHERE).answer
+
+
+def test_a_move_in_mid_loop_keeps_the_rounds_and_needs_no_second_click(
+    app, tab, bedrock, simulator, workshop
+):
+    tab.say("Search the web", tools=["web_search", "workshop"])
+    simulator.script(calling(call("echo", text="a")), *[Fault(529)] * 6)
+    assert "described in words" in tab.say("Go").card
+    assert tab.click(ELSEWHERE).answer
+    assert "From here on, replies come from bedrock." in tab.notes
+    assert app.statuses[8:] == [200]
+    assert "Echo: a" in str(app.sent[-1].body)
+    assert workshop.ran == [{"text": "a"}]
+
+
+def test_an_approved_reply_ends_where_it_began(app, tab, bedrock, simulator, workshop):
+    simulator.script(calling(call("delete", text="all")))
+    tab.say("Go", tools=["workshop"]).ask("choose", model=f"{OPUS}#{bedrock.pk}")
+    assert answer(tab, "Allow once").answer
+    assert tab.say("Next").answer
+    assert went_to_bedrock(app) == [False, False, True]
+    assert "From here on, replies come from bedrock." in tab.notes
+
+
+def test_what_one_connection_refused_is_not_held_against_the_next(app, tab, bedrock, simulator):
+    simulator.script(refusal("output_config: Extra inputs are not permitted"), Fault(401))
+    assert tab.say("Hello", effort="high").click(ELSEWHERE).answer
+    assert app.sent[-1].body["output_config"]["effort"] == "high"
+    bedrock.refresh_from_db()
+    assert not bedrock.learnt
+
+
+def test_moving_back_brings_back_the_thinking_that_other_tools_would_have_cost(
+    app, tab, home, bedrock, simulator
+):
+    tab.say("Hello", tools=["web_search"]).ask("choose", model=f"{OPUS}#{bedrock.pk}")
+    simulator.script(Fault(401))
+    tab.say("Next").ask("choose", model=f"claude-opus-5-6#{home.pk}")
+    assert tab.click("Retry").answer
+    assert thinking_sent(app.sent[-1])
+    assert not tab.notes

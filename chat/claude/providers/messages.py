@@ -13,7 +13,7 @@ import aiohttp
 import anthropic
 import httpx2
 
-from chat.claude.endpoint import Endpoint
+from chat.claude.endpoint import Endpoint, environment_headers
 from chat.claude.errors import ApiError
 from chat.claude.providers import Chunk
 from chat.claude.request import Request
@@ -40,10 +40,12 @@ class MessagesProvider:
     def __init__(self, endpoint: Endpoint) -> None:
         self._secrets = endpoint.secrets
         self._closes_early = False  # Whether the server says that it limits idle connections.
+        # These may hold a gateway's credentials, which are for the environment's endpoint alone.
+        withheld = {name: anthropic.omit for name, _ in environment_headers()}
         self._sdk = self._client(
             endpoint,
             base_url=endpoint.base_url,
-            default_headers=dict(endpoint.headers),
+            default_headers=withheld | dict(endpoint.headers),
             timeout=TIMEOUT,
             max_retries=0,  # The exchange retries, in sight of the person who waits.
             open_telemetry=False,

@@ -33,7 +33,7 @@ def test_no_page_share_export_frame_or_log_holds_a_secret(log, world, app, admin
             assert holds_signatures == (name == "export_all" and user == world.tab.user), name
     frames = "".join(world.tab.raw)
     logged = "".join(r.getMessage() for when in ("setup", "call") for r in log.get_records(when))
-    assert "A reply call failed" in logged
+    assert "A call failed" in logged
     assert not [s for s in (*CREDENTIALS, *world.signatures) if s in frames or s in logged]
     assert PRIVATE not in logged
 

@@ -162,7 +162,9 @@ def test_every_recording_plays_through_and_is_replayed_verbatim(app, owner, simu
         tab.say("Next")
         assert set(app.statuses) == {200}, (path.name, app.sent[-1].error)
         replayed = app.sent[-1].body["messages"][1]["content"]
-        assert (replayed == rounds_of(reply.blocks)[0].said) == (reply.stop_reason != "refusal"), path.name
+        assert (replayed == rounds_of(reply.blocks)[0].said) == (reply.stop_reason != "refusal"), (
+            path.name
+        )
         second = path.with_name(path.name.replace("1.sse", "2.request.json"))
         if second != path:
             recorded = json.loads(second.read_text())["messages"][1]["content"]

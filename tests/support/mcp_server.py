@@ -22,18 +22,19 @@ TEXT = {"type": "object", "properties": {"text": {"type": "string"}}, "required"
 class Wiki:
     """`tools` may be changed at any time, and `ran` lists every call that was started."""
 
-    def __init__(self, *, oauth=False, token=None):
+    def __init__(self, *, oauth=False, token=None, is_older=False):
         self.port = free_port()
         self.origin = f"http://127.0.0.1:{self.port}"
         self.url = f"{self.origin}/mcp"
         self.provider = Provider() if oauth or token else None
         self.offers_oauth = oauth
+        self.is_older = is_older  # It speaks only the protocol that has sessions.
         if token:
             self.provider.accept(token, "shared", "everyone")
         self.tools = dict.fromkeys(("search", "edit", "hang"), ("Does something.", TEXT))
         self.answers = {}  # By tool: the fields of its result.
         self.documents = {}  # By path: what is served in place of the real thing.
-        self.ran, self.paths = [], []
+        self.ran, self.paths, self.sessions = [], [], set()
 
     @contextmanager
     def running(self):
@@ -72,8 +73,10 @@ class Wiki:
 
         async def app(scope, receive, send):
             self.paths += [scope["path"]] if "path" in scope else []
+            if self.is_older and (b"mcp-method", b"server/discover") in scope.get("headers", []):
+                return await JSONResponse({}, 400)(scope, receive, send)
             document = self.documents.get(scope.get("path"))
-            await (JSONResponse(document) if document else real)(scope, receive, send)
+            return await (JSONResponse(document) if document else real)(scope, receive, send)
 
         return app
 
@@ -88,6 +91,7 @@ class Wiki:
 
     async def _call(self, context, params):
         self.ran.append((params.name, params.arguments))
+        self.sessions.add(context.request.headers.get("mcp-session-id"))
         if params.name == "hang":
             await asyncio.Event().wait()
         who = f" for {token.subject}" if (token := get_access_token()) else ""

@@ -163,6 +163,18 @@ def test_stop_ends_a_hanging_call_and_the_server_is_still_usable(app, tab, wiki,
     assert [name for name, _ in wiki.ran] == ["hang", "search"]
 
 
+def test_each_person_keeps_a_session_and_a_lost_one_is_replaced(app, tab, stranger, write_file):
+    wiki = mcp_server.Wiki(is_older=True)
+    with wiki.running():
+        write_file({"wiki": {"url": wiki.url}})
+        for each in (tab, app.open(stranger)):
+            answer(each.say("Call search", **ON), "Always allow").say("Call search")
+        assert len(wiki.sessions) == 2
+    with wiki.running():
+        assert "Ran search." in tab.say("Call search").answer
+    assert (len(wiki.ran), len(wiki.sessions)) == (5, 3)
+
+
 def test_a_server_that_is_down_is_named_and_is_used_again_once_it_is_back(app, tab, write_file):
     wiki = mcp_server.Wiki()
     with wiki.running():  # The port is ours, and closed from here on.

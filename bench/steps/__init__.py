@@ -21,6 +21,7 @@ from bench.steps import (
     records,
     services,
     streaming,
+    tools,
     worst_cases,
 )
 from bench.steps.services import Skipped
@@ -72,6 +73,8 @@ GROUPS = {
         "floor": streaming.floor,
         "recall": recall.recall,
         "project-question": projects.question,
+        "tool-rounds": tools.rounds,
+        "tool-cache": tools.cache,
         "services": services.streams,
     },
     "worst": worst_cases.STEPS,

@@ -140,4 +140,4 @@ def _input_tokens():
 
     charges = list(Charge.objects.filter(purpose="reply"))
     read = sum(charge.cache_read for charge in charges)
-    return read, read + sum(c.input + c.cache_write + c.cache_write_1h for c in charges)
+    return read, read + sum(c.input + c.cache_write for c in charges)

@@ -13,6 +13,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.decorators import method_decorator
+from django.utils.html import format_html
 from django.views.decorators.debug import sensitive_post_parameters
 
 from chat.accounts.links import absolute_url
@@ -30,6 +31,10 @@ SECRETS = {"new_token": "token", "new_client_secret": "client_secret"}
 ONLY_PUBLIC = (
     "A public address. Since the API connection comes from the environment, servers on your own "
     "network go in mcp.json."
+)
+OWN_CLIENT = (
+    "Only for a provider that does not let clients register themselves. Give it the redirect "
+    "address <code>{}</code>."
 )
 PRINTABLE = RegexValidator(r"^[^\x00-\x1f\x7f]*\Z", "Enter a name without control characters.")
 
@@ -160,7 +165,7 @@ class McpServerAdmin(admin.ModelAdmin[McpServer]):
         client = {
             "fields": ["client_id", "new_client_secret"],
             "classes": ["collapse"],
-            "description": "Only for a provider that does not let clients register themselves.",
+            "description": format_html(OWN_CLIENT, absolute_url(request, reverse("mcp_signed_in"))),
         }
         return [main] if obj and not obj.url else [main, ("OAuth client", client)]
 
@@ -186,11 +191,11 @@ class McpServerAdmin(admin.ModelAdmin[McpServer]):
         form_url: str = "",
         extra_context: Any = None,
     ) -> HttpResponse:
-        context = {"redirect_uri": absolute_url(request, reverse("mcp_signed_in"))}
+        context = {}
         server = self.get_object(request, object_id) if object_id else None
         # Here no transaction is open yet, so a slow server holds up nobody else.
         if server and request.method == "GET" and self.has_change_permission(request, server):
-            context |= self._list_tools(request, server)
+            context = self._list_tools(request, server)
         return super().changeform_view(request, object_id, form_url, context)
 
     def _list_tools(self, request: HttpRequest, server: McpServer) -> dict[str, Any]:

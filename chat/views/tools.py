@@ -68,13 +68,16 @@ def sign_in(request: HttpRequest, server_id: int) -> HttpResponse:
         back = access.conversation(route.user_id, conversation).get_absolute_url()
     elif not (back.startswith("/") and url_has_allowed_host_and_scheme(back, None)):
         back = reverse("tools")
+    recent = list(request.session.get(ATTEMPTS, {}).items())[1 - MOST_ATTEMPTS :]
+    if any(json.loads(decrypt(text) or "{}").get("server") == server_id for _, text in recent):
+        # The last attempt never came back, as when a provider has forgotten our registration.
+        route.server.registration = ""
     try:
         attempt = async_to_sync(oauth.begin)(route, absolute_url(request, reverse("mcp_signed_in")))
     except ServerError as error:
         return _failed(request, route, str(error), back)
     begun = {"attempt": attempt, "server": server_id, "url": route.entry.url, "back": back}
     begun["conversation"] = conversation and str(conversation)
-    recent = list(request.session.get(ATTEMPTS, {}).items())[1 - MOST_ATTEMPTS :]
     request.session[ATTEMPTS] = dict([*recent, (attempt["state"], encrypt(json.dumps(begun)))])
     return redirect(attempt["url"])
 

@@ -22,9 +22,10 @@ TEXT = {"type": "object", "properties": {"text": {"type": "string"}}, "required"
 class Wiki:
     """`tools` may be changed at any time, and `ran` lists every call that was started."""
 
-    def __init__(self, *, oauth=False, token=None, is_older=False):
+    def __init__(self, *, oauth=False, token=None, is_older=False, pem=None):
         self.port = free_port()
-        self.origin = f"http://127.0.0.1:{self.port}"
+        self.pem = pem  # A key and its certificate.
+        self.origin = f"https://localhost:{self.port}" if pem else f"http://127.0.0.1:{self.port}"
         self.url = f"{self.origin}/mcp"
         self.provider = Provider() if oauth or token else None
         self.offers_oauth = oauth
@@ -45,6 +46,7 @@ class Wiki:
                 log_config=None,
                 loop="asyncio",
                 ws="none",
+                ssl_certfile=self.pem,
                 timeout_graceful_shutdown=0,
             )
         )

@@ -4,7 +4,7 @@ import contextlib
 import io
 from collections.abc import Iterator
 
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageFile, ImageOps
 
 from chat.refusal import Refusal
 
@@ -53,7 +53,12 @@ def _open(content: bytes) -> Image.Image:
 
         pi_heif.register_heif_opener()
         formats = [*FORMATS, "HEIF"]
-    image = Image.open(io.BytesIO(content), formats=formats)
+    # Like browsers, overlook a wrong checksum on a PNG's optional parts. Pixels are read later.
+    ImageFile.LOAD_TRUNCATED_IMAGES = content.startswith(b"\x89PNG")
+    try:
+        image = Image.open(io.BytesIO(content), formats=formats)
+    finally:
+        ImageFile.LOAD_TRUNCATED_IMAGES = False
     width, height = image.size
     # A JPEG can be decoded at a fraction of its size, which lets the largest phone photos in.
     scale = min(1, LONGEST_SIDE / max(image.size))

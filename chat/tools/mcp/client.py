@@ -42,7 +42,8 @@ class Session:
 
     def __init__(self, route: Route) -> None:
         self.entry, self.reach = route.entry, route.reach
-        self.headers = self.entry.headers  # With the person's newest token, if they signed in.
+        self._tokens: list[str] = []  # Those of the person's sign-in, the newest last.
+        self._listing: asyncio.Task[list[Json]] | None = None
         self.is_retired = False
         self._users = 0
         self._left = asyncio.Event()
@@ -52,6 +53,23 @@ class Session:
     @property
     def has_opened(self) -> bool:
         return self._opened.done()
+
+    @property
+    def headers(self) -> dict[str, str]:
+        own = {"Authorization": f"Bearer {self._tokens[-1]}"} if self._tokens else {}
+        return self.entry.headers | own
+
+    def sign_in(self, token: str) -> None:
+        """A call that read its token before a renewal does not bring the old one back."""
+        if token not in self._tokens:
+            self._tokens, self._listing = [*self._tokens[-3:], token], None
+
+    async def list_tools(self) -> list[Json]:
+        """The calls of a round share one listing, which is costly where there are many tools."""
+        if not self._listing or self._listing.done():
+            self._listing = asyncio.create_task(self.use(_list))
+            self._listing.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return await asyncio.shield(self._listing)
 
     async def use(self, work: Callable[[Client], Awaitable[T]]) -> T:
         self._users += 1
@@ -159,7 +177,7 @@ def _session(route: Route) -> Session:
         session = sessions[key] = Session(route)
         session.task.add_done_callback(lambda _: _forget_closed(sessions))
     if route.sign_in and route.sign_in.access_token and route.takes_sign_in:
-        session.headers = entry.headers | {"Authorization": f"Bearer {route.sign_in.access_token}"}
+        session.sign_in(route.sign_in.access_token)
     return session
 
 
@@ -183,14 +201,14 @@ async def list_tools(route: Route) -> list[Json]:
     session = _session(route)
     may_be_dead = session.has_opened
     try:
-        return await _authorized(route, _list)
+        return await _authorized(route, Session.list_tools)
     except Unauthorized:
         raise
     except ServerError:
         session.retire()
         if not may_be_dead:
             raise
-    return await _authorized(route, _list)
+    return await _authorized(route, Session.list_tools)
 
 
 async def call_tool(route: Route, name: str, arguments: Json) -> Json:
@@ -198,12 +216,12 @@ async def call_tool(route: Route, name: str, arguments: Json) -> Json:
         result = await client.call_tool(name, arguments)
         return result.model_dump(by_alias=True, exclude_none=True)
 
-    return await _authorized(route, call)
+    return await _authorized(route, lambda session: session.use(call))
 
 
-async def _authorized(route: Route, work: Callable[[Client], Awaitable[T]]) -> T:
+async def _authorized(route: Route, work: Callable[[Session], Awaitable[T]]) -> T:
     try:
-        return await _session(route).use(work)
+        return await work(_session(route))
     except Unauthorized:
         if route.takes_sign_in and not route.server.asks_for_sign_in:
             await in_thread(
@@ -211,7 +229,7 @@ async def _authorized(route: Route, work: Callable[[Client], Awaitable[T]]) -> T
             )
         if not (route.sign_in and route.takes_sign_in and await oauth.renew(route)):
             raise
-    return await _session(route).use(work)
+    return await work(_session(route))
 
 
 async def _list(client: Client) -> list[Json]:

@@ -6,11 +6,13 @@ import json
 import sys
 from zipfile import ZipFile
 
+import httpx
 import pytest
 from PIL import Image
 
 from chat import attachments
 from chat.exports import archive
+from chat.exports.request import request_chunks
 from chat.models import Attachment, Message
 from chat.simulator import Fault, Script
 from chat.tools.mcp import transport
@@ -108,6 +110,12 @@ def test_images_files_and_links_are_shown_kept_and_exported(
     assert tab.find(".//ul[@class='results']//a/@href") == ["https://example.com/socks"]
     assert "<b>A page</b>" in tab.text
     assert image["source"]["data"] not in "".join(tab.raw)
+
+    as_request = json.loads("".join(request_chunks(tab.conversation)))
+    headers = {"x-api-key": "another", "anthropic-version": "2023-06-01"}
+    url = f"{app.simulator.url}/v1/messages"
+    assert httpx.post(url, json=as_request, headers=headers, trust_env=False).status_code == 200
+    assert image["source"]["data"] in json.dumps(as_request)
 
     export = tmp_path / "export.zip"
     export.write_bytes(b"".join(archive.zip_chunks(tab.user.pk)))

@@ -8,6 +8,8 @@ from tests.browser.chat_page import LOST_CONNECTION, PHONE, ChatPage, assert_acc
 from tests.support.waiting import wait_until
 from tests.tools.mcp.test_calls import png
 
+pytestmark = pytest.mark.services
+
 
 @pytest.fixture
 def site(start_server, simulator):

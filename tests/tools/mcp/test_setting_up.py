@@ -2,11 +2,17 @@
 
 import json
 import re
+import ssl
+from datetime import datetime
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from chat.models import McpServer, McpSignIn
-from chat.tools.mcp import definitions
+from chat.tools.mcp import definitions, transport
 from chat.tools.mcp.addresses import Reach, reach_of
 from tests.support import mcp_server
 from tests.tools.mcp.helpers import ON, admin_page, choose, chosen, form_on
@@ -38,6 +44,27 @@ def test_the_page_takes_only_web_addresses(admin, url):
 def test_an_address_that_is_no_mcp_server_is_explained(admin, start_wiki):
     fields = {"name": "wiki", "url": f"{start_wiki().origin}/elsewhere"}
     assert "HTTP 404" in admin.post(ADD, fields, follow=True).text
+
+
+@pytest.mark.parametrize("name", ["localhost", "other.invalid"])
+def test_a_certificate_must_be_for_the_name_in_the_address(
+    admin, start_wiki, tmp_path, monkeypatch, name
+):
+    key, who = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=Tests")
+    days = (datetime(2020, 1, 1), datetime(2120, 1, 1))
+    certificate = (
+        x509.CertificateBuilder(who, who, key.public_key(), 1, *days)
+        .add_extension(x509.SubjectAlternativeName([x509.DNSName(name)]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    (pem := tmp_path / "wiki.pem").write_bytes(private + certificate.public_bytes(Encoding.PEM))
+    trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    trusting.load_verify_locations(pem)
+    monkeypatch.setattr(transport, "_tls", trusting)
+
+    page = admin.post(ADD, {"name": "wiki", "url": start_wiki(pem=pem).url}, follow=True).text
+    assert ("Does something." if name == "localhost" else "certificate is not trusted") in page
 
 
 def test_a_choice_covers_only_the_definition_that_the_page_showed(admin, wiki):

@@ -3,6 +3,7 @@
 import httpx
 import pytest
 from django.db import connection
+from mcp.shared.auth import OAuthClientInformationFull
 
 from chat.models import McpServer, McpSignIn
 from chat.tools.mcp import transport
@@ -103,6 +104,27 @@ def test_what_a_server_shows_one_person_is_theirs_alone(app, tab, stranger, wiki
     assert b"wiki__search" in tab.say("Hello").app.sent[-1].raw
     assert names_sent(app.open(stranger).say("Hello", **ON).app.sent[-1]) == []
     assert chosen(admin) == {}
+
+
+def test_a_provider_that_forgot_us_is_registered_with_again(tab, wiki, listed):
+    wiki.provider.clients.clear()
+    assert httpx.get(begin(tab.client)["Location"], trust_env=False).is_error
+    sign_in(tab.client)
+    assert "Ran search" in tab.say("Call search", **ON).answer
+
+
+def test_an_administrator_may_enter_a_client_of_their_own(tab, wiki, admin):
+    wiki.provider.clients["ours"] = OAuthClientInformationFull(
+        client_id="ours",
+        client_secret="made:up/secret",
+        token_endpoint_auth_method="client_secret_basic",
+        redirect_uris=["http://testserver/mcp/signed-in/"],
+    )
+    choose(admin, client_id="ours", new_client_secret="made:up/secret")
+    assert "made:up/secret" not in admin.get(admin_page()).text
+    sign_in(tab.client)
+    assert "Ran search" in answer(tab.say("Call search", **ON), "Allow once").answer
+    assert "/register" not in wiki.paths
 
 
 def test_an_answer_counts_once_and_only_in_the_browser_that_asked(app, tab, stranger, wiki):

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from chat.claude.as_text import plain_text, readable
 from chat.claude.blocks import Block, text_block
 from chat.claude.history import Entry
+from chat.claude.rounds import SHOWN
 from chat.claude.transcripts.calls import NOT_IN_AN_ID
-from chat.json_fields import record, text
+from chat.json_fields import record, records, text
 
 
 def tool_turns(position: int, blocks: list[Block], used_ids: set[str]) -> Iterator[Entry]:
@@ -65,6 +66,11 @@ def _allowed(name: object) -> str:
 def _result(block: Block, call_id: str) -> Block:
     content = readable(block.get("content"))
     result: Block = {"type": "tool_result", "tool_use_id": call_id}
+    # Our own tools' images were made fit for the API. Imported ones may be anything.
+    parts = records(block.get("content")) if SHOWN in block else []
+    if images := [part for part in parts if part.get("type") == "image"]:
+        words = [text_block(content)] if content.strip() else []
+        return result | {"content": [*words, *images], "is_error": bool(block.get("is_error"))}
     if block.get("is_error"):  # The API refuses an error that says nothing.
         return result | {"content": content if content.strip() else "Error", "is_error": True}
     return result | ({"content": content} if content.strip() else {})

@@ -139,10 +139,13 @@ def _tool(call: Block, result: Block, *, running: bool) -> str:
             subject = "" if running else name.replace("_", " ")
     else:
         doing, done = "Using", "Used"
-        subject = " · ".join(filter(None, (as_text(call.get("server_name")), name))) or "a tool"
+        parts = (as_text(call.get("server_name")), *name.split("__", 1))  # An MCP server's first.
+        subject = " · ".join(filter(None, parts)) or "a tool"
         detail = _data("Input", call["input"]) if call.get("input") else ""
     if running:
         return _fold(doing if subject else f"{doing}…", subject, detail, " data-running")
+    if not result and call.get("type") == "tool_use":  # It may be waiting for approval.
+        return _fold("Asked to use", subject, detail)
     if not result:
         return _fold(doing if done != "Used" else "Called", subject, detail, outcome="no result")
     content = result.get("content")
@@ -240,6 +243,10 @@ def _output_list(items: list[object]) -> str:
         elif block.get("type") == "search_result":
             passages = [as_dict(each).get("text") for each in as_list(block.get("content"))]
             texts += map(as_text, [block.get("title"), *passages])
+        elif block.get("type") == "tool_reference":
+            texts.append(as_text(block.get("tool_name")))
+        elif block.get("type") == "image":  # One that was kept shows below its step.
+            texts.append("(An image)")
         else:
             others.append(item)
     html = f'<ul class="results">{"".join(links)}</ul>' if links else ""

@@ -118,6 +118,8 @@ def test_no_socket_command_reaches_the_owners_things(world, app, request, who):
         "message": world.first.pk,
         "text": "Mine now",
         "offer": "retry",
+        "call": "toolu_1",
+        "answer": "once",
         "everything": True,
         "model": "x",
     }

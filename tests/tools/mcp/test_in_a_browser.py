@@ -30,10 +30,6 @@ def fits(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-def shot(page, name):
-    page.screenshot(path=f"/tmp/mcpshots/{name}.png", full_page=True)
-
-
 def test_an_approval_outlasts_tabs_reloads_and_restarts(site, new_page, start_wiki, problems):
     for pattern in LOST_CONNECTION:
         problems.expect(pattern)
@@ -42,7 +38,6 @@ def test_an_approval_outlasts_tabs_reloads_and_restarts(site, new_page, start_wi
     admin = new_page(site.create_user(administrator=True), server=site)
     add(admin, wiki)
     admin.get_by_role("radiogroup", name="hang").get_by_label("Allow").check()
-    shot(admin, "admin")
     admin.get_by_role("button", name="Save", exact=True).click()
     expect(admin.get_by_text("1 Allow, 2 Ask, 0 Block")).to_be_visible()
 
@@ -50,12 +45,10 @@ def test_an_approval_outlasts_tabs_reloads_and_restarts(site, new_page, start_wi
     chat.switch_tool("wiki")
     chat.ask('Call edit {"text": "<b>Darn</b> the heel"}')
     expect(chat.reply).to_contain_text('"text": "<b>Darn</b> the heel"')
-    shot(chat.page, "card")
     assert_accessible(chat.page)
     chat.assert_same_after_reload()
     phone = ChatPage(new_page(chat.page.user, server=site, **PHONE), chat.page.url)
     assert fits(phone.page)
-    shot(phone.page, "card_phone")
     site.restart()
 
     phone.button("Always allow").dblclick()
@@ -63,25 +56,20 @@ def test_an_approval_outlasts_tabs_reloads_and_restarts(site, new_page, start_wi
     expect(chat.reply.get_by_role("img", name="image.png")).to_be_visible()
     expect(chat.button("Deny")).to_have_count(0)
     assert len(wiki.ran) == 1
-    chat.reply.get_by_text("wiki · edit").click()
-    shot(chat.page, "done")
     phone.assert_healthy()
 
     chat.send("Call hang")
     wait_until(lambda: len(wiki.ran) == 2)
     expect(chat.reply).to_contain_text("Using")
-    shot(chat.page, "running")
     site.kill()
     site.start()
     expect(chat.reply).to_contain_text("may have run", timeout=30_000)
-    shot(chat.page, "killed")
     chat.reply.get_by_role("button", name="Retry").last.click()
     expect(chat.reply).to_contain_text("Check before you call it again")
     assert len(wiki.ran) == 2
 
     phone.page.goto("/settings/tools/")
     assert fits(phone.page)
-    shot(phone.page, "settings_phone")
     phone.button("Withdraw wiki · edit").click()
     chat.ask("Call edit")
     chat.button("Deny").click()
@@ -95,19 +83,16 @@ def test_reconnect_leads_through_the_provider_and_back_to_the_reply(site, new_pa
     admin.get_by_role("link", name="Sign in to list its tools").click()
     admin.get_by_label("Set every tool to").select_option("Allow")
     assert fits(admin)
-    shot(admin, "admin_phone")
     admin.get_by_role("button", name="Save", exact=True).click()
 
     wiki.provider.person = "bea"
     chat = ChatPage(new_page(server=site))
     chat.switch_tool("wiki")
     chat.ask("Call search")
-    shot(chat.page, "reconnect")
     chat.page.get_by_role("link", name="Reconnect").click()
     expect(chat.reply).to_contain_text("Ran search for bea.")
     expect(chat.replies).to_have_count(1)
     chat.page.goto("/settings/tools/")
-    shot(chat.page, "settings")
     assert_accessible(chat.page)
     chat.button("Sign out of wiki").click()
     expect(chat.text("Not signed in")).to_be_visible()

@@ -4,6 +4,7 @@ import json
 import re
 import ssl
 from datetime import datetime
+from importlib import import_module
 
 import pytest
 from cryptography import x509
@@ -15,6 +16,7 @@ from chat.models import McpServer, McpSignIn
 from chat.tools.mcp import definitions, transport
 from chat.tools.mcp.addresses import Reach, reach_of
 from tests.support import mcp_server
+from tests.support.interpreter import modules_loaded_by
 from tests.tools.mcp.helpers import ON, admin_page, choose, chosen, form_on
 
 ADD = "/admin/chat/mcpserver/add/"
@@ -178,3 +180,12 @@ def test_a_schema_is_cut_down_to_what_the_api_takes():
     for _ in range(50):
         schema = {"items": schema}
     assert "too deep" in definitions.listed({"name": "a", "inputSchema": schema})["problem"]
+
+
+def test_the_package_loads_only_when_a_server_is_used():
+    def load_the_site():
+        import_module("django").setup()
+        for name in ("config.urls", "chat.server.lifespan", "chat.tools.registry"):
+            import_module(name)
+
+    assert not {"mcp", "starlette"} & modules_loaded_by(load_the_site)

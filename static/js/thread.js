@@ -42,7 +42,7 @@ export function updateThread({ stamps, running }, parsed) {
 
 // A screen reader hears the finished reply, instead of every token on the way.
 export function announce(article) {
-  const parts = [...(article?.querySelectorAll(".body > .prose, .ending > span") ?? [])];
+  const parts = [...(article?.querySelectorAll(".body > .prose, .ending > span, .approval > .headline") ?? [])];
   const text = parts.map((part) => part.textContent).join(" ").slice(0, LONGEST_ANNOUNCEMENT);
   if (!text) return;
   if (article.ariaNotify) article.ariaNotify(text);

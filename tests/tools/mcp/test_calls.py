@@ -11,11 +11,13 @@ import pytest
 from PIL import Image
 
 from chat import attachments
+from chat.actions import sharing
 from chat.exports import archive
 from chat.exports.request import request_chunks
 from chat.models import Attachment, Message
 from chat.simulator import Fault, Script
 from chat.tools.mcp import transport
+from tests.connections.clouds import connect
 from tests.imports.helpers import run_import
 from tests.support import mcp_server
 from tests.support.tabs import blocks_sent, error_body, thinking_sent
@@ -215,6 +217,43 @@ def test_hundreds_of_tools_are_deferred_and_found(app, tab, wiki, admin, model, 
     tab.say("Thanks")
     assert ([request.error for request in app.sent], tab.notes) == ([""] * 5, [])
     assert len(thinking_sent(app.sent[-1])) >= 3
+
+
+@pytest.mark.parametrize("platform", ["anthropic", "bedrock"])
+def test_found_tools_never_jam_a_conversation_that_moves_on(
+    app, owner, simulator, wiki, admin, platform, monkeypatch
+):
+    monkeypatch.delenv("ANTHROPIC_BASE_URL")
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    connect(platform, simulator)
+    wiki.tools = {f"read_{n}": ("Reads.", mcp_server.TEXT) for n in range(60)}
+    choose(admin, every_tool="allow")
+    tab = app.open(owner).say("Hello", tools=["artifacts"])
+    tab.ask("choose", tools=["artifacts", "mcp:wiki"])
+    tab.say("Call read_7")
+    choose(admin, read_7="block")
+    tab.say("Call read_8")
+    assert ([name for name, _ in wiki.ran], tab.notes) == (["read_7", "read_8"], [])
+
+    tab.do("compact").say("Call read_9")
+    tab.ask("choose", tools=[])
+    tab.do("leave_out_thinking", everything=True).say("Thanks")
+    assert {request.error for request in app.sent} == {""}
+
+
+def test_a_waiting_call_shows_everywhere_and_never_runs_from_another_branch(
+    app, tab, wiki, write_file
+):
+    waiting = tab.say("Call edit", **ON).last
+    assert "wiki__edit" in tab.client.get(f"/c/{tab.id}/seen/").text
+    shared = str(sharing.share(tab.user.pk, tab.id, public=False, thinking=False).turns)
+    assert ("Asked to use" in shared, "Allow once" in shared) == (True, False)
+    tab.do("regenerate", message=waiting.pk)
+    tab.do("approve", message=waiting.pk, call=next(iter(waiting.approvals)), answer="once")
+
+    write_file({})
+    assert "not available" in answer(tab.do("switch", message=waiting.pk), "Allow once").answer
+    assert (wiki.ran, set(tab.say("Hello").app.statuses)) == ([], {200})
 
 
 def test_a_server_that_cannot_defer_gets_every_definition(app, tab, simulator, wiki):

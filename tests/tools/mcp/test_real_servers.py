@@ -1,4 +1,4 @@
-"""The reference servers, run from `mcp.json` by a real Threadmend. `make test-services` has them."""
+"""The reference servers, which `make test-services` installs, run from `mcp.json`."""
 
 import json
 import subprocess

@@ -202,7 +202,7 @@ class McpServerAdmin(admin.ModelAdmin[McpServer]):
         assert request.user.pk
         route = servers.route(server.pk, request.user.pk)
         try:
-            async_to_sync(calling.list_soon)(route, for_everyone=True)
+            async_to_sync(calling.list_again)(route, calling.ADMIN_WAIT, for_everyone=True)
         except ServerError as error:
             needs_sign_in = isinstance(error, Unauthorized) and route.takes_sign_in
             return {"problem": str(error), "needs_sign_in": needs_sign_in}

@@ -1,7 +1,7 @@
 """The branch in view as a Messages API request that any key can send.
 
-Search results, citations, sandboxes and connector calls rest on encrypted fields, ids and tokens of this
-site's account, so they go in words. Any other tool call goes as a block, with its result.
+Search results, citations, sandboxes and connector calls rest on encrypted fields, ids and tokens of
+this site's account, so they go in words. Any other tool call goes as a block, with its result.
 """
 
 import json

@@ -12,7 +12,7 @@ import pytest
 
 from chat import attachments, search
 from chat.conversations.notices import worded
-from chat.models import Charge, Conversation, Message, Preferences, Project, Unindexed
+from chat.models import Charge, Conversation, McpServer, Message, Preferences, Project, Unindexed
 from chat.simulator import Script
 from chat.simulator.signing import account_of
 from tests.imports.helpers import run_import
@@ -158,6 +158,10 @@ def test_notices_files_the_share_search_and_the_ledger_are_all_there(site):
     assert (
         costs.items() <= site.call(lambda: dict(Charge.objects.values_list("pk", "cost"))).items()
     )
+
+
+def test_only_the_ticked_mcp_tool_is_allowed(site):
+    assert site.call(lambda: list(McpServer.objects.get().allowed_tools)) == ["search"]
 
 
 def test_the_export_imports_whole(owner):

@@ -20,9 +20,10 @@ if TYPE_CHECKING:
 else:
     client = None
 
-# Seconds to wait for a list of tools, with an older one to fall back on and without.
-PATIENCE = 3
-FIRST_PATIENCE = 30
+# Seconds to wait for a list of tools, while there is an older one to fall back on.
+REPLY_WAIT = 3
+ADMIN_WAIT = 15
+FIRST_WAIT = 30  # While there is none.
 
 
 async def _load_client() -> None:
@@ -36,11 +37,11 @@ async def close_sessions() -> None:
         await client.close_sessions()
 
 
-async def list_soon(route: Route, *, for_everyone: bool = False) -> None:
-    """Store a server's tools afresh. Raises `ServerError`, and soon if there is an older list."""
+async def list_again(route: Route, wait: float, *, for_everyone: bool = False) -> None:
+    """Store a server's tools afresh. Raises `ServerError`."""
     await _load_client()
     try:
-        async with asyncio.timeout(PATIENCE if route.listing.listed_at else FIRST_PATIENCE):
+        async with asyncio.timeout(wait if route.listing.listed_at else FIRST_WAIT):
             raw = await client.list_tools(route)
     except TimeoutError:
         raise ServerError("It did not answer in time.") from None
@@ -52,7 +53,7 @@ async def list_for_reply(routes: list[Route]) -> list[Notice]:
 
     async def attempt(route: Route) -> Notice | None:
         try:
-            await list_soon(route)
+            await list_again(route, REPLY_WAIT)
         except ServerError as error:
             if route.listing.listed_at:
                 return None  # It stays on offer, which keeps the cache. A call tells what is wrong.

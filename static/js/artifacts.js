@@ -6,7 +6,7 @@ import { panel, showInPanel } from "./panel.js";
 
 const MOST_ERRORS = 5;
 const LONGEST_ERROR = 600;
-const ADDED_AT_ONCE = 20_000; // Characters.
+const ADDED_AT_ONCE = 8000; // Characters, for each frame.
 
 // What fills each view when it is first chosen.
 export const views = { source: fetchView, changes: fetchView };
@@ -43,7 +43,7 @@ async function addInPieces(prose) {
     for (let size = 0; waiting.length && size < ADDED_AT_ONCE; size += prose.lastChild.textContent.length) {
       prose.append(waiting.pop());
     }
-    if (waiting.length) await new Promise((resolve) => setTimeout(resolve));
+    if (waiting.length) await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
     if (waiting.length && !prose.isConnected) return;
   }
 }

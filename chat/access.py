@@ -29,7 +29,10 @@ def conversations(user_id: int) -> QuerySet[Conversation]:
 
 
 def conversation(user_id: int, conversation_id: UUID, *, lock: bool = False) -> Conversation:
-    """With `lock`, other changes to the conversation wait for the caller's transaction."""
+    """Return the person's own conversation.
+
+    With `lock`, other changes to the conversation wait for the caller's transaction.
+    """
     owned = conversations(user_id)
     return get_object_or_404(owned.select_for_update() if lock else owned, pk=conversation_id)
 
@@ -44,7 +47,7 @@ def message(conversation: Conversation, message_id: int) -> Message:
 
 
 def projects(user_id: int) -> QuerySet[Project]:
-    """Those that the person may use: their own, and those that are shared with them."""
+    """Return the projects that the person may use: their own, and those shared with them."""
     named = Project.members.through.objects.filter(user_id=user_id).values("project")
     shared = Q(is_for_everyone=True) | Q(pk__in=named)
     return Project.objects.filter(Q(owner_id=user_id) | (shared & Q(owner__is_active=True)))
@@ -55,7 +58,10 @@ def project(user_id: int, project_id: UUID) -> Project:
 
 
 def own_project(user_id: int, project_id: UUID, *, lock: bool = False) -> Project:
-    """With `lock`, other changes to the project wait for the caller's transaction."""
+    """Return a project that the person may change.
+
+    With `lock`, other changes to the project wait for the caller's transaction.
+    """
     owned = Project.objects.filter(owner_id=user_id)
     return get_object_or_404(owned.select_for_update(no_key=True) if lock else owned, pk=project_id)
 
@@ -130,7 +136,7 @@ def share(user_id: int, token: str) -> Share:
 
 
 def shared(token: str) -> Share:
-    """The one door that a link opens instead of an owner."""
+    """Return the share that a link names. Nothing else here opens without an owner."""
     standing = Share.objects.filter(
         conversation__deleted_at=None, conversation__owner__is_active=True
     )

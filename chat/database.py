@@ -54,7 +54,10 @@ async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
 
 
 async def in_reserved_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """For renewing leases, which must not wait for a thread however busy the others are."""
+    """Run database work in the thread that is kept for leases.
+
+    For renewing leases, which must not wait for a thread however busy the others are.
+    """
     if _usual_thread_is_taken.locked():
         return await asyncio.wrap_future(_submit(_reserved_thread, partial(work, *args, **kwargs)))
     return await in_thread(work, *args, **kwargs)

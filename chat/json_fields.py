@@ -15,7 +15,7 @@ def text(value: object) -> str:
 
 
 def key(value: object) -> str:
-    """Ids are opaque, and some tools write them as numbers."""
+    """Return an id as text. Ids are opaque, and some tools write them as numbers."""
     return str(value) if isinstance(value, str | int) else ""
 
 
@@ -34,7 +34,10 @@ def records(value: object) -> list[Json]:
 
 
 def content_blocks(content: object) -> list[Json]:
-    """Content is a string or a list of blocks, and in sloppy logs one block or several strings."""
+    """Return a message's content as a list of blocks.
+
+    Content is a string or a list of blocks, and in sloppy logs one block or several strings.
+    """
     return [
         {"type": "text", "text": item} if isinstance(item, str) else item
         for item in (content if isinstance(content, list) else [content])

@@ -6,5 +6,8 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 def printable(words: str, length: int = 500) -> str:
-    """A report also goes to a terminal, which would obey control characters."""
+    """Return the words shortened, and without control characters.
+
+    A report also goes to a terminal, which would obey control characters.
+    """
     return "".join(c if c.isprintable() else " " for c in words[:length])

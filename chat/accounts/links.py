@@ -10,7 +10,10 @@ from chat.accounts.people import administrators
 
 
 def absolute_url(request: HttpRequest, path: str) -> str:
-    """A link for someone else, who may not reach the site at the address that this request did."""
+    """Return the full address of a path, for a link that someone else will open.
+
+    A link for someone else, who may not reach the site at the address that this request did.
+    """
     return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
 
 

@@ -27,7 +27,10 @@ def is_allowed(claims: dict[str, Any]) -> bool:
 
 
 def _claims(login: SocialLogin) -> list[dict[str, Any]]:
-    """Providers differ in where they put a claim. Each source must vouch for its own address."""
+    """Return each set of claims that the provider sent.
+
+    Providers differ in where they put a claim. Each source must vouch for its own address.
+    """
     return [login.account.extra_data.get(source, {}) for source in ("id_token", "userinfo")]
 
 

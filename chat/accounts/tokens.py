@@ -14,7 +14,10 @@ def may_have_tokens(user: User, site: SiteSettings) -> bool:
 
 
 def digest_of(secret: str) -> str:
-    """A secret is 256 random bits, so a slow hash would add nothing."""
+    """Return the hash under which a token is stored.
+
+    A secret is 256 random bits, so a slow hash would add nothing.
+    """
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 

@@ -9,7 +9,7 @@ from django.db.models import F
 
 from chat import access, events, search
 from chat.actions import versions
-from chat.actions.conversations import Choices, apply_choices, idle
+from chat.actions.conversations import Choices, change_model, idle
 from chat.claude.blocks import Block, attachments_of, text_block, well_formed
 from chat.claude.recovery.failure import Failure, Offer
 from chat.claude.rounds import answered_part
@@ -40,7 +40,10 @@ class NewChat:
 
 
 def send(user_id: int, target: UUID | NewChat, prompt: Prompt) -> UUID:
-    """Returns the conversation's id. Sending the same `send_id` again changes nothing."""
+    """Store a prompt and start its reply, or queue it behind a running one.
+
+    Returns the conversation's id. Sending the same `send_id` again changes nothing.
+    """
     try:
         with transaction.atomic():
             return _send(user_id, target, prompt)
@@ -91,7 +94,7 @@ def regenerate(user_id: int, conversation_id: UUID, message_id: int, model: str 
     conversation = idle(access.conversation(user_id, conversation_id, lock=True))
     reply = _message(conversation, message_id, Message.Role.ASSISTANT)
     if model:
-        apply_choices(conversation, Choices(model=model))
+        change_model(conversation, model)
     _answer_again(conversation, reply, Offer.RETRY, None)
 
 
@@ -110,7 +113,7 @@ def retry(user_id: int, conversation_id: UUID, message_id: int, offer: Offer) ->
     if offer not in (Offer.RETRY, Offer.COMPACT) and not (failure and offer in failure.offers):
         raise Refusal("That is not one of the ways on from here.")
     if failure and offer is Offer.MODEL:
-        apply_choices(conversation, Choices(model=failure.names[1]))
+        change_model(conversation, failure.names[1])
     failure = _still_true(failure, conversation, reply)
     if reply.is_imported or not answered_part(reply.blocks):
         return _answer_again(conversation, reply, offer, failure)

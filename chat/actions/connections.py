@@ -25,7 +25,7 @@ class OutOfDate(Refusal):
 
 
 def test_and_save(row: ConnectionSettings) -> Connection:
-    """Raises `FailedTest`, and then leaves the stored connection as it was."""
+    """Save a connection if its test passes. Otherwise raises `FailedTest`, and saves nothing."""
     candidate = Connection(SiteSettings.load(), row)
     try:
         listing = async_to_sync(testing.test)(candidate)
@@ -52,7 +52,10 @@ def _passed(connection: Connection, listing: object) -> Connection:
 
 
 def save(row: ConnectionSettings) -> None:
-    """`row.revision` is the one that the form was filled in from."""
+    """Store a new or changed connection.
+
+    `row.revision` is the one that the form was filled in from.
+    """
     try:
         with transaction.atomic():
             _change(row) if row.pk else _add(row)
@@ -103,7 +106,7 @@ def make_default(connection_id: int) -> None:
 
 
 def remove(connection_id: int) -> None:
-    """The credentials go. The name stays, for the ledger and for the conversations that used it."""
+    """Erase a connection's credentials. Its name stays, for the ledger and old conversations."""
     secrets = {"api_key": "", "extra_headers": "", "session_token": ""}
     rows = ConnectionSettings.objects.filter(pk=connection_id, from_environment=False)
     rows.update(is_removed=True, is_enabled=False, is_default=False, revision=NEXT, **secrets)

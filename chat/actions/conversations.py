@@ -56,8 +56,15 @@ def idle(conversation: Conversation) -> Conversation:
     return conversation
 
 
-def apply_choices(conversation: Conversation, choices: Choices) -> None:
-    _update(conversation, **choices.as_fields())
+def change_model(conversation: Conversation, choice: str) -> None:
+    """Set the model for a reply that starts at once.
+
+    No warning comes first, so only a choice that names a connection moves the conversation.
+    """
+    fields = Choices(model=choice).as_fields()
+    if fields["model"] == choice:
+        fields.pop("connection_id", None)
+    _update(conversation, **fields)
 
 
 @transaction.atomic
@@ -71,7 +78,10 @@ def choose(user_id: int, conversation_id: UUID | None, choices: Choices) -> None
 
 
 def _remember_tools(user_id: int, conversation: Conversation | None, tools: list[str]) -> None:
-    """The switches carry over to new chats. A default that was left alone stays the site's."""
+    """Store a person's tool switches as their preference.
+
+    The switches carry over to new chats. A default that was left alone stays the site's.
+    """
     own, site = Preferences.of(user_id), SiteSettings.load()
     before = conversation.tools if conversation else own.starting_tools(site)
     untouched = {*site.default_tools} & {*before} - {*own.tools}
@@ -128,7 +138,7 @@ def switch(user_id: int, conversation_id: UUID, message_id: int) -> int:
 
 
 def leave_out_thinking(user_id: int, conversation_id: UUID, *, everything: bool) -> None:
-    """All thinking, or only that of the last reply which has any."""
+    """Stop sending all thinking, or only that of the last reply which has any."""
     conversation = idle(access.conversation(user_id, conversation_id))
     last = tree.leaf(conversation)
     history = preview.next_request(conversation).history  # Slow, so it comes before the lock.
@@ -153,7 +163,7 @@ def _add_repair(conversation: Conversation, last: Message, remedy: Remedy) -> No
         waiting = Message.objects.filter(pk=last.pk)
         waiting.update(failure=failure.to_json(), revision=F("revision") + 1)
     else:
-        turns.decline(last)
+        turns.end_waiting(last)
         last = tree.add(conversation, last, role=Message.Role.NOTE)
         tree.move_to(conversation, last.pk, touch=False)
     Repair.of(replace(remedy, asked_by=Asker.PERSON), last.pk).save()

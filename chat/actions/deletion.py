@@ -44,7 +44,10 @@ def erase_deleted() -> None:
 
 
 def erase_idle(conversations: QuerySet[Conversation]) -> None:
-    """A conversation with a running reply is left for a later round."""
+    """Erase those of the conversations in which no reply is running.
+
+    A conversation with a running reply is left for a later round.
+    """
     _erase(conversations.exclude(pk__in=_running_replies().values("conversation")))
 
 
@@ -89,7 +92,10 @@ def _erase(conversations: QuerySet[Conversation]) -> None:
 
 
 def _erase_in_steps(chosen: QuerySet[Conversation]) -> None:
-    """A large conversation is put beyond undoing, and then taken apart from its end."""
+    """Erase conversations in short transactions.
+
+    A large conversation is put beyond undoing, and then taken apart from its end.
+    """
     with transaction.atomic():
         large = Conversation.objects.filter(
             pk__in=list(chosen.select_for_update().values_list("pk", flat=True))

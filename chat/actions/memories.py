@@ -14,7 +14,7 @@ def add(user_id: int, text: str) -> None:
 
 @transaction.atomic
 def edit(user_id: int, memory_id: int, text: str, *, shown: str) -> None:
-    """`shown` is the text that the person started from."""
+    """Change a memory's text. `shown` is the text that the person started from."""
     memories.lock(user_id)
     memory = access.memory(user_id, memory_id)
     if memory.text.split() not in (shown.split(), text.split()):

@@ -22,7 +22,10 @@ MOST_TOKENS = 50
 
 
 def create_token(user: User, name: str, connection: Connection) -> Token:
-    """The token opens nothing until `reveal` has given it a secret."""
+    """Create a token for the endpoint.
+
+    The token opens nothing until `reveal` has given it a secret.
+    """
     if not user.is_active:
         raise Refusal(f"The account of {user.username} is deactivated.")
     if not may_have_tokens(user, connection.site):
@@ -47,7 +50,10 @@ def revoke(tokens: QuerySet[Token]) -> None:
 
 
 def allow_repair(repair: ClientRepair) -> None:
-    """Nothing is sent now, because only the client has the conversation."""
+    """Allow the repair of another client's history, for its next request.
+
+    Nothing is sent now, because only the client has the conversation.
+    """
     waiting = ClientRepair.objects.filter(pk=repair.pk, state=ClientRepair.State.WAITING)
     waiting.update(state=ClientRepair.State.ALLOWED, changed_at=timezone.now())
 

@@ -67,9 +67,9 @@ def _closing_notes(conversation: Conversation) -> tuple[list[int], int | None]:
 
 
 def _thinking_sent(reply: Message) -> int:
-    is_complete, is_refused = reply.state == Message.State.DONE, reply.stop_reason == "refusal"
+    is_complete, is_declined = reply.state == Message.State.DONE, reply.stop_reason == "refusal"
     return sum(
-        map(is_thinking, replay(reply.blocks, complete=is_complete, refused=is_refused).blocks)
+        map(is_thinking, replay(reply.blocks, complete=is_complete, declined=is_declined).blocks)
     )
 
 

@@ -22,7 +22,7 @@ UNREADABLE = "Stored under another secret key. Enter it again."
 
 
 def _identifier(label: str, help_text: str, length: int) -> forms.CharField:
-    """These go into host names, paths and headers."""
+    """Return a field whose value is safe in host names, paths and headers."""
     shape = RegexValidator(r"^[\w-]+\Z", "Use only letters, digits, - and _.", flags=re.ASCII)
     return forms.CharField(
         label=label, help_text=help_text, max_length=length, required=False, validators=[shape]
@@ -186,7 +186,10 @@ class ConnectionForm(forms.ModelForm[ConnectionSettings]):
         row.api_key = row.session_token = data["access_key_id"] = ""
 
     def _clean_key(self, data: dict[str, Any], row: ConnectionSettings, *, has_moved: bool) -> None:
-        """No stored secret follows a change of address, readable or not."""
+        """Take the entered key, or keep the stored one, or ask for one.
+
+        No stored secret follows a change of address, readable or not.
+        """
         is_new_pair = data.get("token") or data.get("access_key_id", "") != row.access_key_id
         is_stored = row.api_key or isinstance(row.api_key, Unreadable)
         if data.get("key") != "":
@@ -229,7 +232,10 @@ class ConnectionForm(forms.ModelForm[ConnectionSettings]):
 
 
 def _free_name(row: ConnectionSettings) -> str:
-    """A second account with one provider is numbered. The same one again clashes with itself."""
+    """Return a name for a connection that was given none.
+
+    A second account with one provider is numbered. The same one again clashes with itself.
+    """
     endpoint = endpoint_of(row)
     others = ConnectionSettings.objects.filter(is_removed=False).exclude(pk=row.pk)
     taken = {other.name for other in others if endpoint_of(other) != endpoint}

@@ -40,12 +40,18 @@ def read_google_key(pasted: str) -> str:
 
 
 def read_vertex_url(typed: str) -> str:
-    """Vertex's client, unlike the others, wants the version in the address."""
+    """Read a base URL for Vertex.
+
+    Vertex's client, unlike the others, wants the version in the address.
+    """
     return f"{url}/v1" if (url := read_base_url(typed)) else ""
 
 
 def read_base_url(typed: str) -> str:
-    """Empty stands for Anthropic. The SDK adds `/v1/messages`, which people often paste too."""
+    """Read a base URL, without the path that the SDK adds.
+
+    Empty stands for Anthropic. The SDK adds `/v1/messages`, which people often paste too.
+    """
     url = re.sub(r"(/v1(/messages)?)?/*$", "", typed.strip()[: LONGEST_URL + 1])
     if not typed.strip() or url == ANTHROPIC_URL:
         return ""

@@ -37,7 +37,10 @@ def secret_field(label: str, help_text: str) -> ReadField:
 
 
 def ask_again(form: forms.BaseForm, *names: str) -> None:
-    """A form that comes back has lost its secrets, and must say so."""
+    """Have a form ask again for the secrets that were entered.
+
+    A form that comes back has lost its secrets, and must say so.
+    """
     for name in names:
         if form.cleaned_data.get(name):
             form.add_error(name, "Not saved yet. Enter it again: secrets are never sent back.")

@@ -30,13 +30,19 @@ def digest(content: bytes) -> str:
 
 
 def lock_files(owner_id: int) -> None:
-    """Until the transaction ends. On SQLite, a transaction is itself the lock."""
+    """Lock a person's stored files.
+
+    Until the transaction ends. On SQLite, a transaction is itself the lock.
+    """
     owners = get_user_model().objects.select_for_update(no_key=True)
     list(owners.filter(pk=owner_id).values_list("pk"))
 
 
 def read(owner_id: int, sha256: str) -> bytes:
-    """Raises `FileNotFoundError` when the file is gone, or no longer matches its hash."""
+    """Return the bytes of a stored file.
+
+    Raises `FileNotFoundError` when the file is gone, or no longer matches its hash.
+    """
     content = _load(f"{owner_id}/{sha256}") if HASH.fullmatch(sha256) else None
     if content is None or digest(content) != sha256:
         raise FileNotFoundError(sha256)

@@ -32,7 +32,7 @@ def sweep() -> None:
 
 
 def sweep_now(file: Attachment) -> None:
-    """For an upload whose bytes could not all be written."""
+    """Remove an upload whose bytes could not all be written."""
     _review(file.owner_id, Attachment.objects.filter(pk=file.pk))
 
 
@@ -58,5 +58,5 @@ def _hashes(files: QuerySet[Attachment]) -> set[str]:
 
 
 def remove_all_of(owner_id: int) -> None:
-    """For an account that the caller's transaction deletes."""
+    """Remove the files of an account that the caller's transaction deletes."""
     transaction.on_commit(partial(storage.delete_all, owner_id))

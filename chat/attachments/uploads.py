@@ -42,7 +42,10 @@ def convert(owner_id: int, name: str, content: bytes) -> Converted:
 
 
 def store(owner_id: int, name: str, content: bytes) -> Attachment:
-    """Raises `Refusal`, with the reason and the way out, for a file that Claude could not read."""
+    """Convert and store an upload.
+
+    Raises `Refusal`, with the reason and the way out, for a file that Claude could not read.
+    """
     check_size(len(content))
     converted = convert(owner_id, name, content)
     # Not an image's original, which would keep the place and the time that converting took out.
@@ -52,7 +55,10 @@ def store(owner_id: int, name: str, content: bytes) -> Attachment:
 
 
 def store_folder(owner_id: int, name: str, bundle: bytes) -> Attachment:
-    """See `conversion.folders` for the bundle. What is kept of a folder is a zip."""
+    """Store an uploaded folder as one attachment.
+
+    See `conversion.folders` for the bundle. What is kept of a folder is a zip.
+    """
     return keep(owner_id, f"{name}.zip", _usable(worker.run(owner_id, "folder", name, bundle)))
 
 
@@ -62,7 +68,10 @@ def wanted_paths(owner_id: int, bundle: bytes) -> list[str]:
 
 
 def store_generated(owner_id: int, name: str, content: bytes) -> Attachment:
-    """For what the sandbox made or an export holds: kept exactly, and refused only by `NoRoom`."""
+    """Store a file without converting it.
+
+    For what the sandbox made or an export holds: kept exactly, and refused only by `NoRoom`.
+    """
     return keep(owner_id, name, describe(owner_id, content))
 
 

@@ -38,7 +38,10 @@ class TooManyUploads(Refusal):
 
 
 def _turn(owner_id: int) -> threading.RLock:
-    """A member has one file in memory or in conversion at a time, which leaves room for others."""
+    """Return the lock under which a member's files are converted.
+
+    A member has one file in memory or in conversion at a time, which leaves room for others.
+    """
     with _counting:
         return _turns[owner_id]
 

@@ -57,7 +57,10 @@ class Restored:
 
 
 def restore(path: Path) -> Restored:
-    """Into a site without users. It arrives whole, upgraded and searchable, or not at all."""
+    """Restore a backup.
+
+    Into a site without users. It arrives whole, upgraded and searchable, or not at all.
+    """
     _refuse_site_in_use()
     try:
         with ZipFile(path) as archive:
@@ -89,7 +92,10 @@ def _read_manifest(archive: ZipFile) -> Manifest:
 
 
 def _load(archive: ZipFile, restored: Restored) -> None:
-    """The rows go into the schema that they came from, and are migrated afterwards."""
+    """Load a backup's rows.
+
+    The rows go into the schema that they came from, and are migrated afterwards.
+    """
     manifest, executor = restored.manifest, MigrationExecutor(connection)
     if not all(migration in executor.loader.graph.nodes for migration in manifest.migrations):
         raise Refusal(TOO_NEW)
@@ -178,7 +184,10 @@ def _store_files(archive: ZipFile, manifest: Manifest) -> None:
 
 
 def _unreadable_secrets() -> list[str]:
-    """A secret that was encrypted under another secret key is stored, but reads as empty."""
+    """Name the restored secrets that cannot be decrypted.
+
+    A secret that was encrypted under another secret key is stored, but reads as empty.
+    """
     return [
         f"the {column.verbose_name} ({model._meta.verbose_name_plural})"
         for model in apps.get_models()

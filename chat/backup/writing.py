@@ -38,10 +38,11 @@ MOST_NAMED = 10
 
 
 def back_up(path: Path) -> Manifest:
-    """The file appears whole or not at all, and only its owner can read it.
+    """Write a backup of the whole site.
 
-    If an attachment is missing or damaged, the rest is still written, but it replaces no earlier
-    backup, which may hold the only good copy. That ends in a `Refusal`.
+    The file appears whole or not at all, and only its owner can read it. If an attachment is
+    missing or damaged, the rest is still written, but it replaces no earlier backup, which may hold
+    the only good copy. That ends in a `Refusal`.
     """
     _refuse_to_overwrite(path)
     with tempfile.TemporaryDirectory(prefix=".backup-", dir=path.parent) as folder:
@@ -83,7 +84,10 @@ def _refuse_to_overwrite(path: Path) -> None:
 
 
 def _write_site(archive: ZipFile) -> tuple[Manifest, list[str]]:
-    """Also returns the names of the attachments that it could not copy."""
+    """Write the site's tables and files into the archive, and return its manifest.
+
+    Also returns the names of the attachments that it could not copy.
+    """
     with _snapshot():
         created_at = timezone.now().isoformat()
         loader = MigrationLoader(connection)
@@ -136,7 +140,10 @@ def _write_table(archive: ZipFile, table: Table) -> int:
 
 
 def _as_text(value: object) -> str:
-    """As Django writes these to SQLite, which PostgreSQL reads too. Times are in UTC."""
+    """Return a value that JSON has no type for as text.
+
+    As Django writes these to SQLite, which PostgreSQL reads too. Times are in UTC.
+    """
     match value:
         case bytes() | memoryview():
             return base64.b64encode(value).decode()
@@ -180,7 +187,7 @@ def _write_files(archive: ZipFile, needed: set[str]) -> list[str]:
 
 
 def _is_sound(name: str) -> bool:
-    """An attachment is named after the hash of its bytes."""
+    """Whether a stored attachment still matches the hash that is its name."""
     try:
         with default_storage.open(name) as file:
             return name.endswith(hashlib.file_digest(file, "sha256").hexdigest())

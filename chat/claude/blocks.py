@@ -41,7 +41,10 @@ def is_thinking(block: Any) -> bool:
 
 
 def is_signed(thinking: Block) -> bool:
-    """Empty text with a signature is a complete block; text without one never is."""
+    """Whether a thinking block is complete.
+
+    Empty text with a signature is a complete block; text without one never is.
+    """
     return bool(thinking.get("signature") or thinking.get("data"))
 
 
@@ -69,5 +72,5 @@ def well_formed(text: str) -> str:
 
 
 def storable(text: str) -> str:
-    """Text fit for an ordinary column, such as a title: PostgreSQL also refuses NUL."""
+    """Return text fit for an ordinary column, such as a title. PostgreSQL also refuses NUL."""
     return well_formed(text).replace("\0", "")

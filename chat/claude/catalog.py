@@ -153,9 +153,10 @@ def read_models(listing: Iterable[dict[str, Any]]) -> list[Model]:
 
 
 def read_model(entry: dict[str, Any]) -> Model:
-    """Where a listing is silent, a Claude id implies the basics, and any other id only images.
+    """Read one entry of the Models API's listing.
 
-    A server that cannot see images says so, whereas documents may vanish without a word.
+    Where a listing is silent, a Claude id implies the basics, and any other id only images. A
+    server that cannot see images says so, whereas documents may vanish without a word.
     """
     model_id = str(entry["id"])
     claude = CLAUDE_ID.search(model_id)
@@ -213,7 +214,10 @@ def version_of(model_id: str) -> tuple[int, int]:
 
 
 def _limit(listed: Any) -> int | None:
-    """Gateways also list limits as decimals or text, and as 0 or -1 for none."""
+    """Return a listed limit as a number, or None if there is none.
+
+    Gateways also list limits as decimals or text, and as 0 or -1 for none.
+    """
     whole = str(listed).partition(".")[0]
     return int(whole) or None if whole.isdecimal() else None
 

@@ -6,7 +6,7 @@ from typing import Self
 
 @dataclass(eq=False)
 class ApiError(Exception):
-    """Any failed call: a refusal, an error event (status 200), or no answer at all (status 0)."""
+    """A failed call: an HTTP error, an error event (status 200), or no answer (status 0)."""
 
     status: int
     body: str

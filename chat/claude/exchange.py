@@ -57,7 +57,7 @@ class Meter(Protocol):
 
 
 class Recovery(Protocol):
-    """Decides what follows a refusal. `Ladder` does so for the histories that we keep."""
+    """Decides what follows an API error. `Ladder` does so for the histories that we keep."""
 
     changes: Changes
 
@@ -97,7 +97,7 @@ class Repaired(NamedTuple):
 
 
 class Accepted(NamedTuple):
-    """The API took the request with these changes. This comes before any of its content."""
+    """The API took the request with these changes. This step precedes the response's content."""
 
     changes: Changes
     response: Assembly

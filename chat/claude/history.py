@@ -113,7 +113,10 @@ class History:
 def build_history(
     system: str, turns: Sequence[Turn], model: Model, pending: Iterable[Remedy] = ()
 ) -> History:
-    """`turns` ends with the reply being asked for, with the rounds that it has had so far."""
+    """Turn a branch into the messages of a request, with its remedies applied.
+
+    `turns` ends with the reply being asked for, with the rounds that it has had so far.
+    """
     remedies = [*(remedy for turn in turns for remedy in turn.remedies), *pending]
     if refused := {name for r in remedies if r.kind is Kind.TOOLS for name in r.names}:
         turns = [_without_tools(turn, refused) for turn in turns]
@@ -185,7 +188,10 @@ class _Builder:
         return self.history
 
     def _open(self, position: int) -> None:
-        """What held at the first reply that is sent goes at the top, also after a summary."""
+        """Set the context with which the request opens.
+
+        What held at the first reply that is sent goes at the top, also after a summary.
+        """
         history = self.history
         opening = current_context(turn for turn in self.turns if turn.position <= position)
         date = DATE.format(opening["date"]) if "date" in opening else ""
@@ -249,11 +255,11 @@ class _Builder:
 
     def _rounds(self, turn: Turn, is_running: bool) -> list[Round]:
         if turn.imported or turn.position in self.plain:
-            kept = answered_part(turn.blocks) if turn.refused else turn.blocks
-            if kept or not turn.refused:
+            kept = answered_part(turn.blocks) if turn.declined else turn.blocks
+            if kept or not turn.declined:
                 return [Round([text_block(plain_text(kept))], [])]
         complete = turn.complete or is_running
-        result = replay(turn.blocks, complete=complete, refused=turn.refused, running=is_running)
+        result = replay(turn.blocks, complete=complete, declined=turn.declined, running=is_running)
         if result.omissions:
             self.history.omissions[turn.position] = result.omissions
         return [
@@ -279,7 +285,10 @@ class _Builder:
             self.findable |= _findable(tools)
 
     def _result(self, result: Block) -> Block:
-        """A result is refused if it refers to a tool that the request does not define."""
+        """Return a tool result as it is sent.
+
+        A result is refused if it refers to a tool that the request does not define.
+        """
         content = result.get("content")
         if not (isinstance(content, list) and content and "tool_name" in content[0]):
             return result
@@ -287,7 +296,10 @@ class _Builder:
         return result | {"content": kept or [text_block(TOOLS_UNLOADED)]}
 
     def _is_stale_listing(self, block: Block, turn: Turn) -> bool:
-        """An MCP server's list of tools is refused once the request no longer defines them."""
+        """Whether a block lists MCP tools that the request no longer defines.
+
+        The API would refuse it.
+        """
         if block.get("type") != "mcp_tool_listing":
             return False
         if turn.position < self.tools_replaced_at:
@@ -350,7 +362,10 @@ class _Builder:
         return blocks
 
     def _file(self, file: Block, position: int | None) -> Block:
-        """A project's file has no position: once left out, it is so wherever it would appear."""
+        """Return a file's block, or its placeholder if a remedy leaves it out.
+
+        A project's file has no position: once left out, it is so wherever it would appear.
+        """
         for remedy in self.left_out_files:
             first, last = remedy.turns or (0, 0)
             if file["sha256"] in remedy.files and (position is None or first <= position <= last):

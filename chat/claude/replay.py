@@ -32,17 +32,20 @@ class Replay:
 
 
 def replay(
-    blocks: list[Block], *, complete: bool = True, refused: bool = False, running: bool = False
+    blocks: list[Block], *, complete: bool = True, declined: bool = False, running: bool = False
 ) -> Replay:
-    """A `running` reply keeps the server calls that await their results in the next response."""
-    if complete and not refused and all(map(_is_ordinary, blocks)):
+    """Return a stored reply's blocks as they are sent again, and what had to be left out.
+
+    A `running` reply keeps the server calls that await their results in the next response.
+    """
+    if complete and not declined and all(map(_is_ordinary, blocks)):
         return Replay([Round(blocks, [])], set())
     answered = {_id(block, "tool_use_id") for block in blocks}
     if running:
         answered |= {_id(block) for block in blocks if block.get("type") != "tool_use"}
     sent = Replay([], set())
     for said, results in rounds_of(blocks):
-        if refused and not results:
+        if declined and not results:
             omitted = dict.fromkeys(range(len(said)), Omission.REFUSED_REPLY)
         else:
             omitted = _omitted(said, answered, complete or bool(results))
@@ -53,7 +56,10 @@ def replay(
 
 
 def with_answer(blocks: list[Block]) -> list[Block]:
-    """The API refuses a reply that is empty or blank, or that ends in thinking."""
+    """Return the blocks with a placeholder text if they need one.
+
+    The API refuses a reply that is empty or blank, or that ends in thinking.
+    """
     end = len(blocks)
     while end and is_blank_text(blocks[end - 1]):
         end -= 1
@@ -115,7 +121,10 @@ def _orphans(blocks: list[Block], omitted: dict[int, Omission]) -> dict[int, Omi
 
 
 def _id(holder: object, name: str = "id") -> str | None:
-    """A block of an unknown type may hold anything under a name that we know."""
+    """Return the id under that name, if it is a string.
+
+    A block of an unknown type may hold anything under a name that we know.
+    """
     value = holder.get(name) if isinstance(holder, dict) else None
     return value if isinstance(value, str) else None
 
@@ -130,7 +139,10 @@ def cites_with(block: Block, field: str) -> bool:
 
 
 def _as_parameter(block: Block) -> Block:
-    """Document citations come with a `file_id` that requests do not take."""
+    """Return a response's block in the form that a request takes.
+
+    Document citations come with a `file_id` that requests do not take.
+    """
     if not cites_with(block, "file_id"):
         return block
     cleaned = [{k: v for k, v in item.items() if k != "file_id"} for item in block["citations"]]
@@ -138,7 +150,10 @@ def _as_parameter(block: Block) -> Block:
 
 
 def _without_empty_text(blocks: list[Block]) -> list[Block]:
-    """The API emits empty text and then refuses it. Blank text is no part of a signature."""
+    """Return the blocks without the text blocks that the API would refuse.
+
+    The API emits empty text and then refuses it. Blank text is no part of a signature.
+    """
     kept: list[Block] = []
     gap = False
     for block in blocks:

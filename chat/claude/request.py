@@ -266,5 +266,8 @@ def _mark(message: dict[str, Any], index: int) -> None:
 
 
 def _holds(history: History, *types: str) -> bool:
-    """A beta's blocks are refused without its header, long after the feature was switched off."""
+    """Whether the history holds a block of those types.
+
+    A beta's blocks are refused without its header, long after the feature was switched off.
+    """
     return any(block.get("type") in types for entry in history.entries for block in entry.content)

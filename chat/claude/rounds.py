@@ -48,7 +48,10 @@ def answered_part(blocks: list[Block]) -> list[Block]:
 
 
 def error_result(call: Block, text: str, outcome: str = "") -> Block:
-    """`outcome` is a word or two for the page, in place of “failed”."""
+    """Return the result that tells Claude why a call gave nothing.
+
+    `outcome` is a word or two for the page, in place of “failed”.
+    """
     result = {"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": True}
     return result | ({SHOWN: {"outcome": outcome}} if outcome else {})
 

@@ -26,7 +26,10 @@ def built_in_tool(feature: Feature, model: Model) -> Block:
 
 
 def uses_sandbox(definition: Block) -> bool:
-    """The web tools run in it too, unless they may only be called directly."""
+    """Whether a tool runs in Claude's sandbox.
+
+    The web tools run in it too, unless they may only be called directly.
+    """
     is_direct = "allowed_callers" in definition or definition.get("type") == BASIC_SEARCH
     return definition.get("name") in BUILT_IN and not is_direct
 

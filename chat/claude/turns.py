@@ -104,7 +104,7 @@ class Turn:
     role: str  # "user", "assistant", or "note" for a place that only holds remedies.
     blocks: list[Block]
     complete: bool = True  # False for a reply that was stopped or cut.
-    refused: bool = False
+    declined: bool = False  # Claude declined: the API's stop reason "refusal".
     imported: bool = False
     container: str = ""
     context: Context = field(default_factory=lambda: Context())

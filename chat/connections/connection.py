@@ -55,7 +55,10 @@ class Connection:
 
     @cached_property
     def known(self) -> ConnectionSettings:
-        """The row, for what the server has shown; a blank one if that was with other settings."""
+        """The row that holds what the server has shown of itself.
+
+        The row, for what the server has shown; a blank one if that was with other settings.
+        """
         is_same = self.row.fingerprint == self.endpoint.fingerprint
         return self.row if is_same else ConnectionSettings()
 
@@ -93,18 +96,22 @@ class Connection:
 
     @cached_property
     def models(self) -> list[Model]:
-        """The ones that people may choose."""
+        """The models that people may choose."""
         return [model for model in self.all_models if self._is_allowed(model)]
 
     def allows(self, model_id: str) -> bool:
-        """On a cloud the id chooses where requests are processed, so only the entered ones do."""
+        """Whether people may use this model here.
+
+        On a cloud the id chooses where requests are processed, so only the entered ones do.
+        """
         model = self.model(model_id)
         return model in self.models if self.endpoint.platform.is_cloud else self._is_allowed(model)
 
     def model(self, model_id: str) -> Model:
-        """Any id gives a model: whether it still exists is for the server to say.
+        """Return what is known of the model with this id.
 
-        A cloud also takes Anthropic's id for one of its models.
+        Any id gives a model: whether it still exists is for the server to say. A cloud also takes
+        Anthropic's id for one of its models.
         """
         named = (model for model in self.all_models if model.id == model_id)
         plain = _same(model_id) if model_id.startswith("claude-") else None

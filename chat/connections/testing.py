@@ -58,7 +58,7 @@ class FailedTest(Refusal):
 
 
 async def test(connection: Connection) -> list[dict[str, Any]]:
-    """Returns the server's list of models, which may be empty. Raises `FailedTest`."""
+    """Test a connection, and return its list of models, if any. Raises `FailedTest`."""
     try:
         async with asyncio.timeout(LONGEST_WAIT):
             return await _listing(connection) or await _ask_for_one_token(connection)
@@ -81,7 +81,10 @@ async def _listing(connection: Connection) -> list[dict[str, Any]]:
 
 
 async def _ask_for_one_token(connection: Connection) -> list[dict[str, Any]]:
-    """Any web server can answer 404, so one that lists no models has to answer a message."""
+    """Send the smallest message there is, and return an empty listing.
+
+    Any web server can answer 404, so one that lists no models has to answer a message.
+    """
     model = next(iter(connection.all_models), None) or connection.default_model()
     messages = [{"role": "user", "content": "Hi"}]
     body = {"model": model.id, "max_tokens": 1, "stream": True, "messages": messages}

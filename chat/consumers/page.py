@@ -119,7 +119,10 @@ class PageConsumer(AsyncWebsocketConsumer):
         return self.watch
 
     async def _send_catalog(self) -> None:
-        """The page does not wait for a server that has not listed its models yet."""
+        """Send the models on offer.
+
+        The page does not wait for a server that has not listed its models yet.
+        """
         assert self.user_id
         await connections.refresh_all(only_stale=True)
         available = await in_thread(connections.available)
@@ -132,7 +135,10 @@ class PageConsumer(AsyncWebsocketConsumer):
             self._spawn(self._check_session())
 
     def _is_from_our_page(self) -> bool:
-        """Cookies ignore ports, so the whole origin must match, not just its host name."""
+        """Whether one of this site's own pages opened the socket.
+
+        Cookies ignore ports, so the whole origin must match, not just its host name.
+        """
         origin = self._headers.get("origin", "")
         is_this_host = origin.partition("://")[2] == self._headers.get("host")
         return is_this_host or origin in settings.CSRF_TRUSTED_ORIGINS
@@ -165,7 +171,10 @@ class PageConsumer(AsyncWebsocketConsumer):
         self._send_text(json.dumps(frame))
 
     def _text_sender(self) -> Callable[[str], None]:
-        """Events cannot await, so their frames go through a queue."""
+        """Return a plain function that sends a text to the page.
+
+        Events cannot await, so their frames go through a queue.
+        """
         outgoing: asyncio.Queue[str] = asyncio.Queue()
 
         async def write() -> None:

@@ -36,7 +36,7 @@ class Watch:
         self._task = asyncio.create_task(self._keep_up())
 
     def show(self, first: int | None, shown: dict[int, str]) -> None:
-        """The page says what it has, and from which position it wants the branch."""
+        """Send the branch from position `first` on, less the messages that the page has."""
         self._first, self._shown = first, shown
         self._moves += 1
         self._look_again()

@@ -11,7 +11,10 @@ QUOTED = 200  # Characters.
 
 
 def prompt_for(reply: Message, *, is_last: bool) -> str:
-    """Once other turns or a summary follow, Claude has to be told which reply is meant."""
+    """Return the prompt that asks for the rest of a reply.
+
+    Once other turns or a summary follow, Claude has to be told which reply is meant.
+    """
     ending = well_formed(text_of(reply.blocks).strip()[-QUOTED:])
     return CONTINUE if is_last else CONTINUE_EARLIER.format(ending)
 

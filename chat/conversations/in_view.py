@@ -29,7 +29,7 @@ class Place(NamedTuple):
 
     @property
     def stamp(self) -> str:
-        """Differs whenever a page that shows the message must draw it again."""
+        """A value that changes whenever a page that shows the message must draw it again."""
         flags = (self.is_last, self.is_thinking_unsent, self.is_unsent, self.ends_import)
         digits = "".join(str(int(flag)) for flag in flags)
         return f"{self.state}.{self.revision}.{len(self.versions)}.{digits}"

@@ -131,11 +131,11 @@ def corrected(corrections: Iterable[Diagnosis]) -> list[Notice]:
         elif correction.cause is Cause.THINKING_REQUIRED:
             found.append(notice("thinking_off"))
         else:
-            found += refused(correction.unsupported)
+            found += for_unsupported(correction.unsupported)
     return found
 
 
-def refused(setting: str) -> list[Notice]:
+def for_unsupported(setting: str) -> list[Notice]:
     """Return the notice for a setting that the server refuses, if a person would miss it."""
     feature, _, limit = setting.partition(":")
     if feature == "max_tokens":

@@ -11,7 +11,10 @@ HARMLESS = ("update_memory", artifacts.CREATE, artifacts.EDIT, artifacts.READ)
 
 
 def holds_outside_text(turns: Sequence[Turn]) -> bool:
-    """That is a page, a file, a tool's result, someone else's project or an imported turn."""
+    """Whether the turns hold text that someone other than their owner may have written.
+
+    That is a page, a file, a tool's result, someone else's project or an imported turn.
+    """
     blocks = [block for turn in turns for block in turn.blocks]
     given = (turn.context.get("files") or turn.context.get("in_others_project") for turn in turns)
     if any(given) or any(turn.imported for turn in turns):

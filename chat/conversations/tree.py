@@ -62,7 +62,10 @@ def add(conversation: Conversation, parent: Message | None, **fields: Any) -> Me
 
 
 def leaf(conversation: Conversation) -> Message | None:
-    """Also the running reply, if there is one: the branch stays put while a reply runs."""
+    """Return the last message of the branch in view.
+
+    Also the running reply, if there is one: the branch stays put while a reply runs.
+    """
     if conversation.leaf_id is None:
         return None
     return Message.objects.defer("html").get(pk=conversation.leaf_id)

@@ -37,7 +37,10 @@ class Hub:
         self._listeners: dict[str, list[Listener]] = {}
 
     def subscribe(self, topic: str, listener: Listener) -> None:
-        """Listeners are called on the event loop, and must not wait."""
+        """Have a listener called with each event on a topic.
+
+        Listeners are called on the event loop, and must not wait.
+        """
         self.loop = asyncio.get_running_loop()
         if topic not in self._listeners and self.relay:
             self.relay.subscribe(topic)
@@ -50,7 +53,7 @@ class Hub:
             self.relay.unsubscribe(topic)
 
     def publish(self, topic: str, event: Event) -> None:
-        """For code on the event loop."""
+        """Send an event to every process's listeners. Call it on the event loop."""
         self.deliver(topic, event)
         if self.relay:
             self.relay.publish(topic, event)

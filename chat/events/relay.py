@@ -42,7 +42,10 @@ class RedisRelay:
         self.is_connected = False
 
     async def start(self) -> None:
-        """Raises one of `OUTAGE` if Redis does not answer now. Later outages are ridden out."""
+        """Connect to Redis and start relaying.
+
+        Raises one of `OUTAGE` if Redis does not answer now. Later outages are ridden out.
+        """
         await self._connect()
         self._task = asyncio.create_task(self._keep_relaying())
 
@@ -109,7 +112,7 @@ class RedisRelay:
         await self._connection.send_packed_command(self._connection.pack_commands(commands))
 
     async def _ping(self) -> None:
-        """With these, a read that times out means that Redis is gone."""
+        """Ping Redis regularly, so that a read which times out means that Redis is gone."""
         while True:
             await asyncio.sleep(PING_INTERVAL)
             self._send("PING")

@@ -32,7 +32,7 @@ def conversation_changed(conversation_id: UUID) -> None:
 
 
 def heading_changed(conversation_id: UUID) -> None:
-    """Its title or cost, and none of its messages."""
+    """Announce that a conversation's title or cost changed, and none of its messages."""
     announce(conversation_topic(conversation_id), Event("heading"))
 
 
@@ -45,5 +45,5 @@ def stop_reply(conversation_id: UUID) -> None:
 
 
 def signed_out(user_id: int, *, deactivated: bool = False) -> None:
-    """The person's sockets check their sessions again. Deactivation also stops their replies."""
+    """Have a person's sockets check their sessions. Deactivation also stops their replies."""
     announce(user_topic(user_id), Event("deactivated" if deactivated else "signed_out"))

@@ -59,7 +59,7 @@ def _turns(conversation: Conversation) -> list[Turn]:
 
 
 def _entries(history: History, turns: list[Turn]) -> list[Entry]:
-    replies = {t.position: t.blocks for t in turns if t.role == "assistant" and not t.refused}
+    replies = {t.position: t.blocks for t in turns if t.role == "assistant" and not t.declined}
     end = history.position - 1  # Where `_turns` may have added a prompt, which results replace.
     used_ids: set[str] = set()
     entries: list[Entry] = []

@@ -57,7 +57,10 @@ class ConnectionSettings(models.Model):
 
 
 def connection_field() -> "models.ForeignKey[ConnectionSettings | None]":
-    """Nothing is looked up by connection, so an index would only slow the writes."""
+    """Return a foreign key to a connection, without an index.
+
+    Nothing is looked up by connection, so an index would only slow the writes.
+    """
     return models.ForeignKey(
         ConnectionSettings, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
     )

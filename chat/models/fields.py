@@ -25,7 +25,10 @@ class VerbatimJSONField(models.Field[Any, Any]):
 
 
 class Unreadable(str):
-    """Empty, but saved again as it was found: the right secret key may yet come back."""
+    """A secret that was encrypted under another secret key.
+
+    Empty, but saved again as it was found: the right secret key may yet come back.
+    """
 
     encrypted: str
 

@@ -32,7 +32,7 @@ class ImportJob(models.Model):
 
 
 class ErasedConversation(models.Model):
-    """All that is kept of one, so that an import can say that it has brought it back."""
+    """The trace of an erased conversation, so that an import can say that it brought it back."""
 
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     identity = models.CharField(max_length=64, db_index=True)  # Its import key, or else its id.

@@ -38,7 +38,7 @@ class MemoryChange(models.Model):
 
 
 class RecalledChat(models.Model):
-    """Another conversation was given passages of this one, and keeps them if it is deleted."""
+    """A record that one conversation was given passages of another, which it keeps."""
 
     conversation = models.OneToOneField(
         "Conversation", models.CASCADE, primary_key=True, related_name="+"

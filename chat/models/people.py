@@ -9,7 +9,10 @@ from chat.models.site import SiteSettings
 
 
 def zone_named(name: str) -> ZoneInfo | None:
-    """None for a name that this machine does not know: browsers have their own tables."""
+    """Return the time zone of that name.
+
+    None for a name that this machine does not know: browsers have their own tables.
+    """
     try:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError):

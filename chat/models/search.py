@@ -64,7 +64,7 @@ class Unindexed(models.Model):
 
 
 class Erasure(models.Model):
-    """Rows were erased, and the index and the database's files may still hold their text."""
+    """A reminder to clear erased rows' text out of the index and the database's files."""
 
     holder = models.UUIDField(null=True)  # Whose passages are to go.
 
@@ -80,6 +80,9 @@ def _note_erasure(instance: Attachment | Conversation, **_: object) -> None:
 
 @receiver(connection_created)
 def _zero_freed_pages(connection: BaseDatabaseWrapper, **_: object) -> None:
-    """Most builds of SQLite leave a deleted row's bytes in the file unless told otherwise."""
+    """Have SQLite overwrite what is deleted.
+
+    Most builds of SQLite leave a deleted row's bytes in the file unless told otherwise.
+    """
     if connection.vendor == "sqlite":
         connection.connection.execute("PRAGMA secure_delete = ON")

@@ -21,7 +21,10 @@ SUITS = {
 
 
 def catalog(connections: Sequence[Connection], user_id: int) -> dict[str, Any]:
-    """A model's id names its connection too, if there is more than one."""
+    """Return the models and tools that the page's pickers offer.
+
+    A model's id names its connection too, if there is more than one.
+    """
     is_choice = len(connections) > 1
     prices = prices_of({model.priced_as for each in connections for model in each.models})
     models, default = [], ""

@@ -41,7 +41,10 @@ class Fence:
 
 
 def _opens_code(before: str | None, after: str | None) -> bool:
-    """Code follows a gap, a heading or a colon, and begins at once. None is an unknown line."""
+    """Whether a fence between these two lines opens a code block.
+
+    Code follows a gap, a heading or a colon, and begins at once. None is an unknown line.
+    """
     if before is None or (after is not None and not after.strip()):
         return False
     before = before.strip()

@@ -86,7 +86,7 @@ class LiveBody:
             if time.thread_time() > deadline:
                 self.behind = True
                 break
-        ops += self.markdown.exchange()
+        ops += self.markdown.poll()
         self.behind |= self.markdown.is_waiting
         return ops
 

@@ -58,7 +58,7 @@ class LiveMarkdown(Markdown):
         if self.wants_colours and language and len(code) <= MAX_LIVE_CODE:
             self._questions.append((self.part, code, language))
 
-    def exchange(self) -> list[Op]:
+    def poll(self) -> list[Op]:
         """Returns what the worker has finished, and gives it what has come up since."""
         ops: list[Op] = []
         if self._future and self._future.done():

@@ -122,7 +122,10 @@ def _exactly(value: object) -> str:
 
 
 def _ending(message: Message, *, is_last: bool) -> Ending | None:
-    """Once the conversation has moved on from a reply, only its Continue button stays."""
+    """Return the card or line that ends a reply, if it needs one.
+
+    Once the conversation has moved on from a reply, only its Continue button stays.
+    """
 
     def buttons(offers: Sequence[str], names: list[str]) -> list[Button]:
         if not is_last:

@@ -1,1 +1,1 @@
-"""Runs a reply from request to stored result. docs/architecture.md tells its life."""
+"""Runs a reply from request to stored result. See docs/architecture.md."""

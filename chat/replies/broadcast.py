@@ -68,7 +68,10 @@ class Broadcast:
             self._publish("frame", ops=[], status=self._current_status())
 
     def snapshot(self, kind: str = "snapshot") -> None:
-        """Pages that are up to date pass over a `snapshot`, but not over a `restart`."""
+        """Send the whole reply so far.
+
+        Pages that are up to date pass over a `snapshot`, but not over a `restart`.
+        """
         self._publish(kind, ops=self._body.snapshot(), status=self._current_status())
 
     def heartbeat(self) -> None:
@@ -84,7 +87,7 @@ class Broadcast:
         self.snapshot("restart")
 
     def close(self) -> None:
-        """Whatever is still held back comes with the stored reply."""
+        """Stop sending frames. Whatever is still held back comes with the stored reply."""
         if self._timer:
             self._timer.cancel()
 

@@ -46,7 +46,10 @@ MOST_ARTIFACT_TEXT = 200_000
 
 
 def history_to_compact(inputs: ReplyInputs, pending: Sequence[Remedy] = ()) -> History:
-    """A note has no request of its own, so it compacts that of the next prompt."""
+    """Return the history whose older turns a summary will replace.
+
+    A note has no request of its own, so it compacts that of the next prompt.
+    """
     if inputs.reply.role == "note":
         following = next_exchange(inputs.reply.position + 1)
         inputs = replace(inputs, turns=[*inputs.turns, *following])
@@ -67,7 +70,10 @@ def boundary(history: History, window: int | None, *, keep_recent: bool) -> int 
 
 
 def remedy(history: History, last: int, decided_at: int, summary: str, window: int) -> Remedy:
-    """Without a summary this is a cut. The turns that are kept lose their thinking either way."""
+    """Return the remedy that puts a summary in the place of the turns up to `last`.
+
+    Without a summary this is a cut. The turns that are kept lose their thinking either way.
+    """
     retired = remedies.without_thinking(history, first=last + 1)
     older = [entry for entry in history.entries if entry.position <= last]
     files = [file for entry in older for file in attachments_of(_own_blocks(history, entry))]
@@ -138,7 +144,10 @@ class Summariser:
 
 
 def _own_blocks(history: History, entry: Entry) -> list[Block]:
-    """A project's files are sent again after a summary, so they are not part of it."""
+    """Return a message's blocks without the project's files.
+
+    A project's files are sent again after a summary, so they are not part of it.
+    """
     return entry.content[history.shared_blocks :] if entry is history.entries[0] else entry.content
 
 

@@ -17,7 +17,7 @@ from chat.claude.skills import DOCUMENT_SKILLS, runs_code
 from chat.claude.tools import BUILT_IN, is_client_tool, is_deferred, tool_key
 from chat.claude.turns import Asker, Context, Remedy, Turn, current_context
 from chat.connections import Connection
-from chat.conversations.notices import Notice, notice, refused
+from chat.conversations.notices import Notice, for_unsupported, notice
 from chat.models import Conversation, MemoryChange, Preferences, Project
 from chat.replies import moving, project_files
 from chat.tools import memory, registry, server
@@ -127,7 +127,7 @@ def read_inputs(
     inputs = _follow_tools(_follow_memories(inputs, before, preferences), before)
     inputs = _follow_skills(inputs, before)
     # At the start there is nothing to have changed from.
-    return _follow_refusals(replace(inputs, notices=()) if inputs.is_first else inputs, before)
+    return _follow_unsupported(replace(inputs, notices=()) if inputs.is_first else inputs, before)
 
 
 def next_exchange(position: int) -> list[Turn]:
@@ -149,7 +149,7 @@ def _follow_connection(inputs: ReplyInputs) -> ReplyInputs:
     return inputs
 
 
-def _follow_refusals(inputs: ReplyInputs, before: Context) -> ReplyInputs:
+def _follow_unsupported(inputs: ReplyInputs, before: Context) -> ReplyInputs:
     """Tell each conversation once of what it goes without because of someone's earlier request."""
     conversation, learnt = inputs.conversation, inputs.connection.learnt(inputs.model.id)
     is_wanted = {feature.value: feature in conversation.tools for feature in BUILT_IN} | {
@@ -163,14 +163,16 @@ def _follow_refusals(inputs: ReplyInputs, before: Context) -> ReplyInputs:
         **{f"effort:{level}": level == conversation.effort for level in EFFORTS},
     }
     missed = sorted(
-        s for s in {*learnt, *inputs.unsupported} if is_wanted.get(s, True) and refused(s)
+        s for s in {*learnt, *inputs.unsupported} if is_wanted.get(s, True) and for_unsupported(s)
     )
     told = before.get("unsupported", [])
     if missed == told:
         return inputs
     # What was refused during this reply is told once the API has accepted the request.
     new = [setting for setting in missed if setting not in (*told, *inputs.unsupported)]
-    return inputs.with_context({"unsupported": missed}, (n for s in new for n in refused(s)))
+    return inputs.with_context(
+        {"unsupported": missed}, (n for s in new for n in for_unsupported(s))
+    )
 
 
 def _follow_instructions(
@@ -260,7 +262,10 @@ def _follow_tools(inputs: ReplyInputs, before: Context) -> ReplyInputs:
 
 
 def _follow_skills(inputs: ReplyInputs, before: Context) -> ReplyInputs:
-    """Skills come with code execution where no thinking is at stake, and go only if refused."""
+    """Add the document Skills to the reply's context, or take them away.
+
+    Skills come with code execution where no thinking is at stake, and go only if refused.
+    """
     has_skills = inputs.model.has(Feature.SKILLS)
     if "skills" in before:
         is_refused = inputs.model.has(Feature.CODE_EXECUTION) and not has_skills

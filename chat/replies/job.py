@@ -21,6 +21,6 @@ class ReplyJob:
 
     @property
     def changes(self) -> Changes:
-        """What had got past errors before that card."""
+        """The remedies and corrections that had got past errors before the clicked card."""
         earlier = self.earlier
         return Changes(tuple(earlier.pending), tuple(earlier.corrections)) if earlier else Changes()

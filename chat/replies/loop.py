@@ -95,7 +95,7 @@ class ReplyLoop:
             await self._exchange(policy)
 
     async def _answer_calls(self) -> bool:
-        """Returns False if the reply must wait for its person."""
+        """Run the round's tool calls. Returns False if the reply must wait for approval."""
         calls = Calls(
             self.inputs, self.job.message_id, self.partial, self.approvals, self.broadcast.touch
         )

@@ -33,7 +33,7 @@ class Meter:
     async def call(
         self, request: Request, input_tokens: int, response: Assembly
     ) -> AsyncIterator[None]:
-        """Raises the gate's `Refusal`."""
+        """Admit one call, and charge for it when the block ends. Raises the gate's `Refusal`."""
         with self.stop.deferred():
             call = await in_thread(
                 usage.open_call,
@@ -70,7 +70,7 @@ class Meter:
                 model_id=response.model,
                 estimated_output=estimate if is_charged else None,
                 blocks=response.blocks,
-                refusal=response.stop_details if response.stop_reason == "refusal" else None,
+                declined=response.stop_details if response.stop_reason == "refusal" else None,
             )
         except Exception:
             # The ledger keeps its opening estimate, and the reply must still be saved.

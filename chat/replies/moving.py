@@ -34,5 +34,8 @@ def without_hosted_tools(history: History) -> Remedy | None:
 
 
 def without_tool_changes(history: History) -> Remedy | None:
-    """Platforms write a change of tools in different ways, so the list starts afresh."""
+    """Return the remedy that drops the history's tool changes, if it has any.
+
+    Platforms write a change of tools in different ways, so the list starts afresh.
+    """
     return remedies.propose(Diagnosis(Cause.TOOL_CHANGE), history)

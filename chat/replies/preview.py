@@ -35,7 +35,7 @@ class Preview:
 
     @cached_property
     def messages(self) -> list[dict[str, object]]:
-        """Without the prompt that is not written yet."""
+        """An outline of each message, without the prompt that is not written yet."""
         position = self.history.position - 1
         return [
             {

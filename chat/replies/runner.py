@@ -44,7 +44,10 @@ class Runner:
         self._is_closing = False
 
     async def start(self, *, alone: bool = False) -> None:
-        """`alone`: no other process serves this site, so whatever seems to run has been cut off."""
+        """Start the checkpoints, the sweeps and the listing of models.
+
+        `alone`: no other process serves this site, so whatever seems to run has been cut off.
+        """
         loop = asyncio.get_running_loop()
         if self._loop is loop:
             return
@@ -79,7 +82,7 @@ class Runner:
         self._loop = None
 
     def submit(self, job: ReplyJob) -> None:
-        """For an action, in its thread: the reply starts when the transaction commits."""
+        """Start a reply once the calling action's transaction commits."""
         assert self._loop, "the runner was not started"
         transaction.on_commit(partial(self._loop.call_soon_threadsafe, self._begin, job))
 

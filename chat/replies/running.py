@@ -80,7 +80,7 @@ class RunningReply:
         self._is_unsaved = not works
 
     async def complete(self) -> ReplyJob | None:
-        """Returns the job for the next queued prompt, if there is one."""
+        """Run the reply and store it. Returns the job for the next queued prompt, if any."""
         try:
             outcome = await self._outcome()
             while True:
@@ -97,7 +97,7 @@ class RunningReply:
 
     @property
     def untitled(self) -> ReplyInputs | None:
-        """Set if this reply has given its conversation something to be named after."""
+        """The reply's inputs, if its conversation is now due for a title."""
         inputs = self.source.inputs
         is_due = self.is_answered and inputs and not inputs.conversation.has_final_title
         return inputs if is_due else None

@@ -77,7 +77,10 @@ def _missing(history: History) -> list[Block]:
 
 
 async def _upload(inputs: ReplyInputs, file: Block) -> str:
-    """Returns the file's id at the API. A spreadsheet goes as it was uploaded, not as its text."""
+    """Upload a file to the Files API.
+
+    Returns the file's id at the API. A spreadsheet goes as it was uploaded, not as its text.
+    """
     sha256 = file.get("original_sha256") or file["sha256"]
     content = await in_thread(attachments.read, inputs.conversation.owner_id, sha256)
     media_type = mimetypes.guess_type(file["name"])[0] or file["media_type"]
@@ -100,7 +103,10 @@ class Downloads:
     without_room: int = 0
 
     async def fetch(self, connection: Connection | None, blocks: list[Block]) -> bool:
-        """Returns False if a shutdown cut it short, so that the next process must carry on."""
+        """Download and keep the files that these blocks name.
+
+        Returns False if a shutdown cut it short, so that the next process must carry on.
+        """
         made = file_ids(blocks)
         known = [file_id for file_id in made if store.is_storable_id(file_id)]
         wanted = [file_id for file_id in known[:MOST_DOWNLOADS] if file_id not in self.kept]

@@ -94,7 +94,10 @@ class ReplySource:
             await self.record()
 
     def _read(self, unsupported: tuple[str, ...]) -> ReplyInputs | None:
-        """Returns None if the API's models, or an MCP server's tools, must be listed first."""
+        """Read the reply's inputs, and store the terms that it is asked with.
+
+        Returns None if the API's models, or an MCP server's tools, must be listed first.
+        """
         conversations = Conversation.objects.filter(pk=self._job.conversation_id)
         conversation = conversations.filter(leaf=self._job.message_id).first()
         if conversation is None:

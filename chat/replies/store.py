@@ -67,10 +67,10 @@ def is_storable_id(value: str) -> bool:
 
 def finished_fields(job: ReplyJob, outcome: Outcome) -> dict[str, Any]:
     """The columns of a finished reply, with whatever a server said made fit for them."""
-    refused = outcome.stop_reason == "refusal"
+    is_declined = outcome.stop_reason == "refusal"
     is_waiting = outcome.state == Message.State.WAITING
     is_whole = is_waiting or outcome.state == Message.State.DONE
-    sent = replay(outcome.blocks, complete=is_whole, refused=refused, running=is_waiting)
+    sent = replay(outcome.blocks, complete=is_whole, declined=is_declined, running=is_waiting)
     model = storable(outcome.model)[:LONGEST_ID]
     return bare_fields(job, outcome) | {
         "stop_reason": storable(outcome.stop_reason)[:LONGEST_STOP_REASON],
@@ -105,7 +105,10 @@ def _tool_files(blocks: list[Block]) -> list[str]:
 
 
 def finish(job: ReplyJob, conversation: Conversation, fields: dict[str, Any]) -> bool:
-    """For a caller that has locked the conversation. Returns whether the lease still held."""
+    """Store an ended reply.
+
+    For a caller that has locked the conversation. Returns whether the lease still held.
+    """
     if not leases.held(job).update(**fields, revision=F("revision") + 1):
         return False
     Checkpoint.objects.filter(message_id=job.message_id).delete()

@@ -72,7 +72,7 @@ def _one_line(text: str) -> str:
 
 @transaction.atomic
 def _store(conversation: Conversation, title: str) -> None:
-    """A name that the person gave in the meantime stays."""
+    """Store the model's title, unless the person has given one in the meantime."""
     unnamed = Conversation.objects.filter(pk=conversation.pk, has_final_title=False)
     conversation.title = title or conversation.title
     if unnamed.update(title=conversation.title, has_final_title=True) and title:

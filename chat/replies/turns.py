@@ -23,7 +23,7 @@ from chat.replies.job import ReplyJob
 logger = logging.getLogger(__name__)
 
 CAUSED_BY_CHOICES = ("moved", "tools_changed", "sandbox_off")
-DECLINED = "The person went on without approving this call, so it was not run."
+NOT_APPROVED = "The person went on without approving this call, so it was not run."
 
 
 def add_prompt(
@@ -33,7 +33,7 @@ def add_prompt(
     blocks: list[Block],
     files: Iterable[Attachment],
 ) -> Message:
-    decline(parent)
+    end_waiting(parent)
     prompt = tree.add(conversation, parent, role=Message.Role.USER, send_id=send_id, blocks=blocks)
     if files := list(files):
         prompt.files.add(*files)
@@ -52,7 +52,7 @@ def add_reply(
     offer: Offer = Offer.RETRY,
     earlier: Failure | None = None,
 ) -> ReplyJob:
-    decline(parent)
+    end_waiting(parent)
     lease = uuid4()
     reply = tree.add(conversation, parent, role=role, **_running(lease))
     store.carry_over([(repair, reply.pk) for repair in repairs])
@@ -70,7 +70,7 @@ def may_still_arrive(reply: Message) -> bool:
 def run_again(
     conversation: Conversation, reply: Message, offer: Offer, earlier: Failure | None
 ) -> ReplyJob:
-    """A reply that holds nothing is run again in place: it would make a pointless version."""
+    """Run an empty reply again in place, since it would make a pointless version."""
     lease = uuid4()
     emptied: dict[str, Any] = {
         "failure": None,
@@ -115,11 +115,11 @@ def resume(
     return ReplyJob(reply.pk, conversation.pk, conversation.owner_id, lease, offer, earlier, reply)
 
 
-def decline(reply: Message | None) -> None:
+def end_waiting(reply: Message | None) -> None:
     """If the reply waits for approval, end it: the conversation is going on without its calls."""
     if reply and reply.state == Message.State.WAITING:
         reply.blocks += [
-            error_result(call, DECLINED, "declined") for call in open_calls(reply.blocks)
+            error_result(call, NOT_APPROVED, "declined") for call in open_calls(reply.blocks)
         ]
         reply.state, reply.approvals, reply.html_version = Message.State.DONE, {}, 0
         omissions = sorted(replay(reply.blocks).omissions)

@@ -45,7 +45,10 @@ def waiting_files() -> QuerySet[Unindexed]:
 
 
 async def keep_indexing() -> None:
-    """Messages and files wait apart, so that a folder of PDFs delays nobody's messages."""
+    """Index the waiting messages and files, for as long as the server runs.
+
+    Messages and files wait apart, so that a folder of PDFs delays nobody's messages.
+    """
     await asyncio.gather(
         _work_off(waiting_messages(), _index_messages), _work_off(waiting_files(), _index_files)
     )
@@ -173,6 +176,9 @@ def _store(task_ids: list[int], passages: Iterator[Passage]) -> Steps:
 
 
 def _still_wait(task_ids: list[int]) -> bool:
-    """A task goes with its message or file. The lock makes that deletion come after our writes."""
+    """Whether these indexing tasks still exist.
+
+    A task goes with its message or file. The lock makes that deletion come after our writes.
+    """
     locked = Unindexed.objects.filter(pk__in=task_ids).select_for_update().order_by("pk")
     return len(locked) == len(task_ids)

@@ -14,7 +14,10 @@ def search_files(owner_id: int, files: QuerySet[Attachment], text: str) -> list[
 
 
 def passages_of(file: Attachment) -> QuerySet[Passage]:
-    """Joined, they are the file's whole text. A scan or an image has none."""
+    """Return a file's passages in order.
+
+    Joined, they are the file's whole text. A scan or an image has none.
+    """
     found = Passage.objects.filter(holder=file.pk, position=0, message_id=0)
     return found.defer("terms").order_by("number")
 

@@ -17,7 +17,7 @@ MESSAGES_AT_ONCE = 50
 
 
 def index_messages(owner_id: int, messages: Iterable[Message]) -> None:
-    """For saved messages, new or finished, with their files. Safe to repeat."""
+    """Index saved messages, new or finished, with their files. Safe to repeat."""
     by_id = {message.pk: message for message in messages if message.role != Message.Role.NOTE}
     now: dict[int, str] = {}
     later, room = [], AT_ONCE

@@ -51,7 +51,10 @@ def _merge() -> None:
 
 
 def _empty_log() -> bool:
-    """Writers wait while this waits for readers, so it gives up soon and is tried again later."""
+    """Empty SQLite's write-ahead log, and return whether that worked.
+
+    Writers wait while this waits for readers, so it gives up soon and is tried again later.
+    """
     with connection.cursor() as cursor:
         (usual_wait,) = cursor.execute("PRAGMA busy_timeout").fetchone()
         cursor.execute(f"PRAGMA busy_timeout = {READERS_WAIT_MS}")

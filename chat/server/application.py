@@ -36,7 +36,10 @@ class Application:
 
 
 def _allow_own_address(address: str) -> None:
-    """An address that a connection arrived at is this machine's, so it is safe as a host."""
+    """Accept an address of this machine as a host name.
+
+    An address that a connection arrived at is this machine's, so it is safe as a host.
+    """
     host = f"[{address}]" if ":" in address else address
     if host not in settings.ALLOWED_HOSTS:
         settings.ALLOWED_HOSTS.append(host)

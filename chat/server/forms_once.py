@@ -45,7 +45,10 @@ def act_once(get_response: Handler) -> Handler:
 
 
 def _is_form_from_a_page(request: HttpRequest) -> bool:
-    """Scripts are left out: they send one token many times, and mean it each time."""
+    """Whether a browser submitted this request as a form.
+
+    Scripts are left out: they send one token many times, and mean it each time.
+    """
     return (
         request.method == "POST"
         and request.content_type == "application/x-www-form-urlencoded"

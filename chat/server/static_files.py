@@ -43,7 +43,10 @@ class Files(ServeStaticASGI):  # type: ignore[misc]
 
 
 def served_before(pages: Any) -> Any:
-    """In front of Django, whose handler would cost several times as much as sending the file."""
+    """Return an application that serves static files itself, and passes on the rest.
+
+    In front of Django, whose handler would cost several times as much as sending the file.
+    """
     if not settings.STATIC_ROOT.is_dir():
         return pages
     return Files(

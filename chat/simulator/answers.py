@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from . import client_calls, demos, search_results
 from .artifact_demos import artifact_call
 from .media import Attachment
-from .request import Request, Turn
+from .request import MergedMessage, ParsedRequest
 from .tool_demos import ToolUse
 from .usage import CHARACTERS_PER_TOKEN, tokens_of
 from .wire import Json, text_block, thinking_block
@@ -31,7 +31,7 @@ def side_of(body: Json) -> str:
     return ""
 
 
-def default_draft(request: Request, attachments: list[Attachment], use: ToolUse) -> Draft:
+def default_draft(request: ParsedRequest, attachments: list[Attachment], use: ToolUse) -> Draft:
     # A prompt may also follow the results of calls that were declined.
     asked = next((turn for turn in reversed(request.turns) if _typed(turn)), request.last_prompt)
     asked = max(asked, request.last_prompt, key=lambda turn: turn.index)
@@ -80,13 +80,13 @@ def fit(draft: Draft, max_tokens: int) -> Draft:
     return draft
 
 
-def _texts(turn: Turn) -> list[str]:
+def _texts(turn: MergedMessage) -> list[str]:
     return [
         item.block["text"] for item in turn.blocks if (item.kind, item.role) == ("text", "user")
     ]
 
 
-def _typed(turn: Turn) -> list[str]:
+def _typed(turn: MergedMessage) -> list[str]:
     return [text for text in _texts(turn) if not _ADDED_CONTEXT.fullmatch(text)]
 
 
@@ -112,7 +112,7 @@ def _summary(prompt: str) -> str:
     return " ".join(filter(None, (opening, carried, covered)))
 
 
-def _refusal(request: Request, thought: Json) -> Draft:
+def _refusal(request: ParsedRequest, thought: Json) -> Draft:
     if not request.body.get("fallbacks") or request.model.line == "haiku":
         return Draft([thought, text_block("I can start on that, but")], "refusal")
     handover = {
@@ -125,7 +125,7 @@ def _refusal(request: Request, thought: Json) -> Draft:
     return Draft([handover, thought, text_block(text)])
 
 
-def _cite(request: Request, attachments: list[Attachment]) -> list[Json]:
+def _cite(request: ParsedRequest, attachments: list[Attachment]) -> list[Json]:
     documents = [attachment for attachment in attachments if not attachment.is_image]
     for index, document in enumerate(documents):
         if not document.is_citable or document.item.turn != request.last_prompt.index:

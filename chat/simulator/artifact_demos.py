@@ -1,7 +1,7 @@
 """Ready-made calls of the artifact tools, chosen by words in the prompt."""
 
 from .demos import mentions
-from .request import Request
+from .request import ParsedRequest
 from .wire import Json, new_id
 
 _NOTE = "Ask for a change, and this line will be replaced."
@@ -76,7 +76,7 @@ can do that in Site settings, under Libraries for artifacts. Then ask again.</p>
 """
 
 
-def artifact_call(request: Request, tools: dict[str, Json], prompt: str) -> Json | None:
+def artifact_call(request: ParsedRequest, tools: dict[str, Json], prompt: str) -> Json | None:
     if "create_artifact" not in tools:
         return None
     if mentions(prompt, "change|edit") and (change := _change(request)):
@@ -92,7 +92,7 @@ def artifact_call(request: Request, tools: dict[str, Json], prompt: str) -> Json
     return None
 
 
-def _change(request: Request) -> Json | None:
+def _change(request: ParsedRequest) -> Json | None:
     """Replace the note in the artifact of the last call, if that was one of these."""
     calls = [item.block["input"] for item in request.blocks() if item.kind == "tool_use"]
     last = calls[-1] if calls else {}

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from .demos import mentions
-from .request import Request, Turn
+from .request import MergedMessage, ParsedRequest
 from .tools import Tools
 from .wire import Json, blocks_of, new_id, text_block, thinking_block
 
@@ -22,7 +22,9 @@ _BY_NAME = {
 }
 
 
-def next_step(request: Request, tools: Tools, asked: Turn, prompt: str) -> list[Json]:
+def next_step(
+    request: ParsedRequest, tools: Tools, asked: MergedMessage, prompt: str
+) -> list[Json]:
     """Return the next call, or an answer once there are results, or nothing if no tool is meant."""
     since = [item.block for turn in request.turns[asked.index + 1 :] for item in turn.blocks]
     called = [block["name"] for block in since if block["type"] == "tool_use"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .request import Request
+from .request import ParsedRequest
 from .signing import Signer
 from .wire import ApiError, Json, new_id
 
@@ -28,7 +28,7 @@ def encrypt(content: list[Json], account: str, signer: Signer) -> None:
                 holder[name] = signer.seal(name, [account, new_id("result")])
 
 
-def check_encrypted(request: Request, signer: Signer) -> None:
+def check_encrypted(request: ParsedRequest, signer: Signer) -> None:
     for item in request.blocks():
         for holder, name, kind in _fields(item.block):
             claims = signer.unseal(name, holder[name])

@@ -3,7 +3,7 @@
 from collections.abc import Container
 
 from .prefix import canonical
-from .request import Placed, Request, Turn
+from .request import MergedMessage, ParsedRequest, Placed
 from .scripting import Switches
 from .signing import digest
 from .wire import SERVER_CALLS, THINKING, ApiError, Json, blocks_of, is_server_result
@@ -16,7 +16,7 @@ _ROLE_OF = {
 }
 
 
-def check_history(request: Request, switches: Switches, pauses: Container[str]) -> list[Json]:
+def check_history(request: ParsedRequest, switches: Switches, pauses: Container[str]) -> list[Json]:
     """Refuse an invalid history, or return the server calls that await their results."""
     _check_content(request, switches)
     _check_system_messages(request)
@@ -34,7 +34,7 @@ def pause_mark(last_block: Json) -> str:
     return digest(canonical(last_block))
 
 
-def _check_content(request: Request, switches: Switches) -> None:
+def _check_content(request: ParsedRequest, switches: Switches) -> None:
     if any(not block["text"] for block in blocks_of(request.body.get("system"))):
         raise ApiError("system: text content blocks must be non-empty")
     messages = request.body["messages"]
@@ -63,7 +63,7 @@ def _check_content(request: Request, switches: Switches) -> None:
             raise ApiError(f"{item.path}: only assistant text can have `citations`")
 
 
-def _check_system_messages(request: Request) -> None:
+def _check_system_messages(request: ParsedRequest) -> None:
     before: Json | None = None
     unanswered: int | None = None
     for index, message in enumerate(request.body["messages"]):
@@ -89,7 +89,7 @@ def _ends_in_result(message: Json) -> bool:
     return any(map(is_server_result, blocks_of(message["content"])[-1:]))
 
 
-def _check_call_ids(request: Request) -> None:
+def _check_call_ids(request: ParsedRequest) -> None:
     used = set()
     for item in request.blocks():
         if item.kind == "tool_use":
@@ -98,7 +98,7 @@ def _check_call_ids(request: Request) -> None:
             used.add(item.block["id"])
 
 
-def _check_client_calls(turns: list[Turn]) -> None:
+def _check_client_calls(turns: list[MergedMessage]) -> None:
     calls: dict[str, Placed] = {}
     for turn in turns:
         if turn.role == "assistant":
@@ -129,7 +129,7 @@ def _stray(result: Placed, partner: str) -> ApiError:
     )
 
 
-def _pair_server_calls(turns: list[Turn]) -> list[Json]:
+def _pair_server_calls(turns: list[MergedMessage]) -> list[Json]:
     waiting: dict[str, Placed] = {}
     for turn in turns:
         for item in turn.blocks:
@@ -148,7 +148,7 @@ def _pair_server_calls(turns: list[Turn]) -> list[Json]:
     return [item.block for item in waiting.values()]
 
 
-def _check_thinking_places(request: Request, switches: Switches) -> None:
+def _check_thinking_places(request: ParsedRequest, switches: Switches) -> None:
     for turn in request.turns:
         thought: Placed | None = None
         for item in turn.blocks:
@@ -173,7 +173,7 @@ def _check_thinking_places(request: Request, switches: Switches) -> None:
     _check_open_turn(request)
 
 
-def _check_open_turn(request: Request) -> None:
+def _check_open_turn(request: ParsedRequest) -> None:
     """A tool loop or paused turn has to keep the thinking mode that it began with."""
     mode = request.thinking["type"]
     blocks = [
@@ -197,7 +197,7 @@ def _check_open_turn(request: Request) -> None:
             )
 
 
-def _check_prefill(request: Request, pauses: Container[str]) -> None:
+def _check_prefill(request: ParsedRequest, pauses: Container[str]) -> None:
     turn = request.turns[-1]
     if turn.role != "assistant":
         return

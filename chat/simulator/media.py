@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .request import Placed, Request
+from .request import ParsedRequest, Placed
 from .schema import check_choice
 from .scripting import Switches
 from .storage import Storage
@@ -45,7 +45,7 @@ class Attachment:
         return 2000 * self.pages or math.ceil(len(self.content) / 4)
 
 
-def check_media(request: Request, storage: Storage, switches: Switches) -> list[Attachment]:
+def check_media(request: ParsedRequest, storage: Storage, switches: Switches) -> list[Attachment]:
     attachments = list(_attachments(request, storage))
     for attachment in attachments:
         _inspect(attachment, switches)
@@ -61,7 +61,7 @@ def check_media(request: Request, storage: Storage, switches: Switches) -> list[
     return attachments
 
 
-def _attachments(request: Request, storage: Storage) -> Iterator[Attachment]:
+def _attachments(request: ParsedRequest, storage: Storage) -> Iterator[Attachment]:
     for item in request.blocks():
         found = [(item.path, item.block)]
         if item.kind == "tool_result":
@@ -74,7 +74,7 @@ def _attachments(request: Request, storage: Storage) -> Iterator[Attachment]:
                 yield Attachment(item, path, block, *_load(path, block, request, storage))
 
 
-def _load(path: str, block: Json, request: Request, storage: Storage) -> tuple[str, bytes]:
+def _load(path: str, block: Json, request: ParsedRequest, storage: Storage) -> tuple[str, bytes]:
     source = block["source"]
     at = f"{path}.{block['type']}.source.{source['type']}"
     match source["type"]:

@@ -1,12 +1,12 @@
 """The parameters that each model refuses."""
 
 from .catalog import EFFORTS, Model
-from .request import Request
+from .request import ParsedRequest
 from .schema import check_choice, check_fields
 from .wire import ApiError
 
 
-def check_parameters(request: Request) -> None:
+def check_parameters(request: ParsedRequest) -> None:
     _check_max_tokens(request)
     _check_thinking_mode(request)
     _check_effort(request)
@@ -18,7 +18,7 @@ def check_parameters(request: Request) -> None:
         )
 
 
-def _check_max_tokens(request: Request) -> None:
+def _check_max_tokens(request: ParsedRequest) -> None:
     wanted, model = request.body.get("max_tokens", 1), request.model
     if wanted < 1:
         raise ApiError("max_tokens: Input should be greater than or equal to 1")
@@ -29,7 +29,7 @@ def _check_max_tokens(request: Request) -> None:
         )
 
 
-def _check_thinking_mode(request: Request) -> None:
+def _check_thinking_mode(request: ParsedRequest) -> None:
     mode = request.thinking["type"]
     if mode not in request.model.modes:
         raise ApiError(_unsupported(mode, request.model))
@@ -61,7 +61,7 @@ def _unsupported(mode: str, model: Model) -> str:
     )
 
 
-def _check_effort(request: Request) -> None:
+def _check_effort(request: ParsedRequest) -> None:
     model, effort = request.model, request.effort
     _check_level("output_config.effort", effort, model)
     capped = not request.thinks and (model.bound or model.name == "opus-5")
@@ -99,7 +99,7 @@ def _check_level(path: str, effort: str | None, model: Model) -> None:
         )
 
 
-def _check_tool_choice(request: Request) -> None:
+def _check_tool_choice(request: ParsedRequest) -> None:
     if (choice := request.body.get("tool_choice")) is None:
         return
     check_fields(

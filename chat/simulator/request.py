@@ -33,7 +33,7 @@ class Placed:
 
 
 @dataclass(slots=True, eq=False)
-class Turn:
+class MergedMessage:
     """A message with the system messages and same-role neighbours that fold into it."""
 
     role: str
@@ -47,19 +47,19 @@ class Turn:
 
 
 @dataclass
-class Request:
+class ParsedRequest:
     body: Json
     model: Model
     account: str
     betas: Collection[str] = ()
 
     @cached_property
-    def turns(self) -> list[Turn]:
-        turns: list[Turn] = []
+    def turns(self) -> list[MergedMessage]:
+        turns: list[MergedMessage] = []
         for position, message in enumerate(self.body["messages"]):
             role = message["role"]
             if not turns or role not in ("system", turns[-1].role):
-                turns.append(Turn(role, len(turns)))
+                turns.append(MergedMessage(role, len(turns)))
             turn = turns[-1]
             for index, block in enumerate(blocks_of(message.get("content"))):
                 turn.blocks.append(
@@ -72,8 +72,10 @@ class Request:
             yield from turn.blocks
 
     @cached_property
-    def last_prompt(self) -> Turn:
-        return next((turn for turn in reversed(self.turns) if turn.is_prompt), Turn("user", -1))
+    def last_prompt(self) -> MergedMessage:
+        return next(
+            (turn for turn in reversed(self.turns) if turn.is_prompt), MergedMessage("user", -1)
+        )
 
     @property
     def thinking(self) -> Json:

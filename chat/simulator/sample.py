@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from .catalog import BY_ID
 from .prefix import Prefix
-from .request import Request
+from .request import ParsedRequest
 from .signing import KEY, SECRET, Signer, account_of
 from .thinking import Chain, sign_thinking
 from .wire import Json, text_block, thinking_block
@@ -63,7 +63,7 @@ def sample_conversation(
         raise ValueError(f"The simulator has no model {model!r}")
     if error == "E1" and not BY_ID[model].bound:
         raise ValueError(f"{model} does not bind its thinking to the conversation")
-    request = Request({"system": _SYSTEM}, BY_ID[model], account_of(key))
+    request = ParsedRequest({"system": _SYSTEM}, BY_ID[model], account_of(key))
     chain, signer = Chain(Prefix(request.body)), Signer(secret)
     messages: list[Json] = []
     for prompt, summary, answer in _EXCHANGES:

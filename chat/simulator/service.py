@@ -12,7 +12,7 @@ from .encrypted import check_encrypted, encrypt
 from .history import check_history, pause_mark
 from .media import Attachment, check_media
 from .parameters import check_parameters
-from .request import Request
+from .request import ParsedRequest
 from .schema import BINDING_BETA, check_schema
 from .scripting import Script, Switches
 from .search_results import check_search_results
@@ -30,7 +30,7 @@ from .wire import THINKING, ApiError, Json, is_server_result, new_id, text_block
 class Admitted:
     """A request that passed every check, with what the checks found out."""
 
-    request: Request
+    request: ParsedRequest
     tools: Tools
     waiting: list[Json]
     attachments: list[Attachment]
@@ -63,7 +63,7 @@ class Service:
     ) -> Admitted:
         switches = self.switches
         check_schema(body, betas, counting=counting)
-        request = Request(body, find_model(body["model"], switches), account, betas)
+        request = ParsedRequest(body, find_model(body["model"], switches), account, betas)
         check_retention(request.model, switches)
         check_parameters(request)
         waiting = check_history(request, switches, self._pauses)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from .catalog import BY_ID, Model
 from .prefix import Prefix
-from .request import Placed, Request
+from .request import ParsedRequest, Placed
 from .schema import BINDING_BETA
 from .scripting import Switches
 from .signing import Signer, digest
@@ -61,7 +61,7 @@ class Chain:
             self.dropped.add(item)
 
 
-def check_thinking(request: Request, signer: Signer, switches: Switches) -> Chain:
+def check_thinking(request: ParsedRequest, signer: Signer, switches: Switches) -> Chain:
     claims = {item: _verify(item, signer) for item in request.blocks() if item.kind in THINKING}
     replies = [turn for turn in request.turns if turn.role == "assistant"]
     for turn in replies:
@@ -136,7 +136,7 @@ def _check_unmodified(
 
 
 def _follow(
-    run: list[tuple[Placed, Claims]], chain: Chain, request: Request, switches: Switches
+    run: list[tuple[Placed, Claims]], chain: Chain, request: ParsedRequest, switches: Switches
 ) -> None:
     model = request.model
     behaviour = (request.thinking.get("block_binding") or {}).get("prefix_mismatch_behavior")
@@ -169,7 +169,7 @@ def _mismatch(claims: Claims, chain: Chain) -> str:
     return "" if chain.last in (None, claims.predecessor) else _CHAIN_BROKEN
 
 
-def _bound_elsewhere(item: Placed, explanation: str, request: Request) -> ApiError:
+def _bound_elsewhere(item: Placed, explanation: str, request: ParsedRequest) -> ApiError:
     hint = f"That setting requires the `{BINDING_BETA}` value in the `anthropic-beta` header. "
     return ApiError(
         f"{item.folded_path}: Invalid `signature` in `thinking` block. The block is bound to a "
@@ -180,7 +180,7 @@ def _bound_elsewhere(item: Placed, explanation: str, request: Request) -> ApiErr
 
 
 def sign_thinking(
-    content: list[Json], chain: Chain, request: Request, signer: Signer, *, withhold: bool
+    content: list[Json], chain: Chain, request: ParsedRequest, signer: Signer, *, withhold: bool
 ) -> None:
     """Sign a new reply's thinking in place, and move the chain past the reply."""
     model = request.model
@@ -205,7 +205,12 @@ def sign_thinking(
 
 
 def _sign_run(
-    run: list[Json], chain: Chain, model: Model, request: Request, signer: Signer, withhold: bool
+    run: list[Json],
+    chain: Chain,
+    model: Model,
+    request: ParsedRequest,
+    signer: Signer,
+    withhold: bool,
 ) -> None:
     run_id = secrets.token_hex(6)
     for position, block in enumerate(run):

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from .demos import mentions
-from .request import Request
+from .request import ParsedRequest
 from .skills import XLSX, asked_skills, spreadsheet
 from .storage import Storage
 from .tools import Tools, filters_dynamically, lists_mcp_tools
@@ -27,7 +27,7 @@ _URL = re.compile(r"https?://[^\s<>\"')\]]+")
 class ToolUse:
     """The tool blocks of one reply, and the answer that follows from their results."""
 
-    request: Request
+    request: ParsedRequest
     tools: Tools
     storage: Storage
     failing: bool = False

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from .request import Placed, Request
+from .request import ParsedRequest, Placed
 from .schema import (
     INLINE_TOOLS_BETA,
     MCP_LISTING_BETAS,
@@ -112,7 +112,7 @@ def filters_dynamically(tool: Json) -> bool:
     return recent and tool.get("allowed_callers") != ["direct"]
 
 
-def check_tools(request: Request) -> Tools:
+def check_tools(request: ParsedRequest) -> Tools:
     servers = _check_servers(request.body.get("mcp_servers") or [])
     tools = Tools()
     for index, tool in enumerate(request.body.get("tools") or ()):
@@ -154,7 +154,7 @@ def _check_servers(servers: list[Json]) -> set[str]:
     return names
 
 
-def _define(path: str, tool: Any, tools: Tools, request: Request) -> None:
+def _define(path: str, tool: Any, tools: Tools, request: ParsedRequest) -> None:
     check_fields(path, tool, {"type?": str}, others=True)
     kind = _kind(tool)
     if kind is None:
@@ -213,7 +213,7 @@ def _kind(tool: Json) -> str | None:
     return kind if kind in ("custom", "mcp_toolset") else _NAMES.get(kind)
 
 
-def _toolset(path: str, tool: Json, request: Request) -> Toolset:
+def _toolset(path: str, tool: Json, request: ParsedRequest) -> Toolset:
     configs = {f"configs.{name}": config for name, config in (tool.get("configs") or {}).items()}
     for name, config in {"default_config": tool.get("default_config") or {}, **configs}.items():
         check_fields(f"{path}.{name}", config, {"enabled?": bool, "defer_loading?": bool})
@@ -229,11 +229,11 @@ def _listed_names(path: str, listing: list[Json]) -> list[str]:
     return [tool["name"] for tool in listing]
 
 
-def lists_mcp_tools(request: Request) -> bool:
+def lists_mcp_tools(request: ParsedRequest) -> bool:
     return any(beta in request.betas for beta in MCP_LISTING_BETAS)
 
 
-def _require_listing_beta(path: str, request: Request) -> None:
+def _require_listing_beta(path: str, request: ParsedRequest) -> None:
     if not lists_mcp_tools(request):
         raise _needs_beta(path, MCP_LISTING_BETAS[0])
 
@@ -242,7 +242,7 @@ def _needs_beta(path: str, beta: str) -> ApiError:
     return ApiError(f"{path}: this requires the `{beta}` value in the `anthropic-beta` header")
 
 
-def _change(item: Placed, tools: Tools, request: Request) -> None:
+def _change(item: Placed, tools: Tools, request: ParsedRequest) -> None:
     inline = INLINE_TOOLS_BETA in request.betas
     if not inline and "mid-conversation-tool-changes-2026-07-01" not in request.betas:
         raise _needs_beta(f"{item.path}.{item.kind}", INLINE_TOOLS_BETA)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .media import Attachment
-from .request import Placed, Request
+from .request import ParsedRequest, Placed
 from .wire import THINKING, ApiError, Json, blocks_of
 
 CHARACTERS_PER_TOKEN = 4
@@ -47,7 +47,9 @@ def _piece(role: str, block: Json, tokens: int | None = None, extra: int = 0) ->
     return Piece((role, bare), extra + (tokens or tokens_of(bare)), _mark(block))
 
 
-def lay_out(request: Request, dropped: set[Placed], attachments: list[Attachment]) -> list[Piece]:
+def lay_out(
+    request: ParsedRequest, dropped: set[Placed], attachments: list[Attachment]
+) -> list[Piece]:
     """The prompt as the model gets it. Refuses cache marks that break the rules."""
     body = request.body
     attached: Counter[Placed] = Counter()
@@ -82,7 +84,7 @@ class Cache:
 
     entries: dict[bytes, tuple[int, float]] = field(default_factory=dict)
 
-    def use(self, request: Request, pieces: list[Piece]) -> Json:
+    def use(self, request: ParsedRequest, pieces: list[Piece]) -> Json:
         """Read the longest cached prefix, write the marked ones, and return the input usage."""
         marked = [index for index, piece in enumerate(pieces) if piece.mark]
         running = hashlib.sha256(f"{request.account} {request.model.id}".encode())

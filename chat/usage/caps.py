@@ -79,7 +79,7 @@ def cap_for(own_cap: Decimal | None, site: SiteSettings) -> Decimal | None:
 
 
 def warning(user_id: int, site: SiteSettings) -> str:
-    """About the cap that is nearest to being used up."""
+    """Return a warning about the cap that is nearest to being used up, if one is due."""
     warnings = [_site_warning(site)]
     if (cap := cap_for(Preferences.of(user_id).monthly_cap, site)) is not None:
         share = share_of(in_dollars(ledger.spent(user_id)), cap)

@@ -11,7 +11,7 @@ from django.db import transaction
 from chat.connections import Connection
 from chat.models import Charge
 from chat.usage import caps, ledger
-from chat.usage.metering import Part, read_usage, waive_refusals
+from chat.usage.metering import Part, read_usage, waive_declined
 from chat.usage.prices import prices_of
 from chat.usage.rules import Barred, Rule
 from chat.usage.tally import COUNTS, Tally
@@ -113,12 +113,12 @@ def close_call(
     model_id: str = "",
     estimated_output: int | None = None,
     blocks: Sequence[dict[str, Any]] = (),
-    refusal: dict[str, Any] | None = None,
+    declined: dict[str, Any] | None = None,
 ) -> Tally:
-    """Replace the opening estimate with the API's `usage`, or with nothing if it refused (None).
+    """Replace the opening estimate with the API's `usage`, or with nothing after an error (None).
 
     A stopped or cut stream reports no output, so its caller gives `estimated_output`. The
-    response's `blocks`, and its `stop_details` if it ended in a `refusal`, tell what is not billed.
+    response's `blocks`, and its `stop_details` if Claude `declined`, tell what is not billed.
     """
     if call.is_fast and usage is not None:  # The API may report that it ran at the usual speed.
         usage = usage | {"speed": usage.get("speed") or "fast"}
@@ -126,7 +126,7 @@ def close_call(
         charge = Charge.objects.select_for_update().filter(pk=call.charge_id).first()
         if charge is None:
             return {}
-        return _settle(charge, usage, model_id, estimated_output, blocks, refusal)
+        return _settle(charge, usage, model_id, estimated_output, blocks, declined)
 
 
 def close_abandoned(
@@ -147,7 +147,7 @@ def _settle(
     model_id: str,
     estimated_output: int | None,
     blocks: Sequence[dict[str, Any]] = (),
-    refusal: dict[str, Any] | None = None,
+    declined: dict[str, Any] | None = None,
 ) -> Tally:
     if charge.state != Charge.State.OPEN:
         ledger.post(charge, -1)  # It was given up for dead, and now we know better.
@@ -162,7 +162,7 @@ def _settle(
         last, charge.is_estimate = replace(last, input=charge.input), True
     parts = [*earlier, replace(last, output=max(last.output, estimated_output or 0))]
 
-    _price(charge, waive_refusals(parts, blocks, refusal))
+    _price(charge, waive_declined(parts, blocks, declined))
     for name in COUNTS:
         setattr(charge, name, sum(getattr(part, name) for part in parts))
     charge.state, charge.reserved = Charge.State.CLOSED, 0

@@ -24,7 +24,7 @@ Sums = Mapping[str, Any]  # Has a number for each name in `SUMS`.
 
 
 def day_of(moment: datetime) -> date:
-    """Days and months are UTC's, like Anthropic's own."""
+    """Return the ledger's day for a moment. Days and months are UTC's, like Anthropic's own."""
     return moment.astimezone(UTC).date()
 
 
@@ -47,7 +47,10 @@ def sums_of(charge: Charge) -> dict[str, int]:
 
 
 def without_prefix(row: Mapping[str, Any]) -> dict[str, Any]:
-    """Django will not name an aggregate after the field that it adds up."""
+    """Return a row of aggregates under the names of their fields.
+
+    Django will not name an aggregate after the field that it adds up.
+    """
     return {name.removeprefix("sum_"): value for name, value in row.items()}
 
 
@@ -67,7 +70,7 @@ def tally_of(sums: Sums) -> Tally:
 
 
 def conversation_total(conversation_id: UUID) -> Tally:
-    """What it has cost, without the counts of tokens."""
+    """Return what a conversation has cost, without the counts of tokens."""
     charges = Charge.objects.filter(conversation_id=conversation_id, state__in=SETTLED)
     rows = list(charges.values_list("cost", "is_estimate", "is_unpriced"))
     totals = map(sum, zip(*rows, strict=True))
@@ -89,7 +92,10 @@ def post(charge: Charge, sign: int = 1) -> None:
 
 
 def _increase(table: type[DailyTotal | PersonalTotal], sums: Sums, **key: object) -> None:
-    """The ORM's upsert can only overwrite, and its update takes ten times as long as this."""
+    """Add to a row of totals in SQL, and create it if it is missing.
+
+    The ORM's upsert can only overwrite, and its update takes ten times as long as this.
+    """
     name, row = table._meta.db_table, {**key, **sums}
     increases = ", ".join(f"{column} = {name}.{column} + excluded.{column}" for column in sums)
     with connection.cursor() as cursor:
@@ -118,7 +124,10 @@ def reserved(user_id: int | None, *, only_titles: bool) -> int:
 
 
 def _sum(table: type[Model], column: str, conditions: Mapping[str, Any]) -> int:
-    """Every capped call waits for four of these, and the ORM takes ten times as long over each."""
+    """Add up a column in SQL.
+
+    Every capped call waits for four of these, and the ORM takes ten times as long over each.
+    """
     where = " AND ".join(["NOT is_simulated", *conditions])
     with connection.cursor() as cursor:
         cursor.execute(
@@ -135,7 +144,7 @@ def overdue() -> Q:
 
 
 def settle_overdue() -> None:
-    """Charge the calls that nobody closed their opening estimate, and free what they reserved."""
+    """Close abandoned calls at their opening estimate, and free what they reserved."""
     open_charges = Charge.objects.filter(state=Charge.State.OPEN)
     for pk in list(open_charges.filter(overdue()).values_list("pk", flat=True)):
         with transaction.atomic():

@@ -15,8 +15,8 @@ MILLION = 10**6
 US_ONLY_FACTOR = Decimal("1.1")
 LARGEST_COUNT = 10**9  # Above any real call. A gateway's nonsense must not overflow the totals.
 MOST_PARTS = 1000
-# Of the refusals that come before any output, Anthropic bills only these.
-BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
+# When Claude declines before any output, Anthropic bills only these.
+BILLED_CATEGORIES = ("bio", "frontier_llm", "reasoning_extraction")
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Part:
         return self.input + self.cache_read + self.cache_write
 
     def cost(self, price: Price) -> int:
-        """In nanodollars."""
+        """Return the cost in nanodollars."""
         if not self.is_billed:
             return 0
         minutes, hour = write_rates(price)
@@ -64,7 +64,10 @@ class Part:
 
 
 def read_usage(usage: dict[str, Any], *, asked: str, answered: str) -> list[Part]:
-    """Iterations come first, as the top-level counts leave out compaction and declined attempts."""
+    """Split the API's `usage` into what each model did.
+
+    Iterations come first, as the top-level counts leave out compaction and declined attempts.
+    """
     listed = usage.get("iterations")
     iterations = [i for i in listed if isinstance(i, dict)] if isinstance(listed, list) else []
     parts = [_part(entry, str(entry.get("model") or asked)) for entry in iterations[-MOST_PARTS:]]
@@ -74,16 +77,16 @@ def read_usage(usage: dict[str, Any], *, asked: str, answered: str) -> list[Part
     return [replace(part, is_us_only=is_us_only, is_fast=is_fast) for part in parts]
 
 
-def waive_refusals(
-    parts: list[Part], blocks: Sequence[dict[str, Any]], refusal: dict[str, Any] | None
+def waive_declined(
+    parts: list[Part], blocks: Sequence[dict[str, Any]], declined: dict[str, Any] | None
 ) -> list[Part]:
     """Mark the attempts that were declined before any output, for a reason that is not billed.
 
-    Each attempt but the last ended in a `fallback` block; `refusal` tells of the last.
+    Each attempt but the last ended in a `fallback` block; `declined` tells of the last.
     """
     handovers = list(takewhile(lambda block: block.get("type") == "fallback", blocks))
     reasons = dict(enumerate(block.get("trigger") for block in handovers))
-    reasons[len(parts) - 1] = refusal if len(handovers) == len(blocks) else None
+    reasons[len(parts) - 1] = declined if len(handovers) == len(blocks) else None
     return [
         replace(part, is_billed=False) if _is_free(reasons.get(number)) else part
         for number, part in enumerate(parts)
@@ -91,7 +94,7 @@ def waive_refusals(
 
 
 def _is_free(reason: object) -> bool:
-    return isinstance(reason, dict) and reason.get("category") not in BILLED_REFUSALS
+    return isinstance(reason, dict) and reason.get("category") not in BILLED_CATEGORIES
 
 
 def _part(entry: dict[str, Any], model: str) -> Part:

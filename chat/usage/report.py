@@ -74,7 +74,10 @@ class Report:
         return Line(name or "Deleted accounts", sums, self.share(sums, cap) if name else "")
 
     def share(self, sums: ledger.Sums, cap: Decimal | None) -> str:
-        """Caps are known only as they stand today, and the simulator has none."""
+        """Return how much of a cap was spent, in words.
+
+        Caps are known only as they stand today, and the simulator has none.
+        """
         if cap is None or self.is_simulated or self.month != ledger.this_month():
             return ""
         return f"{share_of(in_dollars(sums['cost']), cap)}% of {money(cap)}"

@@ -36,7 +36,10 @@ FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[-=+@－＝＋＠])""")
 
 
 async def lines(month: date, *, is_simulated: bool) -> AsyncIterator[str]:
-    """Asynchronous, because Django would otherwise gather the whole file before sending any."""
+    """Yield a month's usage as lines of CSV.
+
+    Asynchronous, because Django would otherwise gather the whole file before sending any.
+    """
     yield BYTE_ORDER_MARK + as_csv([HEADINGS])
     text, last = await sync_to_async(_batch)(month, is_simulated, None)
     while last:

@@ -57,7 +57,10 @@ def cents(tally: Tally) -> str:
 
 
 def money(amount: Decimal) -> str:
-    """Cents from a dollar up. Below that, where most replies are, up to four places."""
+    """Write an amount in dollars.
+
+    Cents from a dollar up. Below that, where most replies are, up to four places.
+    """
     size = abs(amount)
     digits = f"{size:,.2f}" if size >= 1 else f"{size:.4f}".removesuffix("0").removesuffix("0")
     return f"{'−' if amount < 0 else ''}${digits}"

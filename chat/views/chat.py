@@ -79,7 +79,10 @@ def conversation_settings(request: HttpRequest, conversation_id: UUID) -> HttpRe
 @login_not_required
 @require_safe
 def favicon(request: HttpRequest) -> HttpResponse:
-    """Browsers ask for it beside anything that is not one of our pages, such as an image."""
+    """Answer a browser's request for the site's icon.
+
+    Browsers ask for it beside anything that is not one of our pages, such as an image.
+    """
     return redirect(static("icons/mark-192.png"))
 
 

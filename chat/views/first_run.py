@@ -24,7 +24,10 @@ from chat.refusal import Refusal
 @never_cache
 @sensitive_post_parameters()
 def connect(request: HttpRequest) -> HttpResponse:
-    """After a restore under another secret key, this asks for the stored connection's key."""
+    """Ask the administrator for the site's first connection.
+
+    After a restore under another secret key, this asks for the stored connection's key.
+    """
     if not cast(User, request.user).is_superuser:
         raise PermissionDenied
     current = connections.current()

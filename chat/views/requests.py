@@ -2,7 +2,7 @@ from django.http import HttpRequest, HttpResponse
 
 
 def user_id(request: HttpRequest) -> int:
-    """For views behind sign-in, where there always is a user."""
+    """Return the signed-in person's id, for views that require one."""
     assert request.user.pk is not None
     return request.user.pk
 

@@ -41,7 +41,10 @@ def selection(request: HttpRequest) -> HttpResponse:
 
 
 def change(view: Callable[[HttpRequest, UUID], str | None]) -> Callable[..., HttpResponse]:
-    """For script: a refusal as plain text, and on success the view's remarks, if any."""
+    """Decorate a view that a script posts to.
+
+    For script: a refusal as plain text, and on success the view's remarks, if any.
+    """
 
     @require_POST
     @wraps(view)

@@ -72,7 +72,10 @@ def _uses_this_month(user_id: int) -> dict[UUID, dict[str, Any]]:
 @never_cache
 @require_GET
 def token(request: HttpRequest, token_id: UUID) -> HttpResponse:
-    """The secret is made by the first visit, so that a reload or a second click makes no other."""
+    """Show a token, with its secret on the first visit.
+
+    The secret is made by the first visit, so that a reload or a second click makes no other.
+    """
     found = access.token(cast(int, request.user.pk), token_id)
     secret = actions.reveal(found)
     connection = connections.named(found.connection_id) or connections.current()

@@ -94,7 +94,10 @@ def _download(
 
 
 async def _in_thread(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
-    """Under ASGI, Django would read a plain iterator to its end before sending any of it."""
+    """Yield the chunks, each of them made in a thread.
+
+    Under ASGI, Django would read a plain iterator to its end before sending any of it.
+    """
 
     def gather() -> bytes:
         gathered = bytearray()

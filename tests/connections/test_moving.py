@@ -135,3 +135,10 @@ def test_moving_back_brings_back_the_thinking_that_other_tools_would_have_cost(
     assert tab.click("Retry").answer
     assert thinking_sent(app.sent[-1])
     assert not tab.notes
+
+
+def test_regenerating_with_another_model_does_not_move_unasked(app, tab, home, bedrock):
+    tab.chat(1)
+    actions.remove(home.pk)
+    assert tab.do("regenerate", message=tab.last.pk, model=OPUS).buttons == [ELSEWHERE]
+    assert went_to_bedrock(app) == [False]

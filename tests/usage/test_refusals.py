@@ -24,7 +24,7 @@ def spent(user, **response):
     ],
 )
 def test_a_refusal_costs_what_anthropic_bills(owner, category, blocks, cost):
-    assert spent(owner, usage=PROMPT, blocks=blocks, refusal={"category": category}) == cost
+    assert spent(owner, usage=PROMPT, blocks=blocks, declined={"category": category}) == cost
 
 
 @pytest.mark.parametrize(("category", "cost"), [("cyber", "$1.00"), ("bio", "$2.00")])

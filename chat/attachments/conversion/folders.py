@@ -73,7 +73,10 @@ def wanted_paths(bundle: bytes) -> Converted:
 
 
 def _unbundled(bundle: bytes) -> dict[str, Entry]:
-    """A browser sends a folder as a line of JSON, `[[path, size], …]`, and then those bytes."""
+    """Return the files of an uploaded folder by their paths.
+
+    A browser sends a folder as a line of JSON, `[[path, size], …]`, and then those bytes.
+    """
     stream = io.BytesIO(bundle)
     listing = json.loads(stream.readline())
     files = {path.encode(errors="replace").decode(): stream.read(size) for path, size in listing}

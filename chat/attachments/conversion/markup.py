@@ -88,7 +88,10 @@ def prepare_open_document(package: Package) -> None:
 
 
 def _add_exact_value(cell: Element) -> None:
-    """A cell's text is rounded, and its date is in the order of the author's country."""
+    """Add a table cell's underlying value to its text.
+
+    A cell's text is rounded, and its date is in the order of the author's country.
+    """
     shown = cell.find("{*}p")
     if shown is None or not shown.text:
         return

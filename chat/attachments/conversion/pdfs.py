@@ -41,7 +41,10 @@ def convert(content: bytes) -> Converted:
 
 
 def extract_text(content: bytes) -> Converted:
-    """For a PDF inside a folder or an e-mail, which becomes part of one text."""
+    """Return a PDF's text.
+
+    For a PDF inside a folder or an e-mail, which becomes part of one text.
+    """
     text = "\n\n".join(page.extract_text() for page in _open(content).pages)
     note = "Only the text of this PDF, without pictures or scanned pages."
     return as_text(text, note) if text.strip() else as_other(content)

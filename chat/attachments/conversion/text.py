@@ -55,7 +55,10 @@ def convert(content: bytes) -> Converted:
 
 
 def _has_stray_nuls(content: bytes) -> bool:
-    """Exports with fixed widths, and logs after a crash, are text with a few NULs."""
+    """Whether these bytes are text in spite of their NULs.
+
+    Exports with fixed widths, and logs after a crash, are text with a few NULs.
+    """
     if not 0 < content.count(0) < len(content) / 5:
         return False
     rest = content.replace(b"\0", b"")
@@ -82,7 +85,10 @@ def _detect(content: bytes) -> str | None:
 
 
 def _is_damaged_utf8(content: bytes) -> bool:
-    """For one stray byte, chardet would name a code page, and "é" would read as "Ã©"."""
+    """Whether these bytes are UTF-8 with a few stray ones.
+
+    For one stray byte, chardet would name a code page, and "é" would read as "Ã©".
+    """
     text = content.decode(errors="replace")
     accented = len(text) - len(text.encode("ascii", errors="ignore"))
     return text.count("\ufffd") < accented / 3

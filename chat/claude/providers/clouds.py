@@ -95,7 +95,10 @@ class FoundryProvider(CloudProvider):
 
 class MantleProvider(CloudProvider):
     async def _body(self, request: Request) -> tuple[dict[str, Any], dict[str, str]]:
-        """A signature covers the whole body, so it cannot be read from the disk as it goes out."""
+        """Return the whole body at once.
+
+        A signature covers the whole body, so it cannot be read from the disk as it goes out.
+        """
         content = await asyncio.to_thread(lambda: b"".join(request.pieces()))
         return {"content": content}, {"Content-Type": "application/json"}
 

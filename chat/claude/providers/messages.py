@@ -171,7 +171,10 @@ class MessagesProvider:
             raise ApiError.unreachable(self._without_secrets(reason)) from None
 
     def _without_secrets(self, text: str, *more: str) -> str:
-        """Gateways quote the credentials that they refuse, and error texts reach pages."""
+        """Hide the credentials in a text.
+
+        Gateways quote the credentials that they refuse, and error texts reach pages.
+        """
         for secret in (*self._secrets, *more):
             text = text.replace(secret, "[hidden]")
         return text
@@ -184,7 +187,10 @@ async def _uploaded(request: Request) -> AsyncIterator[bytes]:
 
 
 async def _read_to_end(body: AsyncIterator[bytes]) -> bytes:
-    """Only a body that was read to its end leaves a connection that can be used again."""
+    """Return what follows the last event, waiting only a moment for it.
+
+    Only a body that was read to its end leaves a connection that can be used again.
+    """
     rest = b""
     with contextlib.suppress(Exception):
         async with asyncio.timeout(END_OF_BODY_WAIT):
@@ -199,7 +205,10 @@ def _request_id(response: httpx2.Response) -> str:
 
 
 def _error_body(response: httpx2.Response) -> str:
-    """AWS names the kind of error in a header, which is put where the API would have it."""
+    """Return an error's body in the API's own form.
+
+    AWS names the kind of error in a header, which is put where the API would have it.
+    """
     kind = response.headers.get("x-amzn-errortype", "").partition(":")[0]
     with contextlib.suppress(ValueError, AttributeError, RecursionError):
         if kind and (message := response.json().get("message") or response.json().get("Message")):

@@ -228,5 +228,8 @@ ACCOUNT: Rules = [
 
 
 def first_match(rules: Rules, words: str) -> Cause | None:
-    """Patterns are compiled on first use, and so cost nothing at start-up."""
+    """Return the cause of the first rule that matches these words.
+
+    Patterns are compiled on first use, and so cost nothing at start-up.
+    """
     return next((cause for cause, pattern in rules if re.search(pattern, words)), None)

@@ -11,7 +11,7 @@ from chat.claude.blocks import storable
 from chat.claude.errors import ApiError
 from chat.claude.recovery.causes import ACCOUNT, CERTAIN, LIKELY, ROOM_LEFT, Cause, first_match
 from chat.claude.recovery.error_body import ErrorBody, read_error_body
-from chat.claude.recovery.unsupported import refused_setting
+from chat.claude.recovery.unsupported import unsupported_setting
 
 BY_STATUS = {
     400: Cause.UNPLACED,
@@ -101,7 +101,7 @@ def _read(status: int, words: str, *, names_block: bool) -> tuple[Cause, str]:
     if (
         may_refuse
         and status != 401
-        and (setting := refused_setting(words, names_block=names_block))
+        and (setting := unsupported_setting(words, names_block=names_block))
     ):
         return Cause.PARAMETER, setting
     if not (cause or is_outage):

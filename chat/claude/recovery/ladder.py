@@ -24,7 +24,7 @@ HISTORY_CAUSES = (*remedies.KIND_FOR_CAUSE, Cause.THINKING_REQUIRED, Cause.CONTE
 
 
 def consent_for(cause: Cause, asker: Asker) -> Consent:
-    """Allow a cause's remedy. Allowing less thinking for one error allows it for any other."""
+    """Allow a cause's remedy. Consent to leave out thinking covers every thinking error."""
     is_thinking = remedies.KIND_FOR_CAUSE.get(cause) is Kind.THINKING
     return dict.fromkeys((cause, *(THINKING_CAUSES if is_thinking else ())), asker)
 

@@ -52,7 +52,7 @@ class SentFile(NamedTuple):
 
 
 def placed(diagnosis: Diagnosis, history: History) -> Diagnosis:
-    """Where the words leave the cause open, the thing that the error points at settles it."""
+    """Return the diagnosis with a vague cause settled by the block that the error points at."""
     cause, words = diagnosis.cause, diagnosis.message
     if _means_mcp_definition(diagnosis, history):
         return Diagnosis(

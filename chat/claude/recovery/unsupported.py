@@ -60,7 +60,7 @@ PASSING = (
 SMALLEST_LASTING_LIMIT = 1024  # Less is what one long prompt left over.
 
 
-def refused_setting(words: str, *, names_block: bool) -> str:
+def unsupported_setting(words: str, *, names_block: bool) -> str:
     if re.search(QUOTED_SERVER, words):
         return ""
     if level := re.search(r"not support effort level (\w{1,20})", words, re.ASCII):
@@ -72,7 +72,7 @@ def refused_setting(words: str, *, names_block: bool) -> str:
 
 
 def is_lasting(setting: str, message: str) -> bool:
-    """Whether a refusal is true of the server, and so of everyone's next request too."""
+    """Whether an error is true of the server, and so of everyone's next request too."""
     words, (name, _, limit) = message.lower(), setting.partition(":")
     if name == "max_tokens" and int(limit) < SMALLEST_LASTING_LIMIT:
         return False

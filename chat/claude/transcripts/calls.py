@@ -26,7 +26,10 @@ def mend_calls(transcript: Transcript) -> Iterator[int]:
 
 
 def _describe_foreign_calls(transcript: Transcript, reply: MergedMessage) -> bool:
-    """A tool that another provider ran on its own server has no form that the API takes."""
+    """Put another provider's server tool calls into words.
+
+    They have no form that the API takes.
+    """
     blocks = reply.blocks
     foreign = {text(b.get("tool_use_id")) for b in blocks if b.get("type") == "tool_result"}
     server_ids = (text(b.get("id")) for b in blocks if b.get("type") == "server_tool_use")

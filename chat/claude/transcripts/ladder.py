@@ -91,7 +91,10 @@ def _for_malformed(turns: list[MergedMessage], error: Diagnosis, may_guess: bool
 
 
 def _history(turns: list[MergedMessage]) -> History:
-    """The remedies look inside replies only; a prompt's files are handed to them separately."""
+    """Return a foreign transcript as a history that the chat's remedies can read.
+
+    The remedies look inside replies only; a prompt's files are handed to them separately.
+    """
     entries = [
         Entry(index, turn.role, turn.blocks if turn.role == "assistant" else [])
         for index, turn in enumerate(turns)
@@ -100,7 +103,7 @@ def _history(turns: list[MergedMessage]) -> History:
 
 
 def _suspect_files(turns: list[MergedMessage], error: Diagnosis, tried: int) -> list[SentFile]:
-    """A tool result that holds several files counts as one."""
+    """Return the files to leave out next. A tool result that holds several files counts as one."""
     files, remote, oversized = [], [], []
     limit = BYTE_LIMIT.search(error.message)
     for position, turn in enumerate(turns):

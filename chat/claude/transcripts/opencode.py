@@ -80,7 +80,10 @@ class OpenCodeExport(Transcript):
 
 
 def _renamed(fields: Json, suffix: str, keep: str = "") -> Json:
-    """OpenCode sorts by id, and a suffix keeps that order."""
+    """Return the fields with a suffix on their ids.
+
+    OpenCode sorts by id, and a suffix keeps that order.
+    """
     names = [name for name in ID_FIELDS if text(fields.get(name)) and name != keep]
     return fields | {name: fields[name] + suffix for name in names}
 
@@ -94,7 +97,10 @@ def _parts(message: Json) -> list[Json]:
 
 
 def _sent(messages: list[Json]) -> list[int]:
-    """The next request holds the last summary, the messages that it kept, and the later ones."""
+    """Return the indexes of the messages that OpenCode would send.
+
+    The next request holds the last summary, the messages that it kept, and the later ones.
+    """
     infos = [record(message, "info") for message in messages]
     places = {text(info.get("id")): index for index, info in enumerate(infos)}
     order = list(range(len(messages)))
@@ -115,7 +121,10 @@ def _sent(messages: list[Json]) -> list[int]:
 
 
 def _has_failed(message: Json) -> bool:
-    """OpenCode sends no reply that ended in an error, unless it was stopped after it had begun."""
+    """Whether OpenCode leaves this reply out of its requests.
+
+    It sends none that ended in an error, unless it was stopped after it had begun.
+    """
     error = record(message, "info", "error")
     has_begun = any(part.get("type") not in ("step-start", "reasoning") for part in _parts(message))
     return bool(error) and not (error.get("name") == "MessageAbortedError" and has_begun)

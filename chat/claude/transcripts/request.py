@@ -89,7 +89,10 @@ class RequestBody(Transcript):
             ]
 
     def _turn_thinking_off(self) -> None:
-        """The API then refuses thinking in the open loop, and any strategy for clearing it."""
+        """Switch thinking off in the request, with all that depends on it.
+
+        The API then refuses thinking in the open loop, and any strategy for clearing it.
+        """
         self.body = self.body | {"thinking": {"type": "disabled"}}
         for piece in (piece for reply in self.loop_without_thinking() for piece in reply.pieces):
             if piece.edit(lambda block: None if is_thinking(block) else block):

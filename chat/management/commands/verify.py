@@ -126,7 +126,10 @@ def _platform(connection: Connection) -> str:
 
 
 def _anonymous(detail: str, connection: Connection) -> str:
-    """The provider has hidden the credentials already."""
+    """Return a finding's detail without addresses and account numbers.
+
+    The provider has hidden the credentials already.
+    """
     endpoint = connection.endpoint
     host = urlsplit(endpoint.base_url).hostname
     own = "".join(f"|{re.escape(name)}" for name in (host, endpoint.project) if name)

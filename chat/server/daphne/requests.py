@@ -1,4 +1,4 @@
-"""Request bodies: refused early when too large, and kept out of memory otherwise."""
+"""LimitedRequest bodies: refused early when too large, and kept out of memory otherwise."""
 
 from io import BytesIO
 from tempfile import gettempdir
@@ -23,7 +23,7 @@ def body_limit(path: str) -> int:
     return next(limits, settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
 
 
-class Request(WebRequest):  # type: ignore[misc]
+class LimitedRequest(WebRequest):  # type: ignore[misc]
     content: IO[bytes]
     _spooled: IO[bytes] | None = None
     _is_refused = False

@@ -10,7 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 from twisted.internet.defer import Deferred
 
 from chat.server import metrics
-from chat.server.daphne.requests import Request
+from chat.server.daphne.requests import LimitedRequest
 from chat.server.daphne.sockets import Socket, accept_compression, unsent
 from chat.server.lifespan import Lifespan
 
@@ -79,7 +79,7 @@ class Server(server.Server):  # type: ignore[misc]
 
         def build_with_limits(address: object) -> object:
             protocol = build_protocol(address)
-            protocol.requestFactory = Request
+            protocol.requestFactory = LimitedRequest
             return protocol
 
         self.http_factory.buildProtocol = build_with_limits
@@ -102,7 +102,7 @@ class Server(server.Server):  # type: ignore[misc]
                 return {"type": "http.request", "body": chunk, "more_body": True}
             return await queue.get()
 
-        if isinstance(protocol, Request):
+        if isinstance(protocol, LimitedRequest):
             receive, send = receive_body, partial(self._send_paced, protocol)
         else:
             receive, send = queue.get, partial(self.handle_reply, protocol)
@@ -111,8 +111,11 @@ class Server(server.Server):  # type: ignore[misc]
         self.connections[protocol]["application_instance"] = task
         return queue
 
-    async def _send_paced(self, request: Request, message: Message) -> None:
-        """Daphne would take a whole download into memory, however slowly it is read."""
+    async def _send_paced(self, request: LimitedRequest, message: Message) -> None:
+        """Send a response's body no faster than the client reads it.
+
+        Daphne would take a whole download into memory, however slowly it is read.
+        """
         while request.channel and unsent(request.transport) > DOWNLOAD_BACKLOG:  # noqa: ASYNC110
             await asyncio.sleep(0.01)
         await self.handle_reply(request, message)

@@ -355,7 +355,7 @@ class _Builder:
         if renewed:
             blocks.insert(0, text_block(FILES_RENEWED.format(", ".join(renewed))))
         gone = (
-            f for f in before if f not in files and f["id"] not in context.get("still_held", [])
+            f for f in before if f not in files and f.get("id") not in context.get("still_held", [])
         )
         if withdrawn := [f["name"] for f in gone if f["name"] not in renewed]:
             blocks.insert(0, text_block(FILES_WITHDRAWN.format(", ".join(withdrawn))))

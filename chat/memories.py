@@ -103,8 +103,11 @@ def undo(owner_id: int, change: MemoryChange) -> None:
     if project_id and not access.projects(owner_id).filter(pk=project_id).exists():
         raise Refusal("This memory belonged to a project that is gone.")
     source = access.conversations(owner_id).filter(pk=before.get("conversation"))
-    memory = Memory(pk=change.memory_id, owner_id=owner_id, project_id=project_id)
+    # A forgotten memory gets a new id: in a restored site, someone else's may have taken the old.
+    memory = Memory(pk=change.memory_id if text else None, owner_id=owner_id, project_id=project_id)
     write(memory, before["text"], before["author"], source.values_list("pk", flat=True).first())
+    changes = MemoryChange.objects.filter(message__conversation__owner=owner_id)
+    changes.filter(memory_id=change.memory_id).update(memory_id=memory.pk)
 
 
 def left_behind(conversation_id: UUID) -> list[str]:

@@ -14,6 +14,7 @@ class Approval(TypedDict, total=False):
     """`Message.approvals` holds these by the id of the call."""
 
     label: str
+    explanation: str
     fingerprint: str  # Of the tool, as it was when the question was asked.
     offers_always: bool
     sign_in: str  # Where the person must go before the call can run.

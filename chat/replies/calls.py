@@ -119,12 +119,17 @@ class Calls:
             is_decided = asked.get("answer") == Answer.DENY or (
                 asked.get("answer") and asked.get("fingerprint") == tool.fingerprint
             )
-            must_ask = not is_decided and tool.asks(self._call(block, conversation))
+            call = self._call(block, conversation)
+            must_ask = not is_decided and tool.asks(call)
             if must_ask and not grants.filter(fingerprint=tool.fingerprint).exists():
-                questions[block["id"]] = _question(tool, block)
+                questions[block["id"]] = _question(tool, block, tool.explains(call))
         return tools, questions
 
 
-def _question(tool: Tool, block: Block) -> Approval:
-    label = tool.label or block["name"]
-    return {"label": label, "fingerprint": tool.fingerprint, "offers_always": bool(tool.identity)}
+def _question(tool: Tool, block: Block, explanation: str = "") -> Approval:
+    return {
+        "label": tool.label or block["name"],
+        "explanation": explanation,
+        "fingerprint": tool.fingerprint,
+        "offers_always": bool(tool.identity),
+    }

@@ -1,6 +1,7 @@
 """The tool through which Claude saves, changes and forgets memories."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from django.db import transaction
 
@@ -31,6 +32,10 @@ DEFINITION: Block = {
         "required": ["action"],
     },
 }
+WHY_IT_ASKS = (
+    "This conversation holds text from elsewhere, such as a page or a file, which could be what "
+    "asks for this. Allow it only if you want it."
+)
 
 
 def toolsets(scope: Scope) -> Iterator[Toolset]:
@@ -41,6 +46,7 @@ def toolsets(scope: Scope) -> Iterator[Toolset]:
             lambda call: in_thread(_update, call),
             "Memory",
             asks=lambda call: holds_outside_text(call.turns),  # It could be what asks for this.
+            explains=_explain,
             runs_in_order=True,
         )
         yield Toolset("memory", "Memory", "", [tool], has_switch=False)
@@ -48,6 +54,15 @@ def toolsets(scope: Scope) -> Iterator[Toolset]:
 
 def is_used_in(blocks: list[Block]) -> bool:
     return any(block.get("name") == NAME for block in blocks)
+
+
+def _explain(call: Call) -> str:
+    """Say why Claude must ask, and which memory an id stands for."""
+    with suppress(ToolError):
+        named = memories.of(call.conversation).filter(pk=call.number("id")).first()
+        if named and call.input.get("action") != "save":
+            return f"Memory {named.pk} now reads “{named.text}”. {WHY_IT_ASKS}"
+    return WHY_IT_ASKS
 
 
 @transaction.atomic

@@ -97,6 +97,8 @@ class Tool:
     run: Callable[[Call], Awaitable[Result]] | None = None  # None for a tool that the API runs.
     label: str = ""  # Its name on the approval card.
     asks: Callable[[Call], bool] = lambda call: False  # Runs in a database thread.
+    # A sentence for the approval card, where the input alone does not say what is at stake.
+    explains: Callable[[Call], str] = lambda call: ""
     # What “Always allow” covers besides the definition, such as a server. Empty offers no button.
     identity: str = ""
     runs_in_order: bool = False  # Its calls wait for each other, and see each other's results.

@@ -72,6 +72,7 @@ GROUPS = {
         "memory": footprint.memory_over_time,
         "floor": streaming.floor,
         "recall": recall.recall,
+        "big-search-postgresql": library.big_search_on_postgresql,
         "project-question": projects.question,
         "tool-rounds": tools.rounds,
         "tool-cache": tools.cache,

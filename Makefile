@@ -21,7 +21,7 @@ install: .tools/has-uv-$(UV_VERSION)
 test: browser
 	$(BIN)/$(PYTEST) $(ARGS)
 
-# The whole suite on PostgreSQL, with the tests that need Redis, nginx, an S3 server or real clients.
+# The whole suite on PostgreSQL, with the tests that need Redis, nginx, S3, Firefox or real clients.
 test-services: browser .venv/has-services $(CLIENTS)/node_modules/installed
 	$(BIN)/python -m tests.support.services $(BIN)/$(PYTEST) --reuse-db -m "not live" $(ARGS)
 

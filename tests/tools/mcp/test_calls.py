@@ -256,6 +256,16 @@ def test_a_waiting_call_shows_everywhere_and_never_runs_from_another_branch(
     assert (wiki.ran, set(tab.say("Hello").app.statuses)) == ([], {200})
 
 
+def test_an_imported_approval_can_never_be_answered(app, tab, stranger, wiki, tmp_path):
+    answer(tab.say("Call search, then edit", **ON), "Allow once")
+    (export := tmp_path / "export.zip").write_bytes(b"".join(archive.zip_chunks(tab.user.pk)))
+    (copy,) = run_import(stranger, export).conversations
+    other = app.open(stranger, copy.pk).settle()
+    assert (copy.leaf.blocks, choices(other)) == (tab.last.blocks, [])
+    assert other.say("Go on").answer
+    assert ("Ran search." in str(app.sent[-1].raw), len(wiki.ran)) == (True, 1)
+
+
 def test_a_server_that_cannot_defer_gets_every_definition(app, tab, simulator, wiki):
     wiki.tools = {f"read_{n}": ("Reads.", mcp_server.TEXT) for n in range(60)}
     words = "tools.1.custom.defer_loading: Extra inputs are not permitted"

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 
 from django.db import connection, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from chat import attachments
 from chat.attachments import worker
@@ -35,9 +35,11 @@ REST_AFTER_FAILURE = 30
 INDEXER = 0  # It takes turns with the members as one of them, so no owner's uploads wait for it.
 
 
-def waiting_messages() -> QuerySet[Unindexed]:
-    waiting = Unindexed.objects.filter(message__isnull=False)
-    return waiting.filter(message__conversation__deleted_at=None)
+def waiting_messages(owner_id: int | None = None) -> QuerySet[Unindexed]:
+    # Given a join, SQLite would start from the conversations, and read every message.
+    kept = Message.objects.filter(pk=OuterRef("message"), conversation__deleted_at=None)
+    kept = kept if owner_id is None else kept.filter(conversation__owner=owner_id)
+    return Unindexed.objects.filter(Exists(kept), message__isnull=False)
 
 
 def waiting_files() -> QuerySet[Unindexed]:

@@ -95,7 +95,7 @@ def find(owner_id: int, text: str, page: int = 1, filters: Filters | None = None
 def is_indexing(owner_id: int) -> bool:
     return (
         backlog.waiting_files().filter(file__owner=owner_id).exists()
-        or backlog.waiting_messages().filter(message__conversation__owner=owner_id).exists()
+        or backlog.waiting_messages(owner_id).exists()
     )
 
 

@@ -9,7 +9,8 @@ import jiter
 
 from chat.api.errors import refusal
 from chat.claude.estimates import BYTES_PER_TOKEN, IMAGE_TOKENS
-from chat.json_fields import Json, record, text
+from chat.claude.transcripts.live import container_of
+from chat.json_fields import Json, record, records, text
 
 MODEL_ID = re.compile(r"[!-~]{1,200}")
 # More than a context window can hold. Parsed, a body of nothing but brackets would fill the memory.
@@ -24,7 +25,7 @@ LONGEST_REPLY = 1_000_000  # Tokens. The API will refuse more, and the ledger co
 class Body:
     raw: bytes
     fields: Json
-    remote_ids: list[object] = field(default_factory=list)  # Files, containers and threads.
+    remote_ids: list[str] = field(default_factory=list)  # Files, containers and threads.
     tools: list[Json] = field(default_factory=list)  # Also those that a message adds.
     input_tokens: int = 0  # An estimate.
 
@@ -38,16 +39,17 @@ def read_body(raw: bytes) -> Body:
         raise refusal(400, "model: Input should be the id of a model")
     if not isinstance(fields.get("messages"), list):
         raise refusal(400, "messages: Input should be a valid list")
+    return surveyed(raw, fields)
+
+
+def surveyed(raw: bytes, fields: Json) -> Body:
     body = Body(raw, fields, input_tokens=round(len(raw) / BYTES_PER_TOKEN))
     body.tools += objects(fields, "tools")
-    container = fields.get("container")
-    named = (
-        container.get("id") if isinstance(container, dict) else container,
-        record(fields, "thread").get("previous_message_id"),
-    )
-    body.remote_ids += [name for name in named if name is not None]
+    named = (container_of(fields), record(fields, "thread").get("previous_message_id"))
+    body.remote_ids += [str(name) for name in named if name is not None]
     _survey(body, fields.get("system"))
-    _survey(body, fields["messages"])
+    # A message's own `type` must hide nothing: a repair would remove it, and send the rest.
+    _survey(body, [message | {"type": ""} for message in records(fields["messages"])])
     return body
 
 
@@ -93,7 +95,7 @@ def _survey(body: Body, value: Any, depth: int = 0) -> None:
         if type(item) is not dict or (kind := item.get("type")) in OPAQUE_BLOCKS:
             continue
         if item.get("file_id") is not None:
-            body.remote_ids.append(item["file_id"])
+            body.remote_ids.append(str(item["file_id"]))
         if kind == "tool_definition":
             body.tools.append(record(item, "definition"))
         elif kind == "base64":

@@ -3,7 +3,8 @@
 import asyncio
 from dataclasses import replace
 
-from chat.api.body import Body
+from chat.api.body import Body, surveyed
+from chat.api.errors import refusal
 from chat.api.repairs import Attempt, Repairs, State
 from chat.claude.errors import ApiError
 from chat.claude.exchange import Draft
@@ -15,18 +16,23 @@ from chat.claude.recovery.failure import Failure
 from chat.claude.request import Request
 from chat.claude.transcripts import live
 from chat.claude.transcripts.edits import Edit, EditKind
-from chat.json_fields import Json, record, text
+from chat.json_fields import Json, text
 from chat.models import ClientRepair
+
+NOT_YOURS = (
+    "A request may name only the files, containers and threads that your own calls through this "
+    "site made, and {} is not one of them."
+)
 
 
 class Mending:
     """The client's bytes go out as they came, unless an edit or a cloud's model id applies."""
 
     def __init__(
-        self, body: Body, request: Request, repairs: Repairs, strips_thinking: bool
+        self, body: Body, request: Request, repairs: Repairs, strips_thinking: bool, owned: set[str]
     ) -> None:
         self._body, self._request, self._repairs = body, request, repairs
-        self._remembered = repairs.edits
+        self._remembered, self._owned = repairs.edits, owned
         self._strips_thinking = strips_thinking
         self.changes = Changes()  # They stay empty: edits take the place of remedies.
         self.is_answered = False  # Once the client has part of an answer, no other can be sent.
@@ -41,20 +47,30 @@ class Mending:
         return [attempt.edit for attempt in self.attempts]
 
     async def draft(self, changes: Changes) -> Draft:
-        request = self._request
+        request, named = self._request, self._body.remote_ids
         if edits := [*self._remembered, *self._tried]:
-            request = await asyncio.to_thread(self._edited, edits)
+            request, named = await asyncio.to_thread(self._edited, edits)
         self.sent = request.body
-        return Draft(request, History("", 0), self._body.input_tokens)
+        barred = self._bar([name for name in named if name not in self._owned])
+        return Draft(barred or request, History("", 0), self._body.input_tokens)
 
-    def _edited(self, edits: list[Edit]) -> Request:
+    def _edited(self, edits: list[Edit]) -> tuple[Request, list[str]]:
+        """Return the request, encoded here off the event loop, and what it names at the API."""
         request = replace(self._request, body=live.apply(self._request.body, edits), raw=None)
-        return replace(request, raw=request.payload)  # Encoded here, off the event loop.
+        raw = request.payload
+        return replace(request, raw=raw), surveyed(raw, request.body).remote_ids
+
+    def _bar(self, foreign: list[str]) -> Diagnosis | None:
+        """A session that began elsewhere names such things, and goes on as if they had expired."""
+        if not foreign:
+            return None
+        files = [name for name in foreign if name != live.container_of(self.sent)]
+        self.error = refusal(403, NOT_YOURS.format((files or foreign)[0][:100]))
+        return Diagnosis(Cause.SANDBOX_FILE if files else Cause.CONTAINER, " ".join(files))
 
     def diagnose(self, error: ApiError, history: History) -> Diagnosis:
         self.error, found = error, diagnose(error)
-        container = self.sent.get("container")
-        container = text(container) or text(record(container).get("id"))
+        container = text(live.container_of(self.sent))
         is_vague = found.cause in (Cause.UNPLACED, Cause.UNEXPECTED, Cause.PERMISSION)
         is_about_container = is_vague and container and container in found.message
         return replace(found, cause=Cause.CONTAINER) if is_about_container else found

@@ -67,22 +67,27 @@ class Counting:
 
 class Relay:
     def __init__(
-        self, http: Http, caller: Caller, body: Body, repairs: Repairs, terms: Terms
+        self, http: Http, caller: Caller, body: Body, repairs: Repairs, terms: Terms, owned: set[str]
     ) -> None:
         self._http, self._caller, self._repairs = http, caller, repairs
         self.terms, self.stop = terms, StopSignal()
         request = _request(http, caller.connection, body)
-        self._mending = Mending(body, request, repairs, caller.strips_thinking)
+        self._mending = Mending(body, request, repairs, caller.strips_thinking, owned)
         self._response = Assembly()
         self._made: set[str] = set()  # Ids at the API that are stored as this person's.
 
     @classmethod
     async def prepare(cls, http: Http, caller: Caller, body: Body) -> "Relay":
         repairs = Repairs(caller, http.client, body.fields["messages"])
-        terms, has_rows = await in_thread(lambda: (rules.check(caller, body), repairs.load()))
+
+        def look_up() -> tuple[Terms, set[str], bool]:
+            terms = rules.check(caller, body)
+            return terms, rules.owned_among(caller.user_id, body.remote_ids), repairs.load()
+
+        terms, owned, has_rows = await in_thread(look_up)
         if has_rows:
             await asyncio.to_thread(repairs.match)
-        return cls(http, caller, body, repairs, terms)
+        return cls(http, caller, body, repairs, terms, owned)
 
     async def run(self, provider: Provider, meter: exchange.Meter) -> None:
         """Raises the gate's `Barred`, or `Stopped` when the client hangs up."""

@@ -27,7 +27,6 @@ def check(caller: Caller, body: Body) -> Terms:
     _check_tools(site, body.tools)
     _check_skills(site, objects(record(fields, "container"), "skills"))
     _check_mcp_servers(objects(fields, "mcp_servers"), body.tools)
-    _check_remote_ids(caller.user_id, body.remote_ids)
 
     fallbacks = []
     if fields.get("fallbacks") != "default":
@@ -85,19 +84,15 @@ def _enables_only(toolset: Json, allowed: list[str]) -> bool:
     )
 
 
-def _check_remote_ids(user_id: int, remote_ids: list[object]) -> None:
-    wanted = {digest_of(str(name)): name for name in remote_ids}
+def owned_among(user_id: int, remote_ids: list[str]) -> set[str]:
+    """Return those that the person's own calls made. A request that is sent names no others."""
+    wanted = {digest_of(name): name for name in remote_ids}
     if not wanted:
-        return
+        return set()
     if len(wanted) > MOST_REMOTE_IDS:
         raise refusal(400, f"A request can name {MOST_REMOTE_IDS:,} files at most.")
     owned = RemoteObject.objects.filter(owner_id=user_id, digest__in=wanted)
-    for digest in wanted.keys() - set(owned.values_list("digest", flat=True)):
-        raise refusal(
-            403,
-            "A request may name only the files, containers and threads that your own calls "
-            f"through this site made, and {str(wanted[digest])[:100]} is not one of them.",
-        )
+    return {wanted[digest] for digest in owned.values_list("digest", flat=True)}
 
 
 def made_by(response: Assembly) -> set[str]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from chat.claude.recovery.causes import Cause
 from chat.claude.transcripts.edits import EditKind
 from chat.claude.transcripts.live import summary
 from chat.models import ClientRepair
@@ -16,6 +17,11 @@ LABELS = {
     EditKind.PLAIN: BUTTONS["plain"],
     EditKind.FILES: BUTTONS["attachments"].format("the refused files"),
     EditKind.CONTAINER: BUTTONS["container"],
+}
+# Unlike the chat, a client can also name one that was made elsewhere.
+TITLES: dict[str, str] = {
+    Cause.SANDBOX_FILE: "A file is gone, or was not made by your calls to this site",
+    Cause.CONTAINER: "The sandbox is gone, or was not made by your calls to this site",
 }
 STATES = {
     State.WAITING: "Waiting for you",
@@ -45,7 +51,7 @@ class Card:
     def title(self) -> str:
         if self.repair.state == State.DROPPED:
             return "The API dropped Claude’s earlier thinking"
-        return CARDS[self.repair.cause][0]
+        return TITLES.get(self.repair.cause) or CARDS[self.repair.cause][0]
 
     @property
     def explanation(self) -> str:

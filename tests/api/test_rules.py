@@ -17,6 +17,8 @@ WIKI = {"type": "url", "name": "wiki", "url": "https://wiki.example/mcp"}
 TOOLSET = {"type": "mcp_toolset", "mcp_server_name": "wiki", "default_config": {"enabled": False}}
 FILE = {"type": "document", "source": {"type": "file", "file_id": "file_theirs"}}
 NOT_ALLOWED = {
+    "a file in a message with a type": {"messages": [user([FILE]) | {"type": "thinking"}]},
+    "a tool in a message with a type": {"messages": [user([ADDED]) | {"type": "base64"}]},
     "a model": {"model": OTHER},
     "a fallback": {"fallbacks": [{"model": OTHER}]},
     "any fallback": {"fallbacks": "default"},
@@ -72,6 +74,30 @@ def test_a_container_and_its_files_are_open_only_to_the_person_who_made_them(age
     for fields in ({"container": made["container"]["id"]}, {"messages": messages}):
         assert agent.post(hello(tools=[SANDBOX], **fields)).status_code == 200
         assert theirs.post(hello(tools=[SANDBOX], **fields)).status_code == 403
+
+
+def test_a_session_that_began_elsewhere_goes_on_without_its_sandbox(agent, app, stranger):
+    prompt = user("Run code to plot a chart")
+    made = Agent(app, stranger).post(hello(tools=[SANDBOX], messages=[prompt])).json()
+    messages = [prompt, assistant(made["content"]), user([FILE, {"type": "text", "text": "See"}])]
+    body = hello(tools=[SANDBOX], messages=messages, container=made["container"]["id"], stream=True)
+    for _ in ("the files", "the container"):
+        refused = agent.post(body)
+        assert refused.status_code == 403
+        assert "not made by your calls" in agent.click(refused)
+    assert len(app.sent) == 1
+    agent.carry_on(body)
+    agent.carry_on(body)
+    assert app.statuses == [200] * 3
+    assert not [r for r in app.sent if b"file_id" in r.raw or body["container"].encode() in r.raw]
+
+
+def test_leaving_out_one_container_spares_another_with_the_same_history(agent, app):
+    made = agent.post(hello(tools=[SANDBOX], messages=[user("Run code to plot a chart")])).json()
+    agent.click(agent.post(hello(tools=[SANDBOX], container="container_elsewhere")))
+    for container in ("container_elsewhere", made["container"]["id"]):
+        assert agent.post(hello(tools=[SANDBOX], container=container)).status_code == 200
+        assert (container.encode() in app.sent[-1].raw) == (container != "container_elsewhere")
 
 
 def test_a_cap_stops_calls_and_fast_ones_cost_more(agent, app, site):

@@ -39,6 +39,7 @@ class Edit(TypedDict, total=False):
     version: int
     end: int  # The edit depends on the client's `messages[:end]`, and changes no others.
     thinking_blocks: int  # How many it leaves out.
+    container: str  # A hash of the id of the one container that it removes.
 
 
 def perform(transcript: Transcript, edit: Edit, reason: str = "may be the cause") -> bool:

@@ -5,6 +5,7 @@ it gives the same result in every request that begins that way, and leaves alone
 was made afterwards, which was signed against the mended history.
 """
 
+import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -71,6 +72,8 @@ def next_edit(
 
     # The less of the history an edit depends on, the more of the client's requests it fits.
     whole = len(body["messages"])
+    if edit["kind"] == EditKind.CONTAINER:
+        return edit | {"end": whole, "container": _container_hash(body)}
     changed = [index for index, piece in enumerate(request.pieces) if piece.is_changed]
     last = max([place, *changed]) + whole - len(refused["messages"])
     least = max([last + 1, *(each["end"] for each in earlier)])
@@ -111,14 +114,23 @@ def summary(edits: Sequence[Edit]) -> str:
     return " and ".join(filter(None, (*dict.fromkeys(changes), thinking)))
 
 
+def container_of(body: Json) -> object:
+    """Return what the request gives as its container's id, or None."""
+    container = body.get("container")
+    return container.get("id") if isinstance(container, dict) else container
+
+
+def _container_hash(body: Json) -> str:
+    return hashlib.sha256(ascii(container_of(body)).encode()).hexdigest()
+
+
 def _edited(body: Json, edits: Sequence[Edit]) -> Json:
     edited = body
     for edit in (edit for edit in edits if edit["version"] == VERSION):
         later = body["messages"][edit["end"] :]
         covered = edited["messages"][: len(edited["messages"]) - len(later)]
         request = RequestBody(edited | {"messages": covered})
-        is_answered = any(message.get("role") == "assistant" for message in records(later))
-        if not (edit["kind"] == EditKind.CONTAINER and is_answered):  # Then it names a new one.
+        if edit["kind"] != EditKind.CONTAINER or edit.get("container") == _container_hash(body):
             perform(request, edit)
         # Whether thinking must be off depends on the whole request, so `apply` decides that.
         settings = {name: body[name] for name in THINKING_SETTINGS if name in body}

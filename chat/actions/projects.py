@@ -7,7 +7,7 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from chat import access, attachments, events, search
 from chat.actions import files
@@ -17,6 +17,7 @@ from chat.refusal import Refusal
 
 # A reply that is just starting may have read the project's files, and not yet referred to them.
 RELEASE_DELAY = timedelta(minutes=1)
+MOST_SHARED = 100  # Of one person's projects. They appear unasked on other people's pages.
 
 
 @transaction.atomic
@@ -51,6 +52,7 @@ def share_with(user_id: int, project_id: UUID, username: str) -> None:
         raise Refusal(f"Nobody here has the username “{username}”.")
     if person.pk == user_id:
         raise Refusal("This project is yours already.")
+    _check_room_to_share(project)
     project.members.add(person)
 
 
@@ -64,8 +66,17 @@ def stop_sharing_with(user_id: int, project_id: UUID, username: str) -> None:
 
 def share_with_everyone(user_id: int, project_id: UUID, *, is_shared: bool) -> None:
     project = access.own_project(user_id, project_id)
+    if is_shared:
+        _check_room_to_share(project)
     project.is_for_everyone = is_shared
     project.save(update_fields=["is_for_everyone"])
+
+
+def _check_room_to_share(project: Project) -> None:
+    others = Project.objects.filter(owner_id=project.owner_id).exclude(pk=project.pk)
+    shared = others.filter(Q(is_for_everyone=True) | Q(members__isnull=False))
+    if shared.values("pk").distinct().count() >= MOST_SHARED:
+        raise Refusal(f"You can share up to {MOST_SHARED} projects. Stop sharing one first.")
 
 
 def upload(user_id: int, project_id: UUID, sent: list[UploadedFile], path: str = "") -> None:

@@ -67,7 +67,13 @@ class Counting:
 
 class Relay:
     def __init__(
-        self, http: Http, caller: Caller, body: Body, repairs: Repairs, terms: Terms, owned: set[str]
+        self,
+        http: Http,
+        caller: Caller,
+        body: Body,
+        repairs: Repairs,
+        terms: Terms,
+        owned: set[str],
     ) -> None:
         self._http, self._caller, self._repairs = http, caller, repairs
         self.terms, self.stop = terms, StopSignal()

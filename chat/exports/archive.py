@@ -26,7 +26,7 @@ PREFERENCES = ("instructions", "theme", "tools", "strip_thinking_on_error")
 FILE = ("name", "kind", "media_type", "sha256", "original_sha256", "note")
 CONVERSATION = (
     *("title", "system", "instructions", "model", "effort", "tools", "is_pinned", "is_archived"),
-    *("imported_from", "created_at", "updated_at"),
+    *("has_others_text", "imported_from", "created_at", "updated_at"),
 )
 MESSAGE = (
     *("role", "state", "created_at", "model", "stop_reason", "blocks", "notices", "failure"),

@@ -133,6 +133,7 @@ class ParsedChat:
     # Only our own format has these.
     is_ours: bool = False  # Its keys are the ones that we store, and its tree needs no tidying.
     project_key: str = ""
+    has_others_text: bool = False
     system: str = ""
     model: str = ""
     effort: str = ""

@@ -144,6 +144,7 @@ class Writer:
             tools=built_in(parsed.tools) if parsed.is_ours else self.usual_tools,
             is_pinned=parsed.is_pinned,
             is_archived=parsed.is_archived,
+            has_others_text=parsed.has_others_text,
             imported_from=storable(parsed.tool[:40]),
             import_key=key,
             created_at=created_at,

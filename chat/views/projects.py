@@ -7,6 +7,7 @@ from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count
+from django.db.models.functions import Left
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -60,7 +61,8 @@ def project_list(request: HttpRequest) -> HttpResponse:
         return redirect(projects.create(me, form.cleaned_data["name"]))
     listed = access.conversations(me).filter(is_temporary=False).order_by()
     chats = dict(listed.values_list("project").annotate(Count("pk")))
-    usable = access.projects(me).select_related("owner")
+    usable = access.projects(me).select_related("owner").defer("instructions")
+    usable = usable.annotate(excerpt=Left("instructions", 200))
     tiles = [(project, chats.get(project.pk, 0)) for project in usable]
     context = {
         "form": form,

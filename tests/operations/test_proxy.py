@@ -1,16 +1,20 @@
 """The manual's own nginx configuration, with TLS, in front of a real server."""
 
+import json
 import re
+import ssl
 import subprocess
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
 from chat.simulator import Script
+from tests.api.helpers import hello, token_on
 from tests.operations.clients import get
 from tests.support.server import ROOT
 from tests.support.services import Service, program
-from tests.support.waiting import free_port
+from tests.support.waiting import free_port, wait_until
 
 pytestmark = pytest.mark.services
 
@@ -73,3 +77,21 @@ def test_a_person_signs_in_chats_and_uploads_through_tls(
 
     assert get(server, "/settings/").headers["Location"] == f"{url}/settings/"
     assert get(server, "/healthz").status_code == 200
+
+
+def test_the_endpoint_takes_a_large_body_and_streams_unbuffered(start_server, simulator):
+    nginx = Nginx()
+    url = f"https://localhost:{nginx.port}"
+    server = start_server(THREADMEND_PUBLIC_URL=url)
+    headers = {"x-api-key": token_on(server)[1]}
+    simulator.script(Script(text="A few words of text", hold_after="mid_text"))
+    body = json.dumps(hello(stream=True)) + " " * 2_000_000  # nginx's usual limit is 1 MB.
+
+    with nginx.configure(server.port):
+        trusted = ssl.create_default_context(cafile=nginx.folder / "fullchain.pem")
+        with httpx.Client(base_url=url, headers=headers, verify=trusted, trust_env=False) as http:
+            with http.stream("POST", "/v1/messages", content=body) as response:
+                assert any("text_delta" in line for line in response.iter_lines())
+            wait_until(lambda: simulator.requests[-1].disconnected)
+            refused = http.post("/v1/messages", content=b" " * (41 * 2**20))
+            assert refused.json()["error"]["type"] == "request_too_large"

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 from django.utils import timezone
 
-from chat import attachments
+from chat import attachments, memories
 from chat.actions import deletion, projects
 from chat.actions.accounts import set_preferences
 from chat.claude.as_text import readable
@@ -63,6 +63,17 @@ def test_everyone_can_be_let_in_while_the_owner_is_active(tab, client, stranger,
     assert client.get(url).status_code == 404
 
 
+def test_nobody_can_fill_other_peoples_lists(tab, guest, owner, project, monkeypatch):
+    monkeypatch.setattr(projects, "MOST_SHARED", 1)
+    first, second = (
+        f"{p.get_absolute_url()}share/" for p in (project, projects.create(owner.pk, "B"))
+    )
+    for change in ({"everyone": "true"}, {"add": "stranger"}):
+        assert tab.client.post(first, change).status_code == 200
+        assert "Stop sharing one first" in tab.client.post(second, change).text
+    assert "Use metres." in guest.client.get("/projects/").text
+
+
 def test_conversations_stay_private(tab, guest, project):
     guest.say("Hedgehogs", project=project.pk)
     assert "Hedgehogs" not in tab.client.get(project.get_absolute_url()).text
@@ -103,6 +114,7 @@ def test_a_guests_export_holds_what_was_sent(guest, administrator, project, add,
     (tmp_path / "export.zip").write_bytes(export)
     imported = run_import(administrator, tmp_path / "export.zip").one
     assert "beds.txt" in json.dumps(imported.messages.get(position=0).blocks)
+    assert not memories.is_personal(imported)
 
 
 def test_withdrawing_stops_the_tools_in_mid_reply(app, guest, simulator, project, grow, use):

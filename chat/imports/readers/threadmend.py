@@ -77,6 +77,7 @@ def _conversation(data: Json) -> ParsedChat:
         is_archived=data.get("is_archived") is True,
         is_ours=True,
         project_key=_stored_key(data.get("project")),
+        has_others_text=data.get("has_others_text") is True,
         system=text(data.get("system")),
         model=text(data.get("model")),
         effort=text(data.get("effort")),

@@ -89,7 +89,8 @@ def test_the_endpoint_takes_a_large_body_and_streams_unbuffered(start_server, si
 
     with nginx.configure(server.port):
         trusted = ssl.create_default_context(cafile=nginx.folder / "fullchain.pem")
-        with httpx.Client(base_url=url, headers=headers, verify=trusted, trust_env=False) as http:
+        options = {"headers": headers, "verify": trusted, "trust_env": False, "timeout": 60}
+        with httpx.Client(base_url=url, **options) as http:
             with http.stream("POST", "/v1/messages", content=body) as response:
                 assert any("text_delta" in line for line in response.iter_lines())
             wait_until(lambda: simulator.requests[-1].disconnected)

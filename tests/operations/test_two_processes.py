@@ -5,13 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
+import httpx
 import pytest
 from django.db.models.functions import Now
 from playwright.sync_api import expect
 from websockets.exceptions import ConnectionClosed
 
-from chat.models import Checkpoint, Message
+from chat.actions.tokens import allow_repair, revoke
+from chat.models import Checkpoint, ClientRepair, Message, Token
 from chat.simulator import Script
+from tests.api.helpers import stuck, token_on
 from tests.operations.clients import ended_replies, get, http
 from tests.support.services import Postgres, Redis, create_database
 from tests.support.waiting import wait_until
@@ -199,3 +202,21 @@ def test_the_other_process_answers_what_was_queued_at_a_shutdown(
 
 def notices_of(conversation):
     return Message.objects.get(conversation=conversation, role="assistant").notices
+
+
+def test_a_repair_and_a_revoked_token_hold_in_the_other_process(site, simulator):
+    account, secret = token_on(site.one)
+    user_id, options = account.id, {"json": stuck(), "headers": {"x-api-key": secret}}
+
+    def send(server):
+        with httpx.Client(base_url=server.url, trust_env=False, timeout=60) as client:
+            return client.post("/v1/messages", **options).status_code
+
+    assert send(site.one) == 400
+    site.two.call(lambda: allow_repair(ClientRepair.objects.get(owner=user_id)))
+    assert send(site.one) == 200
+    before = len(simulator.requests)
+    assert send(site.two) == 200
+    assert len([sent for sent in simulator.requests[before:] if sent.method == "POST"]) == 1
+    site.one.call(lambda: revoke(Token.objects.filter(owner=user_id)))
+    assert send(site.two) == 401

@@ -31,7 +31,7 @@ def is_personal(conversation: Conversation) -> bool:
 
 def has_reached(conversation: Conversation) -> bool:
     """Whether it was ever given memories or passages of past chats, on any branch."""
-    replies = conversation.messages.filter(role="assistant", is_imported=False)
+    replies = conversation.messages.filter(role="assistant")
     return any(
         context.get("memories") or any(block.get("name") in PERSONAL_TOOLS for block in blocks)
         for context, blocks in replies.values_list("context", "blocks").iterator()

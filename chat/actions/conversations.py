@@ -113,8 +113,9 @@ def shelve(user_id: int, conversation_id: UUID, *, pinned: bool, archived: bool)
 @transaction.atomic
 def move_to_project(user_id: int, conversation_id: UUID, project_id: UUID | None) -> None:
     project = access.project(user_id, project_id) if project_id else None
-    conversation = access.conversation(user_id, conversation_id)
-    if project and project.owner_id != user_id and memories.has_reached(conversation):
+    conversation = access.conversation(user_id, conversation_id, lock=True)
+    # What a running reply is given is not stored yet.
+    if project and project.owner_id != user_id and memories.has_reached(idle(conversation)):
         raise Refusal(
             "This conversation holds your memories or past chats, which someone else’s "
             "instructions could draw out. Start a new chat in that project instead."

@@ -148,3 +148,11 @@ def test_one_persons_bytes_in_flight_hold_up_nobody_else(agent, app, stranger):
         assert agent.post(hello()).status_code == 429
         assert Agent(app, stranger).post(hello()).status_code == 200
     assert agent.post(hello()).status_code == 200
+
+
+def test_a_new_container_keeps_the_skills_that_were_asked_for(agent, app):
+    skills = {"skills": [{"type": "anthropic", "skill_id": "xlsx", "version": "latest"}]}
+    body = hello(tools=[SANDBOX], container=skills | {"id": "container_elsewhere"})
+    agent.click(agent.post(body))
+    agent.post(body)
+    assert json.loads(app.sent[-1].raw)["container"] == skills

@@ -152,3 +152,24 @@ def test_memories_and_past_chats_never_meet_someone_elses_instructions(app, gues
     personal = app.open(guest.user).say("Hello")
     with pytest.raises(Refused, match="holds your memories"):
         personal.do("move", project=project.pk)
+
+
+def test_a_chat_cannot_move_in_while_claude_looks_up_past_chats(guest, simulator, project):
+    set_preferences(guest.user.pk, search_past_chats=True)
+    searching = call("search_chats", query="bees")
+    simulator.script(calling(searching, thought="Waiting", hold_after="before_stop"))
+    guest.send("Look it up")
+    guest.wait_for("Waiting")
+    with pytest.raises(Refused, match="still running"):
+        guest.do("move", project=project.pk)
+    simulator.release()
+    guest.settle()
+
+
+def test_past_chats_that_come_back_by_import_stay_out_too(tab, guest, owner, project, tmp_path):
+    set_preferences(owner.pk, search_past_chats=True)
+    tab.say('Call search_chats {"query": "bees"}')
+    (tmp_path / "export.zip").write_bytes(b"".join(zip_chunks(owner.pk)))
+    imported = run_import(guest.user, tmp_path / "export.zip").one
+    refused = guest.client.post(f"/c/{imported.pk}/move/", {"project": project.pk})
+    assert "holds your memories" in refused.text

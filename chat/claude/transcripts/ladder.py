@@ -66,6 +66,8 @@ def _rungs(transcript: Transcript, error: Diagnosis, tried: int, may_guess: bool
     elif kind:
         if "media type" in error.message:
             yield Edit(kind=EditKind.FAULTS)
+        if error.cause is Cause.SANDBOX_FILE and (makers := _makers(turns, _words(error))):
+            yield Edit(kind=EditKind.PLAIN, turns=makers)
         files = _suspect_files(turns, error, tried)
         yield Edit(kind=EditKind.FILES, files=[[file.position, file.place] for file in files])
     if kind:
@@ -104,8 +106,8 @@ def _history(turns: list[MergedMessage]) -> History:
 
 def _suspect_files(turns: list[MergedMessage], error: Diagnosis, tried: int) -> list[SentFile]:
     """Return the files to leave out next. A tool result that holds several files counts as one."""
-    files, remote, oversized = [], [], []
-    limit = BYTE_LIMIT.search(error.message)
+    files, remote, named, oversized = [], [], [], []
+    limit, words = BYTE_LIMIT.search(error.message), _words(error)
     for position, turn in enumerate(turns):
         for place, block in enumerate(turn.blocks if turn.role == "user" else ()):
             if held := files_in(block):
@@ -115,11 +117,28 @@ def _suspect_files(turns: list[MergedMessage], error: Diagnosis, tried: int) -> 
                 files.append(SentFile(position, place, kind, sum(sizes) or 1, block))
                 if any("file_id" in source for source in sources):
                     remote.append(files[-1])
+                if any(text(source.get("file_id")) in words for source in sources):
+                    named.append(files[-1])
                 if limit and kind == "image" and max(sizes) > int(limit[1]):
                     oversized.append(files[-1])
     if error.cause is Cause.SANDBOX_FILE:
-        return remote
+        return named or remote
     return oversized or remedies.suspect_files(error, _history(turns), files, tried)
+
+
+def _words(error: Diagnosis) -> set[str]:
+    return set(re.findall(r"[\w-]+", error.message))
+
+
+def _makers(turns: list[MergedMessage], file_ids: set[str]) -> list[int]:
+    """Return the replies in which the sandbox made any of these files."""
+
+    def made_one(block: Block) -> bool:
+        outputs = records(record(block, "content").get("content"))
+        return any(text(output.get("file_id")) in file_ids for output in outputs)
+
+    replies = ((index, turn) for index, turn in enumerate(turns) if turn.role == "assistant")
+    return [index for index, turn in replies if any(map(made_one, turn.blocks))]
 
 
 def _is_from_sandbox(block: Block) -> bool:

@@ -105,9 +105,11 @@ class RequestBody(Transcript):
             self.body["context_management"] = management | {"edits": kept}
 
     def forget_container(self) -> None:
-        if "container" in record(self.body):
+        kept = {k: v for k, v in record(self.body, "container").items() if k != "id"}  # Its Skills.
+        if record(self.body).get("container", kept) != kept:
             self.note("container", "has expired. Removed it, so that a new one is started.")
             self.body = {name: value for name, value in self.body.items() if name != "container"}
+            self.body |= {"container": kept} if kept else {}
 
     def mended(self) -> Any:
         """The body as it now is. Messages that did not change are the same objects."""

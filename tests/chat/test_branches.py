@@ -83,6 +83,7 @@ def test_query_counts_do_not_grow_with_messages_or_conversations(client, owner):
     for length in (4, 80):
         url = stored_conversation(owner, length).get_absolute_url()
         Conversation.objects.bulk_create(Conversation(owner=owner) for _ in range(length))
+        client.get(url)  # The first view stores the HTML of each reply in view.
         with CaptureQueriesContext(connection) as queries:
             assert client.get(url).status_code == client.get(f"{url}seen/").status_code == 200
         counts.append(len(queries))

@@ -1,9 +1,10 @@
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 from django.core.cache import caches
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from chat.models import Message
 from chat.simulator import KEY, Simulator
@@ -43,6 +44,30 @@ def stranger(django_user_model):
 @pytest.fixture
 def administrator(django_user_model):
     return django_user_model.objects.create_superuser("administrator", password=PASSWORD)
+
+
+# Files
+
+
+@pytest.fixture
+def disk(settings, tmp_path):
+    """Lists the stored files, in a folder of the test's own."""
+    settings.MEDIA_ROOT = tmp_path / "files"
+    return lambda: sorted(path for path in (tmp_path / "files").rglob("*") if path.is_file())
+
+
+@pytest.fixture
+def signed_in(client, owner):
+    client.force_login(owner)
+    return client
+
+
+@pytest.fixture
+def upload(signed_in, disk):
+    def upload(name, content):
+        return signed_in.post("/files/", {"file": SimpleUploadedFile(name, content)})
+
+    return upload
 
 
 # The API
@@ -114,6 +139,15 @@ def start_server(make_server, simulator):
             return server
 
         yield start
+
+
+@pytest.fixture
+def open_tab():
+    """Opens a socket to a real server."""
+    from tests.support.clients import Tab
+
+    with ExitStack() as stack:
+        yield lambda *args, **options: stack.enter_context(closing(Tab(*args, **options)))
 
 
 # The browser

@@ -9,7 +9,7 @@ from importlib import import_module
 from bench import load, processes
 from bench.products import Product, uv
 from bench.upstream.script import MODEL
-from tests.operations import clients
+from tests.support import clients
 from tests.support.server import ROOT, Server
 
 THREAD = re.compile(r'\{"type": ?"thread"')

@@ -8,7 +8,7 @@ from bench.steps.library import upload
 from bench.steps.streaming import TOLERABLE_DELAY_MS
 from bench.timing import milliseconds
 from bench.upstream.script import Script
-from tests.operations.clients import metric
+from tests.support.clients import metric
 
 STALLED_READERS = 20
 

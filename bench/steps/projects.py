@@ -10,7 +10,7 @@ from bench.report import Figure
 from bench.steps.neighbours import timed_beside_others
 from bench.upstream.script import MODEL
 from chat.simulator import KEY, Script, Simulator
-from tests.operations import clients
+from tests.support import clients
 
 DOCUMENTS = 200
 CHARACTERS = 30_000  # Of each, which the simulator counts as 7,500 tokens.

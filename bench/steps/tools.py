@@ -11,7 +11,7 @@ from bench.products.threadmend import Threadmend
 from bench.report import Figure
 from bench.upstream.script import MODEL
 from chat.simulator import Script, Simulator
-from tests.operations.clients import Tab
+from tests.support.clients import Tab
 from tests.support.server import ROOT
 from tests.support.waiting import wait_until
 

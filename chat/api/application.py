@@ -5,10 +5,10 @@ import json
 import logging
 from typing import Any
 
-from chat.api import listing, relay
+from chat.api import model_list, relay
+from chat.api.bearer import authenticate, share_of_memory
 from chat.api.body import read_body
-from chat.api.caller import authenticate, share_of_memory
-from chat.api.errors import from_gate, refusal
+from chat.api.errors import api_error, from_gate
 from chat.api.http import JSON, Http
 from chat.claude.errors import ApiError
 from chat.database import in_thread, work_for
@@ -38,26 +38,28 @@ async def serve(scope: Any, receive: Any, send: Any) -> tuple[str, int]:
         await http.fail(from_gate(barred))
     except Exception:
         logger.exception("A call to the endpoint failed")
-        failure = refusal(500, "Something went wrong in Threadmend. Its log has the details.")
+        failure = api_error(500, "Something went wrong in Threadmend. Its log has the details.")
         await (http.end() if http.status else http.fail(failure))
     return route if route in (MODELS, *CALLS) else "(no route)", http.status or HUNG_UP
 
 
 async def _answer(http: Http, route: str) -> None:
     if route != MODELS and route not in CALLS:
-        raise refusal(404, f"Threadmend serves only {', '.join(CALLS)} and {MODELS}.")
+        raise api_error(404, f"Threadmend serves only {', '.join(CALLS)} and {MODELS}.")
     if http.method != (method := "GET" if route == MODELS else "POST"):
-        raise refusal(405, f"This address takes only {method}.")
-    caller = await in_thread(authenticate, http.headers)
-    work_for(caller.user_id)
+        raise api_error(405, f"This address takes only {method}.")
+    bearer = await in_thread(authenticate, http.headers)
+    work_for(bearer.user_id)
     if route == MODELS:
-        entries = await listing.models(caller.connection)
+        entries = await model_list.models(bearer.connection)
         model_id = http.path[len(MODELS) + 1 :]
-        answer = listing.one(entries, model_id) if model_id else listing.page(entries, http.query)
+        answer = (
+            model_list.one(entries, model_id) if model_id else model_list.page(entries, http.query)
+        )
         await http.begin(200, JSON, {})
         return await http.end(json.dumps(answer).encode())
-    with share_of_memory(caller.user_id) as count:
+    with share_of_memory(bearer.user_id) as count:
         raw = await http.read_body(count)
         is_small = len(raw) <= LARGEST_READ_ON_THE_LOOP
         body = read_body(raw) if is_small else await asyncio.to_thread(read_body, raw)
-        return await CALLS[route](http, caller, body)
+        return await CALLS[route](http, bearer, body)

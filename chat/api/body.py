@@ -7,7 +7,7 @@ from typing import Any
 
 import jiter
 
-from chat.api.errors import refusal
+from chat.api.errors import api_error
 from chat.claude.estimates import BYTES_PER_TOKEN, IMAGE_TOKENS
 from chat.claude.transcripts.live import container_of
 from chat.json_fields import Json, record, records, text
@@ -34,11 +34,11 @@ def read_body(raw: bytes) -> Body:
     """Raises `ApiError` unless we can tell what the API would make of it."""
     fields = _parse(raw)
     if not isinstance(fields, dict):
-        raise refusal(400, "The request body must be a JSON object.")
+        raise api_error(400, "The request body must be a JSON object.")
     if not (isinstance(model := fields.get("model"), str) and MODEL_ID.fullmatch(model)):
-        raise refusal(400, "model: Input should be the id of a model")
+        raise api_error(400, "model: Input should be the id of a model")
     if not isinstance(fields.get("messages"), list):
-        raise refusal(400, "messages: Input should be a valid list")
+        raise api_error(400, "messages: Input should be a valid list")
     return surveyed(raw, fields)
 
 
@@ -57,28 +57,28 @@ def objects(holder: Json, name: str) -> list[Json]:
     """Return a field's list of objects. What cannot be checked is refused, not passed over."""
     value = holder.get(name) or []
     if not (isinstance(value, list) and all(isinstance(item, dict) for item in value)):
-        raise refusal(400, f"{name}: Input should be a list of objects")
+        raise api_error(400, f"{name}: Input should be a list of objects")
     return value
 
 
 def max_tokens(fields: Json) -> int:
     wanted = fields.get("max_tokens")
     if type(wanted) is not int or not 0 <= wanted <= LONGEST_REPLY:
-        raise refusal(400, f"max_tokens: Input should be an integer of at most {LONGEST_REPLY}")
+        raise api_error(400, f"max_tokens: Input should be an integer of at most {LONGEST_REPLY}")
     return wanted
 
 
 def _parse(raw: bytes) -> Any:
     """A repeated key is refused, because the API might read the value that we did not check."""
     if len(raw) > 2 * MOST_VALUES and sum(map(raw.count, b",[{")) > MOST_VALUES:
-        raise refusal(413, f"The request body holds more than {MOST_VALUES:,} JSON values.")
+        raise api_error(413, f"The request body holds more than {MOST_VALUES:,} JSON values.")
     try:
         try:
             return jiter.from_json(raw, catch_duplicate_keys=True, cache_mode="keys")
         except ValueError:  # It is the faster, but refuses half an emoji, which we can mend.
             return json.loads(raw.decode(), object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
-        raise refusal(400, f"The request body is not valid JSON: {error}") from None
+        raise api_error(400, f"The request body is not valid JSON: {error}") from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
@@ -90,7 +90,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
 def _survey(body: Body, value: Any, depth: int = 0) -> None:
     """Look at every block in a list or an object, except for what a tool was given."""
     if depth > DEEPEST_NESTING:
-        raise refusal(400, "The request body is nested too deeply.")
+        raise api_error(400, "The request body is nested too deeply.")
     for item in value if type(value) is list else [value]:
         if type(item) is not dict or (kind := item.get("type")) in OPAQUE_BLOCKS:
             continue

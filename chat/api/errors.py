@@ -25,7 +25,7 @@ def error_body(status: int, message: str) -> str:
     return json.dumps({"type": "error", "error": error})
 
 
-def refusal(status: int, message: str) -> ApiError:
+def api_error(status: int, message: str) -> ApiError:
     """Return an error of the site's own. Only a 429 or a 5xx is worth sending again."""
     headers = {"x-should-retry": "true" if status == 429 or status >= 500 else "false"}
     if status == 429:
@@ -36,8 +36,8 @@ def refusal(status: int, message: str) -> ApiError:
 def from_gate(barred: Barred) -> ApiError:
     """A cap that is used up is not a 429, which some clients would retry all month."""
     if barred.rule in (Rule.PERSONAL_CAP, Rule.SITE_CAP):
-        return refusal(429 if barred.is_passing else 402, str(barred))
-    return refusal(403, str(barred))
+        return api_error(429 if barred.is_passing else 402, str(barred))
+    return api_error(403, str(barred))
 
 
 def body_of(error: ApiError, addition: str = "") -> bytes:

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 
 from django.conf import settings
 
-from chat.api.errors import body_of, refusal
+from chat.api.errors import api_error, body_of
 from chat.claude.errors import ApiError
 from chat.replies.stopping import Stopped
 
@@ -98,5 +98,5 @@ class Http:
         """Return the only headers that go upstream."""
         version, betas = (self.headers.get(f"anthropic-{name}", "") for name in ("version", "beta"))
         if not ((version + betas).isascii() and (version + betas).isprintable()):
-            raise refusal(400, "The headers anthropic-version and anthropic-beta must be ASCII.")
+            raise api_error(400, "The headers anthropic-version and anthropic-beta must be ASCII.")
         return version, (betas,) if betas else ()

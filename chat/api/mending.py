@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from chat.api.body import Body, surveyed
-from chat.api.errors import refusal
+from chat.api.errors import api_error
 from chat.api.repairs import Attempt, Repairs, State
 from chat.claude.errors import ApiError
 from chat.claude.exchange import Draft
@@ -65,7 +65,7 @@ class Mending:
         if not foreign:
             return None
         files = [name for name in foreign if name != live.container_of(self.sent)]
-        self.error = refusal(403, NOT_YOURS.format((files or foreign)[0][:100]))
+        self.error = api_error(403, NOT_YOURS.format((files or foreign)[0][:100]))
         return Diagnosis(Cause.SANDBOX_FILE if files else Cause.CONTAINER, " ".join(files))
 
     def diagnose(self, error: ApiError, history: History) -> Diagnosis:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from chat.api import rules
+from chat.api.bearer import Bearer
 from chat.api.body import Body, max_tokens
-from chat.api.caller import Caller
 from chat.api.errors import body_of
 from chat.api.http import EVENT_STREAM, JSON, Http
 from chat.api.mending import Mending
@@ -35,18 +35,18 @@ CAN_MEND = "Threadmend can mend this conversation. Allow it at this link, then s
 CANNOT_MEND = "Threadmend tried its repairs, and none helped:"
 
 
-async def create_message(http: Http, caller: Caller, body: Body) -> None:
+async def create_message(http: Http, bearer: Bearer, body: Body) -> None:
     max_tokens(body.fields)
-    relay = await Relay.prepare(http, caller, body)
-    meter = Meter(caller.connection, caller.user_id, None, "api", relay.stop, terms=relay.terms)
-    await relay.run(await client_for(caller.connection.endpoint), meter)
+    relay = await Relay.prepare(http, bearer, body)
+    meter = Meter(bearer.connection, bearer.user_id, None, "api", relay.stop, terms=relay.terms)
+    await relay.run(await client_for(bearer.connection.endpoint), meter)
 
 
-async def count_tokens(http: Http, caller: Caller, body: Body) -> None:
+async def count_tokens(http: Http, bearer: Bearer, body: Body) -> None:
     """The API checks a history here too, so counting needs the same repairs as sending."""
-    check_models(caller.connection, body.fields["model"])
-    relay = await Relay.prepare(http, caller, body)
-    counting = Counting(await client_for(caller.connection.endpoint))
+    check_models(bearer.connection, body.fields["model"])
+    relay = await Relay.prepare(http, bearer, body)
+    counting = Counting(await client_for(bearer.connection.endpoint))
     await relay.run(counting, counting)
 
 
@@ -69,31 +69,31 @@ class Relay:
     def __init__(
         self,
         http: Http,
-        caller: Caller,
+        bearer: Bearer,
         body: Body,
         repairs: Repairs,
         terms: Terms,
         owned: set[str],
     ) -> None:
-        self._http, self._caller, self._repairs = http, caller, repairs
+        self._http, self._bearer, self._repairs = http, bearer, repairs
         self.terms, self.stop = terms, StopSignal()
-        request = _request(http, caller.connection, body)
-        self._mending = Mending(body, request, repairs, caller.strips_thinking, owned)
+        request = _request(http, bearer.connection, body)
+        self._mending = Mending(body, request, repairs, bearer.strips_thinking, owned)
         self._response = Assembly()
         self._made: set[str] = set()  # Ids at the API that are stored as this person's.
 
     @classmethod
-    async def prepare(cls, http: Http, caller: Caller, body: Body) -> "Relay":
-        repairs = Repairs(caller, http.client, body.fields["messages"])
+    async def prepare(cls, http: Http, bearer: Bearer, body: Body) -> "Relay":
+        repairs = Repairs(bearer, http.client, body.fields["messages"])
 
         def look_up() -> tuple[Terms, set[str], bool]:
-            terms = rules.check(caller, body)
-            return terms, rules.owned_among(caller.user_id, body.remote_ids), repairs.load()
+            terms = rules.check(bearer, body)
+            return terms, rules.owned_among(bearer.user_id, body.remote_ids), repairs.load()
 
         terms, owned, has_rows = await in_thread(look_up)
         if has_rows:
             await asyncio.to_thread(repairs.match)
-        return cls(http, caller, body, repairs, terms, owned)
+        return cls(http, bearer, body, repairs, terms, owned)
 
     async def run(self, provider: Provider, meter: exchange.Meter) -> None:
         """Raises the gate's `Barred`, or `Stopped` when the client hangs up."""
@@ -146,7 +146,7 @@ class Relay:
                 await in_thread(self._repairs.keep, attempts)
             if self._mending.sent.get("thread"):  # The API holds a thread under its message's id.
                 ids = [text(record(event, "message").get("id")) for event in chunk.events]
-                await in_thread(rules.remember_owner, self._caller.user_id, filter(None, ids))
+                await in_thread(rules.remember_owner, self._bearer.user_id, filter(None, ids))
         kind = EVENT_STREAM if is_stream else JSON
         await self._http.begin(200, kind, chunk.headers, self._left_out())
 
@@ -154,7 +154,7 @@ class Relay:
         if new := rules.made_by(self._response) - self._made:
             self._made |= new
             with self.stop.deferred():
-                await in_thread(rules.remember_owner, self._caller.user_id, new)
+                await in_thread(rules.remember_owner, self._bearer.user_id, new)
 
     def _left_out(self) -> str:
         return ", ".join(

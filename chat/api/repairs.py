@@ -14,7 +14,7 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from chat.api.caller import Caller
+from chat.api.bearer import Bearer
 from chat.api.prefixes import Prefixes
 from chat.claude.recovery.causes import Cause
 from chat.claude.recovery.diagnosis import PATH, Diagnosis
@@ -40,10 +40,10 @@ class Attempt:
 
 
 class Repairs:
-    def __init__(self, caller: Caller, client: str, messages: list[Any]) -> None:
-        self._caller, self._client = caller, client
+    def __init__(self, bearer: Bearer, client: str, messages: list[Any]) -> None:
+        self._bearer, self._client = bearer, client
         self._prefixes = Prefixes(messages)
-        self._rows = ClientRepair.objects.filter(owner_id=caller.user_id)
+        self._rows = ClientRepair.objects.filter(owner_id=bearer.user_id)
         self._candidates: list[ClientRepair] = []
         self.applied: list[ClientRepair] = []
         self._cards: list[ClientRepair] = []
@@ -138,7 +138,7 @@ class Repairs:
         )
 
     def _add(self, row: ClientRepair) -> None:
-        row.owner_id, row.token, row.client = self._caller.user_id, self._caller.token, self._client
+        row.owner_id, row.token, row.client = self._bearer.user_id, self._bearer.token, self._client
         row.save(force_insert=True)
         of_its_kind = self._rows.filter if row.state == State.MENDED else self._rows.exclude
         oldest = of_its_kind(state=State.MENDED).order_by("-changed_at")[MOST_KEPT:]

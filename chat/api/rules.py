@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from chat.accounts.tokens import digest_of
+from chat.api.bearer import Bearer
 from chat.api.body import Body, objects
-from chat.api.caller import Caller
-from chat.api.errors import refusal
+from chat.api.errors import api_error
 from chat.claude.assembly import Assembly
 from chat.claude.tools import BUILT_IN
 from chat.json_fields import Json, record, records, text
@@ -21,9 +21,9 @@ MOST_OTHER_MODELS = 10
 MOST_REMOTE_IDS = 10_000
 
 
-def check(caller: Caller, body: Body) -> Terms:
+def check(bearer: Bearer, body: Body) -> Terms:
     """Raise `ApiError` for what is not allowed, or return what the gate must know of the call."""
-    site, fields = caller.connection.site, body.fields
+    site, fields = bearer.connection.site, body.fields
     _check_tools(site, body.tools)
     _check_skills(site, objects(record(fields, "container"), "skills"))
     _check_mcp_servers(objects(fields, "mcp_servers"), body.tools)
@@ -32,13 +32,13 @@ def check(caller: Caller, body: Body) -> Terms:
     if fields.get("fallbacks") != "default":
         fallbacks = objects(fields, "fallbacks")
     elif site.allowed_models and not site.fallback_on_refusal:
-        raise refusal(403, "This site allows only some models, so `fallbacks` must name them.")
+        raise api_error(403, "This site allows only some models, so `fallbacks` must name them.")
     others = [*fallbacks, *(tool for tool in body.tools if "model" in tool)]
     models = tuple(dict.fromkeys(ascii(other.get("model"))[1:-1][:200] for other in others))
     if len(models) > MOST_OTHER_MODELS:
-        raise refusal(400, f"A request can name {MOST_OTHER_MODELS} further models at most.")
+        raise api_error(400, f"A request can name {MOST_OTHER_MODELS} further models at most.")
     is_fast = any(each.get("speed") == "fast" for each in (fields, *fallbacks))
-    return Terms(caller.token.pk, is_fast, models)
+    return Terms(bearer.token.pk, is_fast, models)
 
 
 def _check_tools(site: SiteSettings, tools: list[Json]) -> None:
@@ -47,14 +47,14 @@ def _check_tools(site: SiteSettings, tools: list[Json]) -> None:
         # A type that is newer than this list might do what has been switched off.
         is_known = kind.startswith((*HARMLESS_TOOLS, *BUILT_IN))
         if switched_off and (kind.startswith(switched_off) or not is_known):
-            raise refusal(403, f"This site does not allow the tool {kind[:100]}.")
+            raise api_error(403, f"This site does not allow the tool {kind[:100]}.")
 
 
 def _check_skills(site: SiteSettings, skills: list[Json]) -> None:
     if skills and not site.code_execution:
-        raise refusal(403, "This site does not allow code execution, which Skills need.")
+        raise api_error(403, "This site does not allow code execution, which Skills need.")
     if any(skill.get("type") != "anthropic" for skill in skills):
-        raise refusal(403, "Only Anthropic's own Skills can be used through this site.")
+        raise api_error(403, "Only Anthropic's own Skills can be used through this site.")
 
 
 def _check_mcp_servers(servers: list[Json], tools: list[Json]) -> None:
@@ -65,10 +65,10 @@ def _check_mcp_servers(servers: list[Json], tools: list[Json]) -> None:
     listed = {server.url: [*server.allowed_tools] for server in McpServer.objects.exclude(url="")}
     for server in servers:
         if not (allowed := listed.get(text(server.get("url")))):
-            raise refusal(403, "This site allows only the MCP servers that it lists itself.")
+            raise api_error(403, "This site allows only the MCP servers that it lists itself.")
         toolsets = [tool for tool in tools if tool.get("mcp_server_name") == server.get("name")]
         if not (toolsets and all(_enables_only(toolset, allowed) for toolset in toolsets)):
-            raise refusal(
+            raise api_error(
                 403,
                 "An MCP server needs a toolset that is disabled by default, and that enables "
                 f"none but the tools that this site allows: {', '.join(allowed)}.",
@@ -90,7 +90,7 @@ def owned_among(user_id: int, remote_ids: list[str]) -> set[str]:
     if not wanted:
         return set()
     if len(wanted) > MOST_REMOTE_IDS:
-        raise refusal(400, f"A request can name {MOST_REMOTE_IDS:,} files at most.")
+        raise api_error(400, f"A request can name {MOST_REMOTE_IDS:,} files at most.")
     owned = RemoteObject.objects.filter(owner_id=user_id, digest__in=wanted)
     return {wanted[digest] for digest in owned.values_list("digest", flat=True)}
 

@@ -12,8 +12,7 @@ import pytest
 
 from chat.actions.accounts import set_preferences
 from tests.api.helpers import MODEL, assistant, stuck, thinking_in, token_on, user
-from tests.operations import clients
-from tests.support import isolation
+from tests.support import clients, isolation
 from tests.support.environment import clean_environment
 
 pytestmark = pytest.mark.services

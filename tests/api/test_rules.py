@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 from chat import connections, usage
-from chat.api import caller
+from chat.api import bearer
 from chat.models import Charge, McpServer
 from chat.simulator import Script
 from tests.api.helpers import MODEL, Agent, assistant, hello, user, words_of
@@ -142,9 +142,9 @@ def test_a_body_that_cannot_be_checked_is_refused(agent, app):
 
 
 def test_one_persons_bytes_in_flight_hold_up_nobody_else(agent, app, stranger):
-    with caller.share_of_memory(agent.user.pk) as one, caller.share_of_memory(agent.user.pk) as two:
-        one(caller.BODY_LIMIT)
-        two(caller.BODY_LIMIT)
+    with bearer.share_of_memory(agent.user.pk) as one, bearer.share_of_memory(agent.user.pk) as two:
+        one(bearer.BODY_LIMIT)
+        two(bearer.BODY_LIMIT)
         assert agent.post(hello()).status_code == 429
         assert Agent(app, stranger).post(hello()).status_code == 200
     assert agent.post(hello()).status_code == 200

@@ -2,11 +2,10 @@ import pytest
 
 from chat import attachments
 from chat.models import Attachment
-from tests.library.conftest import disk, signed_in, upload  # noqa: F401
 
 
 @pytest.fixture
-def accepted(upload):  # noqa: F811
+def accepted(upload):
     """Uploads a file, and gives its attachment and what Claude would get."""
 
     def accepted(name, content):

@@ -10,7 +10,7 @@ import pytest
 from docx.oxml.ns import nsdecls
 
 from chat import attachments
-from tests.library import samples
+from tests.attachments import made_files
 
 SHEET = "xl/worksheets/sheet1.xml"
 SAMPLES = Path(__file__).parent / "samples"
@@ -28,7 +28,7 @@ def text_of(owner, disk):
 
 def with_body(xml):
     placeholder = "<w:p><w:r><w:t>BODY</w:t></w:r></w:p>"
-    return samples.edited(samples.word("BODY"), "word/document.xml", placeholder, xml)
+    return made_files.edited(made_files.word("BODY"), "word/document.xml", placeholder, xml)
 
 
 def run(text, properties=""):
@@ -48,7 +48,7 @@ def test_a_document_keeps_headings_lists_and_tables_in_order(text_of):
     document.add_heading("Risks", 2)
     risk = document.add_paragraph("Rain", "List Bullet")
     document.add_comment(risk.runs, "And snow?", author="Reviewer")
-    assert text_of(samples.saved(document.save)) == (
+    assert text_of(made_files.saved(document.save)) == (
         "[Page header: Confidential]\n\n# Plan\n\n1. First\n2. Second\n\n"
         "| Wide |  |  |\n| --- | --- | --- |\n| a\\|b | two<br>lines | c |\n\n"
         "## Risks\n\n- Rain[^comment0]\n\n[^comment0]: Reviewer: And snow?\n"
@@ -76,10 +76,10 @@ def test_footnotes_and_struck_out_text_keep_their_meaning(text_of):
     content = with_body(f"<w:p>{run('May', struck)}{run(' June')}{mark}</w:p>")
     kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/footnotes"
     link = f'<Relationship Id="notes" Type="{kind}" Target="footnotes.xml"/></Relationships>'
-    content = samples.edited(content, "word/_rels/document.xml.rels", "</Relationships>", link)
+    content = made_files.edited(content, "word/_rels/document.xml.rels", "</Relationships>", link)
     notes = f"""<w:footnotes {nsdecls("w")}><w:footnote w:id="0"><w:p/></w:footnote>
         <w:footnote w:id="2"><w:p>{run("At the latest.")}</w:p></w:footnote></w:footnotes>"""
-    content = samples.archive(samples.unpacked(content) | {"word/footnotes.xml": notes})
+    content = made_files.archive(made_files.unpacked(content) | {"word/footnotes.xml": notes})
     assert text_of(content) == "~~May~~ June[^fn2]\n\n[^fn2]: At the latest.\n"
 
 
@@ -116,20 +116,20 @@ def test_clauses_have_the_numbers_that_word_shows(text_of):
         for number, depth in [(90, 0), (90, 1), (90, 1), (90, 0), (90, 1), (91, 0), (90, 0)]
     )
     end = "</w:numbering>"
-    content = samples.edited(with_body(body), "word/numbering.xml", end, numbering + end)
+    content = made_files.edited(with_body(body), "word/numbering.xml", end, numbering + end)
     assert text_of(content) == "I. x\n    I(a) x\n    I(b) x\nII. x\n    II(a) x\n\nIX. x\nX. x\n"
 
 
 def test_a_picture_in_a_document_is_not_left_out_silently(owner, disk):
     document = docx.Document()
-    document.add_picture(io.BytesIO(samples.picture()))
-    file = attachments.store(owner.pk, "a.docx", samples.saved(document.save))
+    document.add_picture(io.BytesIO(made_files.picture()))
+    file = attachments.store(owner.pk, "a.docx", made_files.saved(document.save))
     assert "without the pictures" in file.as_block()["note"]
     assert attachments.read(owner.pk, file.sha256) == b"[Picture]\n"
 
 
 def test_a_workbook_gives_every_sheet_with_its_cells_in_place(text_of):
-    content = samples.workbook(
+    content = made_files.workbook(
         Sales=[["Item", "Cost"], ["Café, large", 0.1 + 0.2], [], [None, "=SUM(B2:B3)", True]],
         Dates=[[date(2024, 2, 1), datetime(2024, 2, 1, 9, 30), time(9), timedelta(hours=26)]],
     )
@@ -145,7 +145,7 @@ def test_formats_that_change_a_numbers_meaning_are_kept(text_of):
     book.active["A1"].number_format, book.active["B1"].number_format = "0.0%", "00000"
     book.create_sheet("Workings").sheet_state = "hidden"
     expected = "## Sheet: Sheet\n7.5%,00501\n\n## Sheet: Workings (hidden)\n"
-    assert text_of(samples.saved(book.save)) == expected
+    assert text_of(made_files.saved(book.save)) == expected
 
 
 @pytest.mark.parametrize(
@@ -168,23 +168,23 @@ def test_an_amount_keeps_its_currency(text_of, number_format, shown):
     book = openpyxl.Workbook()
     book.active.append([12.5])
     book.active["A1"].number_format = number_format
-    assert text_of(samples.saved(book.save)) == f"## Sheet: Sheet\n{shown}\n"
+    assert text_of(made_files.saved(book.save)) == f"## Sheet: Sheet\n{shown}\n"
 
 
 def test_a_computed_value_wins_over_its_formula(text_of):
-    content = samples.workbook(S=[["=1+1", '=""', "end"]])
-    content = samples.edited(content, SHEET, "<f>1+1</f><v></v>", "<f>1+1</f><v>2</v>")
-    content = samples.edited(content, SHEET, '<c r="B1">', '<c r="B1" t="str">')
+    content = made_files.workbook(S=[["=1+1", '=""', "end"]])
+    content = made_files.edited(content, SHEET, "<f>1+1</f><v></v>", "<f>1+1</f><v>2</v>")
+    content = made_files.edited(content, SHEET, '<c r="B1">', '<c r="B1" t="str">')
     assert text_of(content) == "## Sheet: S\n2,,end\n"
 
 
 def test_cells_outside_the_declared_extent_are_read(text_of):
-    content = samples.edited(samples.workbook(S=[[1, 2], [3, 4]]), SHEET, "A1:B2", "A1:A1")
+    content = made_files.edited(made_files.workbook(S=[[1, 2], [3, 4]]), SHEET, "A1:B2", "A1:A1")
     assert text_of(content) == "## Sheet: S\n1,2\n3,4\n"
 
 
 def test_a_long_gap_is_counted_and_not_spelt_out(text_of):
-    content = samples.workbook(S=[[1], *[[]] * 500, [2]])
+    content = made_files.workbook(S=[[1], *[[]] * 500, [2]])
     assert text_of(content) == "## Sheet: S\n1\n[500 empty rows]\n2\n"
 
 
@@ -238,7 +238,7 @@ def test_a_book_keeps_its_exponents(text_of):
         '<span class="a up">-6</span> H<span style="vertical-align:sub">2</span></p></body></html>',
         "book.css": ".a { vertical-align: 0 } .b, span.up { color: red; vertical-align: super }",
     }
-    assert text_of(samples.archive(parts)) == "E = mc^2, 10^(-6) H_2\n"
+    assert text_of(made_files.archive(parts)) == "E = mc^2, 10^(-6) H_2\n"
 
 
 def test_text_that_the_converter_passes_over_is_added(text_of):
@@ -259,4 +259,4 @@ def test_a_sheets_comments_and_hidden_rows_reach_claude(text_of):
     book.active.row_dimensions[1].hidden = True
     book.active["A1"].comment = openpyxl.comments.Comment("An estimate", "Reviewer")
     expected = "## Sheet: Sheet\n7\n\n[Comment in Sheet!A1: An estimate]\n"
-    assert text_of(samples.saved(book.save)) == expected
+    assert text_of(made_files.saved(book.save)) == expected

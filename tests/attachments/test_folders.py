@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from tests.library import samples
+from tests.attachments import made_files
 
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nAAAA\n"
 PROJECT = {
@@ -23,7 +23,7 @@ PROJECT = {
     "app/.env": "TOKEN=hush",
     "app/.env.example": "TOKEN=",
     "app/deploy": KEY + "hush",
-    "app/logo.png": samples.picture(),
+    "app/logo.png": made_files.picture(),
 }
 READ = [".env.example", ".gitignore", "a/settings.py", "b/.gitignore", "b/__init__.py"]
 READ += ["b/kept.log", "b/settings.py"]
@@ -34,7 +34,7 @@ def paths_in(content):
 
 
 def test_a_zip_keeps_its_paths_and_lists_what_it_left_out(accepted):
-    file, content = accepted("app.zip", samples.archive(PROJECT))
+    file, content = accepted("app.zip", made_files.archive(PROJECT))
     assert paths_in(content) == READ
     assert '<file path="app/b/settings.py">\nB = 2\n</file>' in content.decode()
     assert "- app/build/ (in .gitignore)\n" in content.decode()
@@ -46,8 +46,8 @@ def test_a_zip_keeps_its_paths_and_lists_what_it_left_out(accepted):
 
 
 def test_what_was_skipped_is_not_stored_and_cannot_reach_the_sandbox(accepted, signed_in):
-    file, content = accepted("app.zip", samples.archive(PROJECT))
-    kept = samples.unpacked(signed_in.get(file.get_absolute_url()).content)
+    file, content = accepted("app.zip", made_files.archive(PROJECT))
+    kept = made_files.unpacked(signed_in.get(file.get_absolute_url()).content)
     assert set(kept) == {f"app/{path}" for path in [*READ, "logo.png"]}
     assert b"hush" not in b"".join([content, *kept.values()])
 
@@ -55,8 +55,8 @@ def test_what_was_skipped_is_not_stored_and_cannot_reach_the_sandbox(accepted, s
 def test_links_and_paths_that_lead_outside_are_skipped(accepted):
     link = zipfile.ZipInfo("app/link")
     link.external_attr = (stat.S_IFLNK | 0o777) << 16
-    parts = {link: "target", "../up.txt": "x", "app\\plan.docx": samples.word("Plan")}
-    file, content = accepted("app.zip", samples.archive(parts))
+    parts = {link: "target", "../up.txt": "x", "app\\plan.docx": made_files.word("Plan")}
+    file, content = accepted("app.zip", made_files.archive(parts))
     assert paths_in(content) == ["plan.docx"]
     assert "1 outside the folder and 1 linked" in file.note
 
@@ -73,10 +73,10 @@ def encrypted():
     ("make", "reason"),
     [
         (encrypted, "encrypted"),
-        (lambda: samples.archive({"a.txt": "a"})[:40], "damaged"),
-        (lambda: samples.archive({".env": "A=1"}), "nothing in this to attach"),
-        (lambda: samples.archive({f"{n}": "" for n in range(10_001)}), "10,001 files"),
-        (lambda: samples.archive(dict.fromkeys("ab", "text\n" * 600_000)), "5 MB of text"),
+        (lambda: made_files.archive({"a.txt": "a"})[:40], "damaged"),
+        (lambda: made_files.archive({".env": "A=1"}), "nothing in this to attach"),
+        (lambda: made_files.archive({f"{n}": "" for n in range(10_001)}), "10,001 files"),
+        (lambda: made_files.archive(dict.fromkeys("ab", "text\n" * 600_000)), "5 MB of text"),
     ],
 )
 def test_a_zip_that_cannot_be_read_is_refused_with_the_reason(upload, disk, make, reason):

@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 
 from chat.actions.chatting import MOST_FILES
 from chat.models import Project
-from tests.library import samples
-from tests.library.test_browser import box, hand_over, pick
+from tests.attachments import made_files
+from tests.browser.test_library import box, hand_over, pick
 
 
 def panel(page):
@@ -29,7 +29,7 @@ def test_a_folder_is_one_attachment_and_its_secrets_stay_behind(page, tmp_path):
 
 def test_files_and_pastes_open_beside_the_chat_before_and_after_sending(page):
     page.goto("/")
-    pick(page, {"plan.docx": samples.word("<b>Rain</b>"), "map.png": samples.picture()})
+    pick(page, {"plan.docx": made_files.word("<b>Rain</b>"), "map.png": made_files.picture()})
     hand_over(box(page), "paste", text="long " * 2000)
     page.get_by_role("link", name="Pasted text.txt").click()
     expect(panel(page)).to_contain_text("long long")

@@ -9,7 +9,7 @@ from chat.actions import projects
 from chat.connections.learning import learn
 from chat.imports.importing import import_files
 from chat.models import Project, SiteSettings
-from tests.library import samples
+from tests.attachments import made_files
 
 DATABASE = b"SQLite format 3\0" + bytes(500)
 SANDBOX = ["code_execution"]
@@ -71,7 +71,7 @@ def test_the_conversation_goes_on_with_a_model_that_lacks_the_sandbox(tab, simul
 
 
 def test_it_survives_an_export_and_an_import_and_so_does_a_zip(tab, file, stranger, tmp_path):
-    folder = attachments.store(tab.user.pk, "app.zip", samples.archive({"a.py": "A = 1"}))
+    folder = attachments.store(tab.user.pk, "app.zip", made_files.archive({"a.py": "A = 1"}))
     tab.say("Look", files=[file.pk, folder.pk])
     client = Client()
     client.force_login(tab.user)

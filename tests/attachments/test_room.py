@@ -19,7 +19,7 @@ from chat.attachments import disk as disks
 from chat.attachments import quota, worker
 from chat.imports.importing import import_files
 from chat.models import Attachment, Conversation, SiteSettings
-from tests.library import samples
+from tests.attachments import made_files
 
 KB = 1024
 
@@ -48,7 +48,7 @@ def test_an_upload_past_the_quota_is_refused_until_the_administrator_raises_it(
 
 
 def test_an_original_and_a_generated_file_count_too(small_quota, upload, owner):
-    assert upload("short.docx", samples.word("Hello")).status_code == 507
+    assert upload("short.docx", made_files.word("Hello")).status_code == 507
     with pytest.raises(attachments.NoRoom):
         attachments.store_generated(owner.pk, "out.bin", bytes(21 * KB))
 
@@ -70,7 +70,7 @@ def test_imports_and_forks_count_too(small_quota, owner, tmp_path):
 
 def test_removing_an_unsent_file_gives_its_room_back(accepted, signed_in, owner, monkeypatch):
     unsent, sent = (accepted("a.txt", content)[0] for content in (b"unsent", b"sent"))
-    samples.conversation(owner, "Hi", files=[sent])
+    made_files.conversation(owner, "Hi", files=[sent])
     for file in (unsent, sent):
         signed_in.post(f"{file.get_absolute_url()}discard/")
     later = timezone.now() + timedelta(minutes=2)
@@ -86,7 +86,7 @@ def test_a_disk_that_fills_during_an_upload_leaves_nothing_behind(upload, disk, 
         if file.size > 100:  # The text fits, and the original does not.
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    content = samples.word("Hello")
+    content = made_files.word("Hello")
     monkeypatch.setattr(ContentFile, "chunks", chunks)
     response = upload("a.docx", content)
     assert (response.status_code, response.json()) == (507, {"error": disks.DISK_FULL})
@@ -104,7 +104,7 @@ def test_deleting_on_a_full_disk_says_so_and_changes_nothing(signed_in, owner, m
         full.sqlite_errorname = "SQLITE_FULL"
         raise OperationalError from full
 
-    conversation = samples.conversation(owner, "Hi")
+    conversation = made_files.conversation(owner, "Hi")
     monkeypatch.setattr(Conversation, "save", save)
     response = signed_in.post(f"/c/{conversation.pk}/delete/")
     assert (response.status_code, response.text) == (507, disks.DISK_FULL)

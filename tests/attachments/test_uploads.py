@@ -15,7 +15,7 @@ from PIL import Image, ImageCms
 from chat import attachments
 from chat.attachments import storage, uploads, worker
 from chat.models import Attachment
-from tests.library import samples
+from tests.attachments import made_files
 from tests.support.interpreter import modules_loaded_by
 
 TABLE = "name;price\nCafé;3,50 €\n"
@@ -28,7 +28,7 @@ def opened(content):
 @pytest.mark.parametrize(("file_format", "size"), [("JPEG", (4032, 3024)), ("HEIF", (400, 300))])
 def test_a_phone_photo_is_turned_upright_shrunk_and_stripped(accepted, file_format, size):
     pillow_heif.register_heif_opener()
-    file, content = accepted("IMG_1", samples.phone_photo(size, file_format))
+    file, content = accepted("IMG_1", made_files.phone_photo(size, file_format))
     image = opened(content)
     assert image.size == ((1500, 2000) if file_format == "JPEG" else (300, 400))
     assert image.getpixel((10, 10))[0] > 200
@@ -40,14 +40,14 @@ def test_a_phone_photo_is_turned_upright_shrunk_and_stripped(accepted, file_form
 
 def test_a_screenshot_keeps_every_pixel(accepted):
     noise = Image.frombytes("RGB", (60, 40), random.Random(1).randbytes(7200))
-    file, content = accepted("misnamed.jpg", samples.saved(noise.save, "PNG"))
+    file, content = accepted("misnamed.jpg", made_files.saved(noise.save, "PNG"))
     assert file.media_type == "image/png"
     assert opened(content).tobytes() == noise.tobytes()
 
 
 def test_an_image_that_hardly_compresses_still_fits(accepted):
     noise = Image.frombytes("RGB", (1400, 1400), random.Random(1).randbytes(3 * 1400**2))
-    _, content = accepted("noise.bmp", samples.saved(noise.save, "BMP"))
+    _, content = accepted("noise.bmp", made_files.saved(noise.save, "BMP"))
     assert len(content) < 3_700_000
     assert opened(content).size == (1400, 1400)
 
@@ -61,25 +61,27 @@ def test_an_image_that_hardly_compresses_still_fits(accepted):
     ],
 )
 def test_unusual_colour_modes_look_the_same(accepted, mode, colour, file_format, expected):
-    _, content = accepted("scan", samples.picture((8, 8), file_format, mode, colour))
+    _, content = accepted("scan", made_files.picture((8, 8), file_format, mode, colour))
     assert opened(content).getpixel((4, 4)) == expected
 
 
 def test_a_colour_profile_is_applied_and_removed(accepted):
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    _, content = accepted("a.png", samples.picture(icc_profile=profile))
+    _, content = accepted("a.png", made_files.picture(icc_profile=profile))
     assert "icc_profile" not in opened(content).info
     assert opened(content).getpixel((1, 1)) == (0, 128, 128)
 
 
 def test_what_an_image_loses_is_said(accepted):
     frames = {"save_all": True, "append_images": [Image.new("RGB", (40, 30), "red")]}
-    assert "first frame" in accepted("a.gif", samples.picture(file_format="GIF", **frames))[0].note
-    assert "200 × 2000" in accepted("long.png", samples.picture((800, 8000)))[0].note
+    assert (
+        "first frame" in accepted("a.gif", made_files.picture(file_format="GIF", **frames))[0].note
+    )
+    assert "200 × 2000" in accepted("long.png", made_files.picture((800, 8000)))[0].note
 
 
 def test_a_pdf_is_kept_as_it_is_and_its_pages_are_counted(accepted):
-    original = samples.pdf(3)
+    original = made_files.pdf(3)
     file, content = accepted("report", original)
     assert (file.kind, file.pages, content) == ("pdf", 3, original)
 
@@ -128,7 +130,7 @@ def test_a_large_file_is_downloaded_in_parts(owner, disk, signed_in):
 
 
 def test_a_pdf_that_opens_without_a_password_is_sent_unlocked(accepted):
-    _, content = accepted("statement.pdf", samples.pdf(2, user_password="", owner_password="x"))
+    _, content = accepted("statement.pdf", made_files.pdf(2, user_password="", owner_password="x"))
     reader = pypdf.PdfReader(io.BytesIO(content))
     assert (reader.is_encrypted, len(reader.pages)) == (False, 2)
 
@@ -139,7 +141,10 @@ def test_an_email_gives_its_headers_its_body_and_its_attachments(accepted):
     mail.set_content("View this in your browser.")
     body = '<style>p{}</style><p>Thursday, <a class="x" href="https://example.org">here</a></p>'
     mail.add_alternative(body, subtype="html", cte="base64")
-    for name, content in [("menu.docx", samples.word("Soup")), ("map.png", samples.picture())]:
+    for name, content in [
+        ("menu.docx", made_files.word("Soup")),
+        ("map.png", made_files.picture()),
+    ]:
         mail.add_attachment(content, "application", "octet-stream", filename=name)
     file, content = accepted("booking.eml", mail.as_bytes())
     assert content.decode() == (
@@ -163,12 +168,12 @@ def test_text_that_resembles_something_else_is_text(accepted, text):
 
 def pixel_bomb():
     header = b"IHDR" + struct.pack(">IIBBBBB", 60_000, 60_000, 8, 2, 0, 0, 0)
-    small = samples.picture()
+    small = made_files.picture()
     return small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:]
 
 
 def two_page_tiff():
-    return samples.picture(
+    return made_files.picture(
         file_format="TIFF", save_all=True, append_images=[Image.new("L", (9, 9))]
     )
 
@@ -181,19 +186,19 @@ REFUSED = {
     "cut.txt": (lambda: TABLE.encode("utf-16")[:-1], "damaged"),
     "long.log": (lambda: b"line\n" * 1_100_000, "5 MB of text"),
     "page.pdf": (lambda: b"<html>Please sign in</html>", "not a real .pdf"),
-    "cut.jpg": (lambda: samples.phone_photo((800, 600))[:3000], "damaged"),
+    "cut.jpg": (lambda: made_files.phone_photo((800, 600))[:3000], "damaged"),
     "bomb.png": (pixel_bomb, "60,000 × 60,000"),
     "fax.tiff": (two_page_tiff, "several pages"),
-    "locked.pdf": (lambda: samples.pdf(user_password="x"), "encrypted"),
-    "cut.pdf": (lambda: samples.pdf(3)[:400], "damaged"),
-    "holed.pdf": (lambda: samples.pdf(3).replace(b"5 0 obj", b"       "), "damaged"),
-    "thick.pdf": (lambda: samples.pdf(601), "601 pages"),
-    "cut.docx": (lambda: samples.word("Hello")[:9000], "damaged"),
-    "blank.xlsx": (lambda: samples.workbook(Empty=[]), "no text"),
-    "bomb.docx": (lambda: samples.archive({"word/document.xml": bytes(90 << 20)}), "unpacks to"),
+    "locked.pdf": (lambda: made_files.pdf(user_password="x"), "encrypted"),
+    "cut.pdf": (lambda: made_files.pdf(3)[:400], "damaged"),
+    "holed.pdf": (lambda: made_files.pdf(3).replace(b"5 0 obj", b"       "), "damaged"),
+    "thick.pdf": (lambda: made_files.pdf(601), "601 pages"),
+    "cut.docx": (lambda: made_files.word("Hello")[:9000], "damaged"),
+    "blank.xlsx": (lambda: made_files.workbook(Empty=[]), "no text"),
+    "bomb.docx": (lambda: made_files.archive({"word/document.xml": bytes(90 << 20)}), "unpacks to"),
     "locked.docx": (lambda: OLE + "EncryptedPackage".encode("utf-16-le"), "encrypted"),
-    "slides.pptx": (lambda: samples.archive({"ppt/presentation.xml": ""}), "damaged"),
-    "hollow.docx": (lambda: samples.archive({"a.txt": "a"}), "damaged"),
+    "slides.pptx": (lambda: made_files.archive({"ppt/presentation.xml": ""}), "damaged"),
+    "hollow.docx": (lambda: made_files.archive({"a.txt": "a"}), "damaged"),
 }
 
 
@@ -208,7 +213,7 @@ def test_a_file_that_claude_could_not_read_is_refused_with_the_reason(upload, di
 
 def test_the_limits_of_size_and_time_give_a_reason(upload, monkeypatch):
     monkeypatch.setattr(worker, "TIME_LIMIT", 0.001)
-    assert "too much time" in upload("a.pdf", samples.pdf()).json()["error"]
+    assert "too much time" in upload("a.pdf", made_files.pdf()).json()["error"]
     monkeypatch.setattr(uploads, "UPLOAD_LIMIT", 1024**2)
     assert "limit of 1 MB" in upload("a.txt", bytes(1024**2 + 1)).json()["error"]
 
@@ -260,7 +265,7 @@ def test_a_storage_without_a_disk_serves_too(accepted, settings, signed_in, disk
 
 
 def test_only_the_owner_gets_a_file(accepted, client, stranger, administrator):
-    url = accepted("a.png", samples.picture())[0].get_absolute_url()
+    url = accepted("a.png", made_files.picture())[0].get_absolute_url()
     etag = client.get(url)["ETag"]
     assert client.get(url, headers={"If-None-Match": etag}).status_code == 304
     for other in (stranger, administrator):
@@ -282,7 +287,7 @@ def test_a_file_is_never_served_as_active_content(accepted, signed_in, name):
 
 
 def test_an_image_is_shown_in_place_and_has_a_small_preview(accepted, signed_in):
-    url = accepted("scan.bmp", samples.picture((1200, 600), "BMP"))[0].get_absolute_url()
+    url = accepted("scan.bmp", made_files.picture((1200, 600), "BMP"))[0].get_absolute_url()
     assert signed_in.get(url)["Content-Disposition"] == 'inline; filename="scan.png"'
     assert opened(signed_in.get(f"{url}?preview").content).size == (480, 240)
 
@@ -290,8 +295,8 @@ def test_an_image_is_shown_in_place_and_has_a_small_preview(accepted, signed_in)
 @pytest.mark.parametrize(
     ("content", "kind"),
     [
-        (samples.picture((2500, 10)), "image"),
-        (samples.picture()[:50], "other"),
+        (made_files.picture((2500, 10)), "image"),
+        (made_files.picture()[:50], "other"),
         (b"<svg/>", "other"),
         (b"", "other"),
     ],

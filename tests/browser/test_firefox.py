@@ -5,7 +5,7 @@ import pytest
 from chat.models import Preferences
 from chat.simulator import Script
 from tests.browser.chat_page import COUNT_TO_FORTY, release, stored_conversation
-from tests.chat.helpers import BAD_SIGNATURE, STRIP, refusal
+from tests.replies.helpers import BAD_SIGNATURE, STRIP, refusal
 from tests.search.test_browser import HIGHLIGHTS
 from tests.support.firefox import ENTER, ESCAPE, running
 from tests.support.waiting import wait_until

@@ -12,9 +12,9 @@ from chat.actions.accounts import set_preferences
 from chat.models import Charge, ConnectionSettings, SiteSettings
 from chat.replies import inputs
 from chat.simulator import Fault, Script
-from tests.chat.helpers import STRIP, picture
 from tests.connections.clouds import CLOUDS, PATHS, connect, service_account, settings_for
 from tests.connections.forms import ADD, save
+from tests.replies.helpers import STRIP, picture
 from tests.support.tabs import blocks_sent, damage, thinking_sent
 
 pytestmark = pytest.mark.usefixtures("bare_app")

@@ -4,7 +4,7 @@ import pytest
 
 from chat import connections
 from chat.simulator import Fault
-from tests.chat.helpers import refusal
+from tests.replies.helpers import refusal
 from tests.support.tabs import error_body
 
 OPUS = "claude-opus-5-6"

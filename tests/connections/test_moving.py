@@ -6,8 +6,8 @@ from chat import attachments
 from chat.actions import connections as actions
 from chat.models import Message
 from chat.simulator import Fault
-from tests.chat.helpers import refusal
 from tests.connections.clouds import connect
+from tests.replies.helpers import refusal
 from tests.support.tabs import Refused, blocks_sent, thinking_sent
 from tests.tools.helpers import answer, call, calling
 

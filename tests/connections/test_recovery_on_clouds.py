@@ -4,8 +4,8 @@ import pytest
 
 from chat.claude.clouds import usual_models
 from chat.claude.endpoint import Platform
-from tests.chat import test_recovery
 from tests.connections.clouds import CLOUDS, connect
+from tests.replies import test_recovery
 from tests.tools import test_loop
 
 pytestmark = pytest.mark.services

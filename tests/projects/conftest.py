@@ -3,7 +3,6 @@ import pytest
 from chat import attachments, search
 from chat.actions import projects
 from chat.simulator import Script
-from tests.library.conftest import disk, signed_in  # noqa: F401
 from tests.tools.helpers import call, calling
 
 

@@ -10,7 +10,7 @@ from chat import projects as rules
 from chat.actions import projects, sharing
 from chat.claude.as_text import readable
 from chat.claude.catalog import Feature
-from tests.library import samples
+from tests.attachments import made_files
 from tests.search.test_indexing import pdf_of
 from tests.support.tabs import blocks_sent, thinking_sent
 
@@ -75,8 +75,8 @@ def test_reading_on_gives_the_whole_file_once(tab, add, grow, use, line):
 
 def test_files_are_listed_and_what_cannot_be_read_says_why(tab, owner, project, add, grow, use):
     grow()
-    add("scan.pdf", samples.pdf())
-    add("bed.png", samples.picture())
+    add("scan.pdf", made_files.pdf())
+    add("bed.png", made_files.picture())
     _, second = add("twin.txt", "One"), add("twin.txt", "Two")
     projects.add_file(owner.pk, project.pk, attachments.store(owner.pk, "new.txt", b"Rain").pk)
     assert readable(use(tab, "list_files", name="SCAN")["content"]) == "scan.pdf (PDF, 1 page)"
@@ -107,7 +107,7 @@ def test_a_server_without_citations_gets_plain_text(tab, grow, use):
 
 
 def test_a_pinned_file_is_sent_and_one_that_does_not_fit_is_named(app, tab, project, add, grow):
-    pinned = [grow().pk, add("atlas.pdf", samples.pdf(200)).pk]
+    pinned = [grow().pk, add("atlas.pdf", made_files.pdf(200)).pk]
     add("other.txt", "Other")
     projects.pin_files(project.owner_id, project.pk, pinned)
     tab.say("Hello", project=project.pk)

@@ -6,7 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from chat import attachments, search
 from chat.actions import projects
 from chat.models import Project
-from tests.library.samples import conversation
+from tests.attachments.made_files import conversation
 
 
 def test_a_project_is_made_renamed_and_given_instructions(signed_in):

@@ -16,7 +16,7 @@ from chat.models import Charge, Conversation, McpServer, Message, Preferences, P
 from chat.simulator import Script
 from chat.simulator.signing import account_of
 from tests.imports.helpers import run_import
-from tests.operations.clients import Tab, get
+from tests.support.clients import Tab, get
 from tests.support.waiting import wait_until
 
 FOLDER = Path(__file__).parent / "version_1"

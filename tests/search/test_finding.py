@@ -14,7 +14,7 @@ from chat.models import Passage
 from chat.search import ranking
 from chat.search.snippets import snippet
 from chat.search.words import Query, terms_of
-from tests.library.samples import conversation
+from tests.attachments.made_files import conversation
 
 
 def snippets(owner, text, page=1):

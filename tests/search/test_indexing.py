@@ -10,7 +10,7 @@ from chat.actions import projects
 from chat.claude.blocks import text_block
 from chat.models import Attachment, Conversation, Passage, Unindexed
 from chat.search import backlog, passages
-from tests.library.samples import conversation
+from tests.attachments.made_files import conversation
 
 LONG = "Plain words. " * 5000 + "The needle."
 

@@ -9,7 +9,7 @@ from chat.actions import projects, sharing
 from chat.actions.accounts import set_preferences
 from chat.models import Project
 from chat.simulator import Script
-from tests.library.samples import conversation
+from tests.attachments.made_files import conversation
 from tests.tools.helpers import call, calling, results_sent
 
 

@@ -10,7 +10,7 @@ from chat.actions import sharing
 from chat.models import Charge, Preferences, Repair, SiteSettings
 from chat.replies import leases, loop
 from chat.simulator import Fault, Script
-from tests.chat.helpers import BAD_SIGNATURE, STRIP, refusal
+from tests.replies.helpers import BAD_SIGNATURE, STRIP, refusal
 from tests.support.tabs import Refused, error_body, thinking_sent
 from tests.support.waiting import wait_until
 from tests.tools.helpers import answer, call, calling, choices, results_sent

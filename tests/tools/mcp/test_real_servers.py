@@ -11,7 +11,7 @@ import pytest
 
 from chat.models import McpServer, Message
 from chat.tools.mcp import servers
-from tests.operations.clients import Tab, get
+from tests.support.clients import Tab, get
 from tests.support.server import ROOT
 from tests.support.waiting import wait_until
 from tests.tools.helpers import results_sent

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 import httpx
 import pytest
 
-from tests.operations.clients import Tab, get
+from tests.support.clients import Tab, get
 from tests.support.services import Postgres, Redis, create_database
 from tests.tools.mcp.test_calls import png
 

@@ -3,7 +3,7 @@
 import json
 
 from chat import connections
-from chat.api.errors import refusal
+from chat.api.errors import api_error
 from chat.claude.catalog import Model
 from chat.connections import Connection
 from chat.json_fields import Json
@@ -26,7 +26,7 @@ def one(entries: list[Json], model_id: str) -> Json:
 def page(entries: list[Json], query: dict[str, str]) -> Json:
     wanted = query.get("limit", str(USUAL_PAGE))
     if not (wanted.isdecimal() and len(wanted) < 5 and 0 < (limit := int(wanted)) <= LARGEST_PAGE):
-        raise refusal(400, f"limit: Input should be between 1 and {LARGEST_PAGE}")
+        raise api_error(400, f"limit: Input should be between 1 and {LARGEST_PAGE}")
     if before := query.get("before_id"):
         rest = entries[: _index(entries, before)]
         shown = rest[-limit:]
@@ -47,7 +47,7 @@ def _index(entries: list[Json], model_id: str) -> int:
     for index, entry in enumerate(entries):
         if entry["id"] == model_id:
             return index
-    raise refusal(404, f"model: {model_id}")
+    raise api_error(404, f"model: {model_id}")
 
 
 def _described(model: Model) -> Json:

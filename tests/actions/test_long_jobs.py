@@ -7,7 +7,7 @@ from chat import database, search
 from chat.actions import deletion, forking
 from chat.conversations import tree
 from chat.models import Conversation, Message
-from tests.chat.helpers import stored_conversation
+from tests.replies.helpers import stored_conversation
 
 
 @pytest.fixture

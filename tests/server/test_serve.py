@@ -17,7 +17,7 @@ from websockets.exceptions import ConnectionClosed
 
 from chat.models import Conversation
 from chat.simulator import Script
-from tests.operations.clients import ended_replies, get, http, metric
+from tests.support.clients import ended_replies, get, http, metric
 from tests.support.server import ROOT
 from tests.support.waiting import is_listening, wait_until
 

@@ -3,7 +3,7 @@
 import pytest
 
 from chat.simulator import Script
-from tests.chat.helpers import numbered_chat
+from tests.replies.helpers import numbered_chat
 from tests.support.tabs import blocks_sent, thinking_sent
 
 

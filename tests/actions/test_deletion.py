@@ -23,8 +23,8 @@ from chat.models import (
 from chat.replies import leases
 from chat.server import housekeeping
 from chat.simulator import KEY
-from tests.library import samples
-from tests.library.samples import conversation
+from tests.attachments import made_files
+from tests.attachments.made_files import conversation
 from tests.support.waiting import wait_until
 
 
@@ -93,8 +93,8 @@ def test_a_running_reply_is_not_erased_under_its_runner(owner, wait):
 
 def test_a_file_goes_with_its_last_reference(owner, disk, wait):
     files = [
-        attachments.store(owner.pk, "a.png", samples.picture()),
-        attachments.store(owner.pk, "a.docx", samples.word("Hello")),
+        attachments.store(owner.pk, "a.png", made_files.picture()),
+        attachments.store(owner.pk, "a.docx", made_files.word("Hello")),
     ]
     for left in (2, 0):
         chats = Conversation.objects.all() or [conversation(owner, "x", files=files) for _ in "ab"]

@@ -7,7 +7,7 @@ from chat.actions.connections import use_simulator
 from chat.models import Conversation, Message, Preferences, Repair, SiteSettings
 from chat.replies.runner import runner
 from chat.simulator import Fault, Script
-from tests.chat.helpers import BAD_SIGNATURE, STRIP, numbered_chat, refusal
+from tests.replies.helpers import BAD_SIGNATURE, STRIP, numbered_chat, refusal
 from tests.support.tabs import damage, thinking_sent
 from tests.support.waiting import wait_until
 

@@ -5,7 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from chat import attachments
 from chat.models import Conversation, Preferences, Project
 from chat.simulator import Script
-from tests.chat.helpers import stored_conversation
+from tests.replies.helpers import stored_conversation
 from tests.support.tabs import Refused, blocks_sent
 
 

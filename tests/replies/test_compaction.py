@@ -3,7 +3,7 @@ import pytest
 from chat import attachments
 from chat.models import Project
 from chat.simulator import Fault, Script
-from tests.chat.helpers import stored_conversation
+from tests.replies.helpers import stored_conversation
 from tests.support.tabs import blocks_sent, damage, error_body
 from tests.support.waiting import wait_until
 

@@ -6,7 +6,15 @@ import pytest
 
 from chat.models import ConnectionSettings, Preferences, Repair
 from chat.simulator import Fault, Script
-from tests.chat.helpers import BAD_SIGNATURE, STRIP, numbered_chat, picture, refusal, text, thinking
+from tests.replies.helpers import (
+    BAD_SIGNATURE,
+    STRIP,
+    numbered_chat,
+    picture,
+    refusal,
+    text,
+    thinking,
+)
 from tests.support.tabs import blocks_sent, error_body, thinking_sent
 
 SEARCH = {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}}

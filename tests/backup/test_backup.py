@@ -26,7 +26,7 @@ from chat.models import (
     Unindexed,
 )
 from chat.simulator import Script
-from tests.operations.clients import Tab, ended_replies, get, http
+from tests.support.clients import Tab, ended_replies, get, http
 from tests.support.environment import SECRET_KEY
 from tests.support.services import Postgres, create_database
 

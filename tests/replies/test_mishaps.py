@@ -13,7 +13,7 @@ from django.utils import timezone
 from chat import attachments
 from chat.models import Message, Preferences, Repair
 from chat.simulator import Fault, Script
-from tests.chat.helpers import BAD_SIGNATURE, STRIP, picture, text, thinking
+from tests.replies.helpers import BAD_SIGNATURE, STRIP, picture, text, thinking
 from tests.support.tabs import blocks_sent, damage, error_body, thinking_sent
 
 

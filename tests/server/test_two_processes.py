@@ -15,7 +15,7 @@ from chat.actions.tokens import allow_repair, revoke
 from chat.models import Checkpoint, ClientRepair, Message, Token
 from chat.simulator import Script
 from tests.api.helpers import stuck, token_on
-from tests.operations.clients import ended_replies, get, http
+from tests.support.clients import ended_replies, get, http
 from tests.support.services import Postgres, Redis, create_database
 from tests.support.waiting import wait_until
 

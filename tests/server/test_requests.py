@@ -8,7 +8,7 @@ from django.urls import include, path
 from django.utils import timezone
 
 from chat.server.logs import Formatter
-from tests.operations.clients import get
+from tests.support.clients import get
 from tests.support.waiting import wait_until
 
 pytestmark = [pytest.mark.django_db, pytest.mark.urls(__name__)]

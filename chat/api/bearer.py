@@ -9,7 +9,7 @@ from django.conf import settings
 
 from chat import accounts, connections
 from chat.accounts.tokens import PREFIX, may_have_tokens, token_for
-from chat.api.errors import refusal
+from chat.api.errors import api_error
 from chat.models import Preferences, SiteSettings, Token
 
 BODY_LIMIT = settings.UPLOAD_LIMITS["/v1/"]
@@ -21,7 +21,7 @@ _in_flight: Counter[int] = Counter()  # Bytes, by person.
 
 
 @dataclass(frozen=True)
-class Caller:
+class Bearer:
     token: Token
     connection: connections.Connection
 
@@ -35,7 +35,7 @@ class Caller:
         return accounts.strips_thinking(preferences, self.connection.site)
 
 
-def authenticate(headers: Mapping[str, str]) -> Caller:
+def authenticate(headers: Mapping[str, str]) -> Bearer:
     """Claude Code may send another key in one of the two headers, so ours is told by its prefix."""
     bearer = headers.get("authorization", "").partition(" ")[2]
     offered = (secret.strip() for secret in (headers.get("x-api-key", ""), bearer))
@@ -44,12 +44,12 @@ def authenticate(headers: Mapping[str, str]) -> Caller:
     if not token or not may_have_tokens(
         token.owner, connection.site if connection else SiteSettings.load()
     ):
-        raise refusal(401, "That is not a valid Threadmend token. Make one under Settings.")
+        raise api_error(401, "That is not a valid Threadmend token. Make one under Settings.")
     if connection is None:
-        raise refusal(403, "This token's connection is no longer in use. Make a new token.")
+        raise api_error(403, "This token's connection is no longer in use. Make a new token.")
     if not connection.is_set_up:
-        raise refusal(403, "Threadmend has no API key yet. An administrator can add one.")
-    return Caller(token, connection)
+        raise api_error(403, "Threadmend has no API key yet. An administrator can add one.")
+    return Bearer(token, connection)
 
 
 @contextlib.contextmanager
@@ -62,12 +62,12 @@ def share_of_memory(user_id: int) -> Iterator[Callable[[int], None]]:
         size += more
         if size > BODY_LIMIT:
             limit = BODY_LIMIT // settings.MEGABYTE
-            raise refusal(413, f"That is too large: the limit is {limit} MB.")
+            raise api_error(413, f"That is too large: the limit is {limit} MB.")
         wanted = max(size, LEAST_SIZE) - held
         if _in_flight[user_id] + wanted > IN_FLIGHT_FOR_EACH_PERSON:
-            raise refusal(429, "Too many of your requests are under way. Try again shortly.")
+            raise api_error(429, "Too many of your requests are under way. Try again shortly.")
         if _in_flight.total() + wanted > IN_FLIGHT:
-            raise refusal(429, "Too many requests are under way on this site. Try again shortly.")
+            raise api_error(429, "Too many requests are under way on this site. Try again shortly.")
         held += wanted
         _in_flight[user_id] += wanted
 

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from chat.simulator import Script
 from tests.api.helpers import hello, token_on
-from tests.operations.clients import get
+from tests.support.clients import get
 from tests.support.server import ROOT
 from tests.support.services import Service, program
 from tests.support.waiting import free_port, wait_until

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from chat.attachments import storage
-from tests.operations.clients import ended_replies, get, http
+from tests.support.clients import ended_replies, get, http
 from tests.support.services import Service
 
 pytestmark = pytest.mark.services

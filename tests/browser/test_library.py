@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from chat import attachments
 from chat.models import Attachment
 from chat.simulator import Script
-from tests.library import samples
+from tests.attachments import made_files
 from tests.support.waiting import wait_until
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
@@ -89,13 +89,13 @@ def assert_accessible(page):
 
 def test_picked_files_reach_claude_whole_and_show_on_the_prompt(page, say):
     page.goto("/")
-    pdf = samples.pdf(2)
+    pdf = made_files.pdf(2)
     files = {
-        "photo.jpg": samples.phone_photo(),
+        "photo.jpg": made_files.phone_photo(),
         "report.pdf": pdf,
         "prices.csv": "Café;3,50\r\n".encode("utf-16"),
-        "plan.docx": samples.word("Plant roses"),
-        "sums.xlsx": samples.workbook(Sums=[[1, "=A1*2"]]),
+        "plan.docx": made_files.word("Plant roses"),
+        "sums.xlsx": made_files.workbook(Sums=[[1, "=A1*2"]]),
     }
     pick(page, files)
     photo, *others = sources(say(page, "Read these"))  # Sending waits for the uploads.
@@ -206,7 +206,7 @@ def test_search_jumps_to_a_message_on_another_branch(page, say, simulator):
 def test_older_results_load_and_a_hit_deep_in_a_long_chat_comes_into_view(page, server):
     def store_a_long_chat(user_id):
         texts = [f"Turn {n} {'needle' if n < 25 else 'hay'}" for n in range(300)]
-        samples.conversation(User.objects.get(pk=user_id), *texts)
+        made_files.conversation(User.objects.get(pk=user_id), *texts)
 
     server.call(store_a_long_chat, page.user.id)
     page.goto("/search/?q=needle")

@@ -11,7 +11,7 @@ from chat.claude.history import Entry, History
 from chat.claude.request import Options, build_request
 from chat.models import Project
 from chat.simulator import Fault, Script
-from tests.chat.helpers import picture, refusal, text, thinking
+from tests.replies.helpers import picture, refusal, text, thinking
 from tests.support.tabs import blocks_sent
 from tests.support.waiting import wait_until
 

@@ -29,6 +29,9 @@ FEATURES: dict[str, str] = {
     Feature.DYNAMIC_FILTERING: "Filtering search results in the sandbox",
     Feature.CODE_EXECUTION: "Code execution",
     Feature.MCP: "Anthropic’s MCP connector, which older conversations declare",
+    Feature.SKILLS: "Anthropic’s document Skills",
+    Feature.TOOLS: "Tools that Threadmend runs, such as those for artifacts",
+    Feature.EAGER_INPUT: "Streaming a tool’s input as Claude writes it",
     Feature.DEFERRED_TOOLS: "Loading a tool’s definition only when Claude finds it",
 }
 CAUSES: dict[str, str] = {

@@ -122,7 +122,7 @@ def test_an_upload_that_nothing_holds_goes_after_a_week(owner, disk, wait):
     assert len(disk()) == 4
     wait(days=2)
     assert sorted(path.read_text() for path in disk()) == ["a", "b", "c"]
-    projects.remove_file(owner.pk, project.pk, shared.pk)
+    projects.remove_files(owner.pk, project.pk, [shared.pk])
     wait(minutes=2)
     assert sorted(path.read_text() for path in disk()) == ["a", "b"]
 

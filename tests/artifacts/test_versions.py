@@ -136,11 +136,10 @@ def test_one_that_the_length_limit_cuts_off_is_kept_and_can_be_completed(app, ta
 def test_what_had_arrived_survives_a_stop_or_a_crash(app, tab, simulator, ending):
     simulator.script(calling(create(LONG[:3000]), hold_after="mid_tool"))
     tab.send("Write", **ON)
-    tab.wait_for("Line 9 of")
+    wait_until(lambda: any(b" 10" in bytes(c.events) for c in tab.last.checkpoints.all()))
     if ending == "stop":
         tab.stop()
     else:
-        wait_until(lambda: any(b" 9" in bytes(c.events) for c in tab.last.checkpoints.all()))
         app.crash()
     kept = text_of(tab.settle())
     assert "Line 9" in kept

@@ -179,8 +179,7 @@ def test_a_search_result_opens_far_back_and_sending_returns_to_the_end(page, ser
 
 def test_reading_on_from_a_search_result_does_not_skip_to_the_end(page, server):
     chat = found_far_back(page, server, turns=30)
-    page.mouse.move(700, 300)
-    page.mouse.wheel(0, 10_000)
+    page.locator("#newer").scroll_into_view_if_needed()
     expect(chat.reply).to_contain_text("Answer 29.")
     expect(chat.button("Jump to the end")).to_be_visible()
     expect(chat.reply).not_to_be_in_viewport()

@@ -10,7 +10,8 @@ def test_memory_from_its_switch_to_undo_and_deletion(chat, simulator):
             calling(call("update_memory", action="save", text=text)), Script(text=text)
         )
         chat.send(f"Remember: {text}")
-        expect(page.locator("article").last.get_by_role("button", name="Undo")).to_be_visible()
+        reply = page.locator("article.done", has_text=text)
+        expect(reply.get_by_role("button", name="Undo")).to_be_visible()
 
     page = chat.page
     page.goto("/settings/")

@@ -87,14 +87,11 @@ def test_a_reply_at_the_length_limit_offers_to_continue(chat, simulator):
     expect(chat.button("Continue")).to_be_visible()
 
 
-def test_a_reply_that_ends_on_a_call_that_nothing_answers_offers_to_continue(chat, simulator):
+def test_a_call_to_a_tool_that_does_not_exist_is_answered_with_an_error(chat, simulator):
     call = {"type": "tool_use", "id": "toolu_1", "name": "weather", "input": {}}
     simulator.script(Script(blocks=[call], stop_reason="tool_use"))
     chat.ask("Is it raining?")
-    expect(chat.reply).to_contain_text("a tool that is not available here")
-    chat.button("Continue").click()
-    expect(chat.replies).to_have_count(2)
-    chat.wait()
+    expect(chat.reply).to_contain_text("weather not run")
     assert [request.status for request in sent(simulator)] == [200, 200]
 
 

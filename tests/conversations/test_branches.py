@@ -65,7 +65,7 @@ def test_a_projects_conversations_share_a_cached_start_and_follow_its_edits(app,
     tab.say("First", project=project.pk)
     assert app.open(tab.user).say("Other", project=project.pk).last.usage["cache_read"] > 2000
     project.files.set([attachments.store(tab.user.pk, "yarn.txt", b"Merino")])
-    assert "yarn.txt" in tab.say("Second").notes[0]
+    assert any("yarn.txt" in note for note in tab.say("Second").notes)
     assert "Merino" in str(app.sent[-1].body["messages"][-1])
     assert tab.say("Third").app.statuses == [200] * 4
 

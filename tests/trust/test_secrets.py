@@ -1,6 +1,7 @@
 """The API key, a header, an MCP token and signatures, looked for where they do not belong."""
 
 import logging
+from importlib import import_module
 
 import pytest
 from django.db import connection
@@ -13,6 +14,8 @@ CREDENTIALS = (API_KEY, HEADER, MCP_TOKEN)
 
 @pytest.fixture
 def log(caplog):
+    import_module("config.asgi")  # Its first import sets logging up anew, without pytest's handler.
+    logging.getLogger().addHandler(caplog.handler)
     caplog.set_level(logging.DEBUG, "chat")
     caplog.set_level(logging.DEBUG, "config")
     return caplog

@@ -1,4 +1,4 @@
-"""Measure Threadmend, and its peers on the same work. docs/performance.md gives the method."""
+"""Measure Threadmend, and its peers on the same work. README.md gives the method."""
 
 import argparse
 import json

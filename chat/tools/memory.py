@@ -7,6 +7,7 @@ from django.db import transaction
 
 from chat import memories
 from chat.claude.blocks import Block, storable
+from chat.claude.tools import MCP_PREFIX
 from chat.conversations.outside_text import holds_outside_text
 from chat.database import in_thread
 from chat.models import Memory, MemoryChange, Preferences
@@ -45,7 +46,7 @@ def toolsets(scope: Scope) -> Iterator[Toolset]:
             DEFINITION,
             lambda call: in_thread(_update, call),
             "Memory",
-            asks=lambda call: holds_outside_text(call.turns),  # It could be what asks for this.
+            asks=_may_be_planted,
             explains=_explain,
             runs_in_order=True,
         )
@@ -54,6 +55,12 @@ def toolsets(scope: Scope) -> Iterator[Toolset]:
 
 def is_used_in(blocks: list[Block]) -> bool:
     return any(block.get("name") == NAME for block in blocks)
+
+
+def _may_be_planted(call: Call) -> bool:
+    """Whether someone else's text could be what asks. An MCP tool's description is such text."""
+    has_mcp = any(key.startswith(MCP_PREFIX) for key in call.conversation.tools)
+    return has_mcp or holds_outside_text(call.turns)
 
 
 def _explain(call: Call) -> str:

@@ -140,6 +140,7 @@ def test_a_site_moves_from_sqlite_to_postgresql_and_back(site, new_site, goes_on
     assert back.call(contents_of_site) == site.contents
 
 
+@pytest.mark.services
 def test_with_the_same_secret_key_nothing_is_asked_again_and_a_site_in_use_is_refused(
     site, new_site
 ):
@@ -193,6 +194,7 @@ def test_a_damaged_or_newer_backup_is_refused_and_restores_nothing(site, new_sit
         assert users == 0
 
 
+@pytest.mark.services
 def test_a_backup_of_an_older_schema_is_upgraded_as_it_is_restored(site, new_site, tmp_path):
     old, new = new_site(), new_site()
     old.create_user("grace")
@@ -241,6 +243,7 @@ def test_backup_replaces_only_a_backup_and_needs_a_site(new_site, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["Years of work"]
 
 
+@pytest.mark.services
 def test_a_restore_that_is_killed_in_its_last_step_can_be_repeated(site, new_site, goes_on):
     def restore_and_die():
         search.rebuild = lambda: os._exit(9)
@@ -263,6 +266,7 @@ def test_a_new_site_can_be_restored_while_it_runs(site, new_site):
     assert site.conversation in get(server, "/search/?q=aardvarks", server.sign_in("ada")).text
 
 
+@pytest.mark.services
 def test_a_secret_outlasts_a_time_under_another_secret_key(site, new_site, tmp_path):
     elsewhere, home = new_site(THREADMEND_SECRET_KEY=OTHER_SECRET_KEY), new_site()
     elsewhere.manage("restore", site.backup)
@@ -275,6 +279,7 @@ def test_a_secret_outlasts_a_time_under_another_secret_key(site, new_site, tmp_p
 
 
 @pytest.mark.parametrize("harm", [Path.unlink, lambda file: file.write_bytes(b"Motes")])
+@pytest.mark.services
 def test_a_backup_that_lacks_an_attachment_says_so_and_replaces_no_good_one(
     site, new_site, tmp_path, harm
 ):

@@ -1,5 +1,6 @@
 """What the page says and offers when a reply's process stops, dies or is overtaken."""
 
+import pytest
 from playwright.sync_api import expect
 
 from chat.models import Checkpoint
@@ -17,6 +18,7 @@ def begin_a_reply(chat, simulator):
     expect(chat.reply).to_contain_text("word1")
 
 
+@pytest.mark.services
 def test_a_queue_outlasts_a_shutdown_and_a_crash_is_told(
     start_server, new_page, simulator, problems
 ):

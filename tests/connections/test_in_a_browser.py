@@ -1,8 +1,10 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.connections.clouds import settings_for
 
 
+@pytest.mark.services
 def test_an_administrator_adds_a_cloud_and_moves_a_conversation(start_server, simulator, new_page):
     server = start_server(connected=False)
     page = new_page(server.create_user(administrator=True), server=server)

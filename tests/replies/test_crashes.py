@@ -61,6 +61,7 @@ def words_stored(reply):
 
 
 @pytest.mark.timeout(900)  # It starts forty processes.
+@pytest.mark.services
 def test_twenty_kills_lose_at_most_the_last_moments_and_never_jam(start_server, simulator):
     server, moments, chat = start_server(), random.Random(20), None
     account = server.create_user()

@@ -2,7 +2,7 @@ import socket
 import time
 from contextlib import suppress
 
-PORTS = range(10_000, 20_000, 50)  # Below those that the system hands out.
+PORTS = range(11_000, 20_000, 50)  # Browsers refuse 10080, and the system hands out higher ones.
 
 _claims = []
 

@@ -13,7 +13,7 @@ CREDENTIALS = (API_KEY, HEADER, MCP_TOKEN)
 
 
 @pytest.fixture
-def log(caplog):
+def log(caplog, transactional_db):
     import_module("config.asgi")  # Its first import sets logging up anew, without pytest's handler.
     logging.getLogger().addHandler(caplog.handler)
     caplog.set_level(logging.DEBUG, "chat")

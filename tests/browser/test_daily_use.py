@@ -178,9 +178,11 @@ def test_a_search_result_opens_far_back_and_sending_returns_to_the_end(page, ser
 
 
 def test_reading_on_from_a_search_result_does_not_skip_to_the_end(page, server):
-    chat = found_far_back(page, server, turns=30)
-    page.locator("#newer").scroll_into_view_if_needed()
-    expect(chat.reply).to_contain_text("Answer 29.")
+    chat = found_far_back(page, server, turns=100)
+    page.wait_for_function("CSS.highlights.size")  # The page has scrolled to the word.
+    last_loaded = chat.reply.get_attribute("id")
+    page.evaluate("scroller.scrollTop = scroller.scrollHeight")
+    expect(chat.reply).not_to_have_id(last_loaded)
     expect(chat.button("Jump to the end")).to_be_visible()
     expect(chat.reply).not_to_be_in_viewport()
 

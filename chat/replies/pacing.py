@@ -7,7 +7,7 @@ import time
 
 # Pressure is the share of one core that the event loop has lately used.
 CALM = 0.14
-STRAINED = 0.32
+STRAINED = 0.4
 SATURATED = 0.6
 SAMPLE_TIME = 0.25  # Seconds.
 SMOOTHING = 0.4  # The weight of the newest sample.

@@ -1,5 +1,7 @@
+import asyncio
 from collections.abc import AsyncIterator, Iterator
 from uuid import UUID
+from weakref import WeakValueDictionary
 
 from asgiref.sync import sync_to_async
 from django.conf import settings
@@ -19,6 +21,8 @@ from chat.refusal import Refusal
 from chat.views.requests import user_id
 
 CHUNK = 64 * 1024
+
+_turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
 
 @never_cache
@@ -85,7 +89,7 @@ def _download(
     request: HttpRequest, chunks: Iterator[bytes], name: str, content_type: str
 ) -> StreamingHttpResponse:
     response = StreamingHttpResponse(
-        _in_thread(chunks) if isinstance(request, ASGIRequest) else chunks,
+        _in_thread(chunks, user_id(request)) if isinstance(request, ASGIRequest) else chunks,
         content_type=content_type,
     )
     response["Content-Disposition"] = str(content_disposition_header(True, name))
@@ -93,7 +97,7 @@ def _download(
     return response
 
 
-async def _in_thread(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
+async def _in_thread(chunks: Iterator[bytes], owner_id: int) -> AsyncIterator[bytes]:
     """Yield the chunks, each of them made in a thread.
 
     Under ASGI, Django would read a plain iterator to its end before sending any of it.
@@ -105,7 +109,13 @@ async def _in_thread(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
             gathered += chunk
         return bytes(gathered)
 
-    while chunk := await sync_to_async(gather)():
+    # One person's exports take turns, or many at once would leave others no interpreter.
+    turn = _turns.setdefault(owner_id, asyncio.Lock())
+    while True:
+        async with turn:
+            chunk = await sync_to_async(gather)()
+        if not chunk:
+            return
         yield chunk
 
 
